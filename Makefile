@@ -1,0 +1,40 @@
+# A thin front for set-up and CMake. `make BUILD=/somewhere/else` moves the build folder.
+SHELL := bash
+BUILD ?= build
+JOBS ?= $(shell nproc)
+build := $(abspath $(BUILD))
+deps := $(build)/deps
+provide := share/setup/provide "$(build)"
+activate := . "$(build)/activate"
+cmake := "$(deps)/tools/bin/cmake"
+
+.PHONY: all configure demo test lint format bench clean
+.NOTPARALLEL:
+
+all: configure
+	@$(cmake) --build "$(build)" --parallel $(JOBS)
+
+configure:
+	@$(provide) libraries tools site apptainer singularity udocker
+	@test -f "$(build)/build.ninja" || $(cmake) -S . -B "$(build)" -G Ninja --log-level=WARNING \
+	  -DCMAKE_MAKE_PROGRAM="$(deps)/tools/bin/ninja" -DCMAKE_PREFIX_PATH="$(deps)/libraries" \
+	  -DTARE_UNPACKED_ROOT="$(deps)/site" -DTARE_PYTHON="$(deps)/python/bin/python" $(CMAKE_FLAGS)
+
+demo: all
+	@$(activate) && exec share/demo "$(build)/demo"
+
+test: all
+	@$(provide) python
+	@$(cmake) --build "$(build)" --parallel $(JOBS) --target tests
+	@$(activate) && PATH="$(deps)/bin:$$PATH" "$(deps)/tools/bin/ctest" --test-dir "$(build)" --output-on-failure
+
+lint format: configure
+	@$(provide) lint python
+	@PATH="$(deps)/lint/bin:$(deps)/tools/bin:$$PATH" share/lint $@ "$(build)"
+
+bench: all
+	@$(provide) python
+	@$(activate) && "$(deps)/python/bin/python" -m tests.bench $(BENCH)
+
+clean:
+	@$(cmake) --build "$(build)" --target clean

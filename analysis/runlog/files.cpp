@@ -1,0 +1,78 @@
+#include "analysis/runlog/files.hpp"
+
+#include <cerrno>
+#include <fstream>
+#include <memory>
+#include <random>
+#include <sstream>
+#include <system_error>
+#include <vector>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+namespace tare::runlog {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail(std::string_view action, const fs::path& path) {
+  throw std::system_error(errno, std::generic_category(), fmt::format("cannot {} {}", action, path.string()));
+}
+
+std::ifstream open_for_reading(const fs::path& path) {
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) fail("read", path);
+  return stream;
+}
+
+bool reached_disk(const fs::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  return descriptor >= 0 && fsync(descriptor) + close(descriptor) == 0;
+}
+
+}  // namespace
+
+void publish(const fs::path& path, const std::function<void(const fs::path&)>& write) {
+  const auto draft = path.parent_path() / fmt::format(".draft-{:08x}", std::random_device{}());
+  try {
+    write(draft);
+    if (!reached_disk(draft) || std::rename(draft.c_str(), path.c_str()) != 0) fail("write", path);
+  } catch (...) {
+    unlink(draft.c_str());
+    throw;
+  }
+}
+
+void publish_text(const fs::path& path, std::string_view text) {
+  publish(path, [&](const fs::path& draft) {
+    std::ofstream stream(draft, std::ios::binary);
+    if (!(stream << text << std::flush)) fail("write", path);
+  });
+}
+
+std::string read_text(const fs::path& path) {
+  std::ostringstream text;
+  text << open_for_reading(path).rdbuf();
+  return std::move(text).str();
+}
+
+std::string hash_text(std::string_view text) {
+  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+}
+
+std::string hash_file(const fs::path& path) {
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
+  XXH3_64bits_reset(state.get());
+  auto stream = open_for_reading(path);
+  std::vector<char> chunk(size_t{1} << 18);
+  while (stream.read(chunk.data(), std::ssize(chunk)).gcount() > 0) {
+    XXH3_64bits_update(state.get(), chunk.data(), stream.gcount());
+  }
+  if (stream.bad()) fail("read", path);
+  return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
+}
+
+}  // namespace tare::runlog

@@ -1,0 +1,123 @@
+#include "analysis/runlog/run_log.hpp"
+
+#include <cmath>
+#include <stdexcept>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "analysis/runlog/hdf5_file.hpp"
+
+namespace tare::runlog {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Design, study, name, cell, attempt, block, position, wave, margin_pct,
+                                   differs)
+
+namespace {
+
+constexpr std::string_view kFormatName = "tare-run";
+
+// A map is one JSON attribute, not an attribute an entry: reading costs about the same for each
+// attribute, whatever its size, and a report may read thousands of logs.
+void write_json(HighFive::File& file, const std::string& name, const nlohmann::json& value) {
+  file.createAttribute(name, value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+template <typename Value>
+Value attribute(const HighFive::File& file, const std::string& name) {
+  return file.getAttribute(name).read<Value>();
+}
+
+template <typename Value>
+Value json_attribute(const HighFive::File& file, const std::string& name) {
+  return nlohmann::json::parse(attribute<std::string>(file, name)).get<Value>();
+}
+
+void write_summary(HighFive::File& file, const Summary& summary) {
+  file.createAttribute("format", std::string(kFormatName));
+  file.createAttribute("format_version", kFormatVersion);
+  file.createAttribute("runtime", summary.runtime);
+  file.createAttribute("ranks", summary.ranks);
+  file.createAttribute("images_per_second", summary.images_per_second);
+  if (summary.startup_s) file.createAttribute("startup_s", *summary.startup_s);
+  write_json(file, "factors", summary.factors);
+  if (summary.design) write_json(file, "design", *summary.design);
+  write_json(file, "figures", summary.figures);
+  write_json(file, "provenance", summary.provenance);
+}
+
+Summary summary_of(const HighFive::File& file) {
+  if (!file.hasAttribute("format") || attribute<std::string>(file, "format") != kFormatName) {
+    throw std::runtime_error("an HDF5 file, but not a tare run log");
+  }
+  if (const int version = attribute<int>(file, "format_version"); version > kFormatVersion) {
+    throw std::runtime_error(fmt::format("a run log of format {}, which needs a newer tare", version));
+  }
+  Summary summary{.runtime = attribute<std::string>(file, "runtime"),
+                  .ranks = attribute<int>(file, "ranks"),
+                  .images_per_second = attribute<double>(file, "images_per_second"),
+                  .factors = json_attribute<Labels>(file, "factors"),
+                  .figures = json_attribute<Figures>(file, "figures"),
+                  .provenance = json_attribute<Labels>(file, "provenance")};
+  if (file.hasAttribute("startup_s")) summary.startup_s = attribute<double>(file, "startup_s");
+  if (file.hasAttribute("design")) summary.design = json_attribute<Design>(file, "design");
+  if (!std::isfinite(summary.images_per_second) || summary.images_per_second <= 0 || summary.ranks < 1 ||
+      !std::isfinite(summary.startup_s.value_or(0))) {
+    throw std::runtime_error(fmt::format("a run log with impossible figures ({} images/s on {} ranks)",
+                                         summary.images_per_second, summary.ranks));
+  }
+  return summary;
+}
+
+RunLog log_of(const HighFive::File& file) {
+  RunLog log{.summary = summary_of(file),
+             .startup_phases = json_attribute<Figures>(file, "startup_phases"),
+             .library_hashes = json_attribute<Labels>(file, "library_hashes")};
+  const auto steps = file.getGroup("steps");
+  log.warmup_steps = steps.getAttribute("warmup").read<int>();
+  for (const auto& name : steps.listObjectNames()) steps.getDataSet(name).read(log.steps[name]);
+  const auto ranks = file.getGroup("ranks");
+  log.ranks.resize(log.summary.ranks);
+  for (const auto& name : ranks.listObjectNames()) {
+    const auto values = ranks.getDataSet(name).read<std::vector<std::string>>();
+    for (size_t rank = 0; rank < log.ranks.size(); ++rank) log.ranks[rank][name] = values.at(rank);
+  }
+  return log;
+}
+
+template <typename Result>
+Result read_with(const std::filesystem::path& path, Result (*reader)(const HighFive::File&)) {
+  const auto file = open_hdf5(path);
+  try {
+    return reader(file);
+  } catch (const HighFive::Exception& error) {
+    throw std::runtime_error(fmt::format("a damaged run log: {}", error.what()));
+  } catch (const nlohmann::json::exception& error) {
+    throw std::runtime_error(fmt::format("a damaged run log: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+void write(const std::filesystem::path& path, const RunLog& log) {
+  write_hdf5(path, [&](HighFive::File& file) {
+    write_summary(file, log.summary);
+    write_json(file, "startup_phases", log.startup_phases);
+    write_json(file, "library_hashes", log.library_hashes);
+    auto steps = file.createGroup("steps");
+    steps.createAttribute("warmup", log.warmup_steps);
+    for (const auto& [name, table] : log.steps) steps.createDataSet(name, table);
+    std::map<std::string, std::vector<std::string>> columns;
+    for (const auto& rank : log.ranks) {
+      for (const auto& [name, value] : rank) columns[name].push_back(value);
+    }
+    auto ranks = file.createGroup("ranks");
+    for (const auto& [name, values] : columns) ranks.createDataSet(name, values);
+  });
+}
+
+Summary read_summary(const std::filesystem::path& file) { return read_with(file, summary_of); }
+
+RunLog read(const std::filesystem::path& file) { return read_with(file, log_of); }
+
+}  // namespace tare::runlog

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+// The HDF5 run log. docs/run-log.md describes the file.
+namespace tare::runlog {
+
+inline constexpr int kFormatVersion = 1;
+
+using Labels = std::map<std::string, std::string>;
+using Figures = std::map<std::string, double>;
+
+// Where a run stands in its study.
+struct Design {
+  std::string study;  // identifies the results folder
+  std::string name;
+  std::string cell;
+  std::string attempt;
+  int block = 0;
+  int position = 0;
+  int wave = 1;
+  double margin_pct = 2;
+  std::vector<std::string> differs;  // provenance in which this arm is meant to differ from the others
+};
+
+// All that a report reads.
+struct Summary {
+  std::string runtime;
+  int ranks = 0;
+  double images_per_second = 0;
+  std::optional<double> startup_s;
+  Labels factors;
+  std::optional<Design> design;
+  Figures figures;
+  Labels provenance;
+};
+
+// One row a rank, one column a step, warm-up included.
+using StepTable = std::vector<std::vector<double>>;
+
+struct RunLog {
+  Summary summary;
+  int warmup_steps = 0;
+  std::map<std::string, StepTable> steps;
+  Figures startup_phases;
+  std::vector<Labels> ranks;  // what each rank saw of its machine and its container
+  Labels library_hashes;
+};
+
+// The file appears whole or not at all.
+void write(const std::filesystem::path& path, const RunLog& log);
+
+// Both throw std::runtime_error, with the reason alone, for a file that is not a sound run log.
+Summary read_summary(const std::filesystem::path& file);
+RunLog read(const std::filesystem::path& file);
+
+}  // namespace tare::runlog

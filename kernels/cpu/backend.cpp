@@ -1,0 +1,106 @@
+#include "kernels/backend.hpp"
+
+#include <chrono>
+#include <cstring>
+
+#include <dnnl.h>
+#include <dnnl_debug.h>
+#include <fmt/format.h>
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
+#include "kernels/cpu/kernels.hpp"
+#include "kernels/cpu/parallel.hpp"
+
+namespace tare::kernels {
+namespace cpu {
+namespace {
+
+class ClockTimeline final : public Timeline {
+ public:
+  explicit ClockTimeline(size_t marks) { marks_.reserve(marks); }
+
+  void mark() override { marks_.push_back(std::chrono::steady_clock::now()); }
+
+  std::vector<double> seconds() override {
+    std::vector<double> result;
+    result.reserve(marks_.size());
+    for (const auto time : marks_) result.push_back(std::chrono::duration<double>(time - marks_[0]).count());
+    return result;
+  }
+
+ private:
+  std::vector<std::chrono::steady_clock::time_point> marks_;
+};
+
+template <Optimizer kOptimizer>
+TARE_ELEMENT void update_each(const UpdateRule& rule, const UpdateBuffers& buffers, Share share) {
+#pragma omp simd
+  for (size_t index = share.begin; index < share.end; ++index) update_element<kOptimizer>(rule, buffers, index);
+}
+
+TARE_VECTORIZED void update_share(UpdateRule rule, UpdateBuffers buffers, Share share) {
+  switch (rule.optimizer) {
+    case Optimizer::sgd: update_each<Optimizer::sgd>(rule, buffers, share); break;
+    case Optimizer::momentum: update_each<Optimizer::momentum>(rule, buffers, share); break;
+    case Optimizer::adam: update_each<Optimizer::adam>(rule, buffers, share); break;
+  }
+}
+
+// Gradients shrink as a model fits, and denormal ones would make late steps many times slower.
+void flush_denormals() {
+#ifdef __x86_64__
+  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+  _MM_SET_DENORMALS_ZERO_MODE(_MM_DENORMALS_ZERO_ON);
+#endif
+}
+
+// Its queue is the calling thread: everything is done when the call returns.
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) {
+    omp_set_num_threads(threads);
+    in_parallel(0, [](Share) { flush_denormals(); });
+  }
+
+  std::unique_ptr<Kernel> compile(const Operation& operation) override {
+    return std::visit([&](const auto& specific) { return make_kernel(specific, workspace_); }, operation);
+  }
+
+  std::unique_ptr<Timeline> timeline(size_t marks) override { return std::make_unique<ClockTimeline>(marks); }
+
+  void update(const UpdateRule& rule, const UpdateBuffers& buffers) override {
+    in_parallel(buffers.count, [&](Share share) { update_share(rule, buffers, share); });
+  }
+
+  void upload(void* device, std::span<const std::byte> host) override {
+    std::memcpy(device, host.data(), host.size());
+  }
+  void download(std::span<std::byte> host, const void* device) override {
+    std::memcpy(host.data(), device, host.size());
+  }
+  void finish() override {}
+
+  std::span<float> lend(float* device, size_t count) override { return {device, count}; }
+  void take_back(float* /*device*/, size_t /*count*/) override {}
+
+  [[nodiscard]] std::map<std::string, std::string> describe() const override {
+    const auto* version = dnnl_version();
+    return {{"onednn_version", fmt::format("{}.{}.{}", version->major, version->minor, version->patch)},
+            {"instructions", dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa())}};
+  }
+
+ private:
+  void* allocate_bytes(size_t bytes) override { return allocations_.emplace_back(map_pages(bytes)).get(); }
+
+  std::vector<Pages> allocations_;
+  Workspace workspace_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<Backend> make_cpu_backend(int threads) { return std::make_unique<cpu::CpuBackend>(threads); }
+
+}  // namespace tare::kernels

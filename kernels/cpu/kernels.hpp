@@ -1,0 +1,28 @@
+#pragma once
+
+#include "kernels/backend.hpp"
+#include "kernels/cpu/memory.hpp"
+
+namespace tare::kernels::cpu {
+
+std::unique_ptr<Kernel> make_kernel(const Convolution& operation, Workspace& workspace);
+std::unique_ptr<Kernel> make_kernel(const Normalization& operation, Workspace& workspace);
+std::unique_ptr<Kernel> make_kernel(const MaxPool& operation, Workspace& workspace);
+std::unique_ptr<Kernel> make_kernel(const GlobalAveragePool& operation, Workspace& workspace);
+std::unique_ptr<Kernel> make_kernel(const Loss& operation, Workspace& workspace);
+
+// Stores or adds gradient(0), ..., gradient(count - 1) from `start` on, as the input asks.
+template <typename Gradient>
+TARE_ELEMENT void write_gradient(const Tensor& input, size_t start, size_t count, Gradient gradient) {
+  if (input.gradient == nullptr) return;
+  float* target = input.gradient + start;
+  if (input.accumulate) {
+#pragma omp simd
+    for (size_t index = 0; index < count; ++index) target[index] += gradient(index);
+  } else {
+#pragma omp simd
+    for (size_t index = 0; index < count; ++index) target[index] = gradient(index);
+  }
+}
+
+}  // namespace tare::kernels::cpu

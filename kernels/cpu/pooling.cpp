@@ -1,0 +1,192 @@
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <stdexcept>
+
+#include "kernels/cpu/kernels.hpp"
+#include "kernels/cpu/parallel.hpp"
+
+namespace tare::kernels::cpu {
+namespace {
+
+// The place in its window that an output came from, or none where the ReLU cut it off.
+using Winner = uint8_t;
+constexpr int kNoWinner = std::numeric_limits<Winner>::max();
+
+// Channels whose running maximum fits in registers.
+constexpr int kChannelBlock = 32;
+
+// The part of a window that lies inside the image.
+struct Reach {
+  int top;
+  int left;
+  int first_row;
+  int end_row;
+  int first_column;
+  int end_column;
+  size_t image_start;
+
+  TARE_ELEMENT static Reach of(const MaxPool& layer, size_t image, int row, int column) {
+    const Shape input = layer.input.shape;
+    const int top = row * layer.window.stride - layer.window.pad_height;
+    const int left = column * layer.window.stride - layer.window.pad_width;
+    return {top,
+            left,
+            std::max(0, -top),
+            std::min(layer.window.height, input.height - top),
+            std::max(0, -left),
+            std::min(layer.window.width, input.width - left),
+            image * input.height * input.width};
+  }
+
+  [[nodiscard]] TARE_ELEMENT size_t offset(Shape input, int row, int column) const {
+    return (image_start + static_cast<size_t>(top + row) * input.width + left + column) * input.channels;
+  }
+};
+
+TARE_ELEMENT void pool_channels(const MaxPool& layer, const Reach& reach, int first, int count, float* output,
+                                Winner* winners) {
+  alignas(64) std::array<float, kChannelBlock> best;
+  alignas(64) std::array<int, kChannelBlock> place;
+  best.fill(layer.relu ? 0 : -std::numeric_limits<float>::infinity());
+  place.fill(kNoWinner);
+  for (int row = reach.first_row; row < reach.end_row; ++row) {
+    for (int column = reach.first_column; column < reach.end_column; ++column) {
+      const float* x = layer.input.values + reach.offset(layer.input.shape, row, column) + first;
+      const int here = row * layer.window.width + column;
+#pragma omp simd
+      for (int c = 0; c < count; ++c) {
+        // Written so that a NaN wins, and shows in the loss.
+        const bool loses = x[c] <= best[c];
+        place[c] = loses ? place[c] : here;
+        best[c] = loses ? best[c] : x[c];
+      }
+    }
+  }
+  for (int c = 0; c < count; ++c) output[first + c] = best[c];
+  for (int c = 0; c < count; ++c) winners[first + c] = static_cast<Winner>(place[c]);
+}
+
+// A share is of output rows.
+TARE_VECTORIZED void pool_rows(const MaxPool& layer, Winner* winners, Share share) {
+  const Shape output = layer.output.shape;
+  for (size_t row = share.begin; row < share.end; ++row) {
+    for (int column = 0; column < output.width; ++column) {
+      const auto reach = Reach::of(layer, row / output.height, static_cast<int>(row % output.height), column);
+      const size_t start = (row * output.width + column) * output.channels;
+      int first = 0;
+      for (; first + kChannelBlock <= output.channels; first += kChannelBlock) {
+        pool_channels(layer, reach, first, kChannelBlock, layer.output.values + start, winners + start);
+      }
+      if (first == output.channels) continue;
+      pool_channels(layer, reach, first, output.channels - first, layer.output.values + start, winners + start);
+    }
+  }
+}
+
+TARE_ELEMENT void unpool_pixel(const MaxPool& layer, const Reach& reach, const float* dy, const Winner* winners) {
+  const int channels = layer.input.shape.channels;
+  for (int row = reach.first_row; row < reach.end_row; ++row) {
+    for (int column = reach.first_column; column < reach.end_column; ++column) {
+      float* dx = layer.input.gradient + reach.offset(layer.input.shape, row, column);
+      const int here = row * layer.window.width + column;
+#pragma omp simd
+      for (int c = 0; c < channels; ++c) {
+        const float gradient = dy[c];
+        dx[c] += winners[c] == here ? gradient : 0;
+      }
+    }
+  }
+}
+
+// A share is of images, since windows may overlap.
+TARE_VECTORIZED void unpool_images(const MaxPool& layer, const Winner* winners, Share share) {
+  const Shape output = layer.output.shape;
+  const size_t image_size = layer.input.shape.size() / output.images;
+  for (size_t image = share.begin; image < share.end; ++image) {
+    if (!layer.input.accumulate) std::fill_n(layer.input.gradient + image * image_size, image_size, 0.0F);
+    for (int row = 0; row < output.height; ++row) {
+      for (int column = 0; column < output.width; ++column) {
+        const size_t start = ((image * output.height + row) * output.width + column) * output.channels;
+        unpool_pixel(layer, Reach::of(layer, image, row, column), layer.output.gradient + start,
+                     winners + start);
+      }
+    }
+  }
+}
+
+class MaxPoolKernel final : public Kernel {
+ public:
+  explicit MaxPoolKernel(const MaxPool& layer) : layer_(layer), winners_(layer.output.shape.size()) {
+    if (layer.window.height * layer.window.width > kNoWinner) {
+      throw std::logic_error("a max-pool window has more places than a byte can name");
+    }
+  }
+
+  void forward(Mode /*mode*/) override {
+    const Shape output = layer_.output.shape;
+    in_parallel(output.pixels() / output.width, [&](Share share) { pool_rows(layer_, winners_.data(), share); });
+  }
+
+  void backward() override {
+    if (layer_.input.gradient == nullptr) return;
+    in_parallel(layer_.output.shape.images, [&](Share share) { unpool_images(layer_, winners_.data(), share); });
+  }
+
+ private:
+  MaxPool layer_;
+  std::vector<Winner> winners_;
+};
+
+class GlobalAveragePoolKernel final : public Kernel {
+ public:
+  explicit GlobalAveragePoolKernel(const GlobalAveragePool& layer)
+      : layer_(layer),
+        channels_(layer.input.shape.channels),
+        area_(layer.input.shape.pixels() / layer.input.shape.images),
+        weight_(1.0F / static_cast<float>(area_)) {}
+
+  void forward(Mode /*mode*/) override {
+    std::fill_n(layer_.output.values, layer_.output.shape.size(), 0.0F);
+    for_each_pixel([&](size_t input, size_t output) {
+      const float* x = layer_.input.values + input;
+      float* y = layer_.output.values + output;
+#pragma omp simd
+      for (size_t c = 0; c < channels_; ++c) y[c] += x[c] * weight_;
+    });
+  }
+
+  void backward() override {
+    for_each_pixel([&](size_t input, size_t output) {
+      const float* dy = layer_.output.gradient + output;
+      write_gradient(layer_.input, input, channels_, [dy, weight = weight_](size_t c) { return dy[c] * weight; });
+    });
+  }
+
+ private:
+  template <typename Body>
+  void for_each_pixel(const Body& body) const {
+    in_parallel(layer_.input.shape.images, [&](Share share) {
+      for (size_t pixel = share.begin * area_; pixel < share.end * area_; ++pixel) {
+        body(pixel * channels_, pixel / area_ * channels_);
+      }
+    });
+  }
+
+  GlobalAveragePool layer_;
+  size_t channels_;
+  size_t area_;
+  float weight_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_kernel(const MaxPool& operation, Workspace& /*workspace*/) {
+  return std::make_unique<MaxPoolKernel>(operation);
+}
+
+std::unique_ptr<Kernel> make_kernel(const GlobalAveragePool& operation, Workspace& /*workspace*/) {
+  return std::make_unique<GlobalAveragePoolKernel>(operation);
+}
+
+}  // namespace tare::kernels::cpu

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <variant>
+
+// The fused layers that a back end implements. Pointers are into the back end's memory, and stay
+// the same from step to step.
+//
+// A backward pass may overwrite the gradient of its output. Of the forward pass's values it may read
+// only those that its operation names; the others' memory has been reused by then.
+namespace tare::kernels {
+
+// Activations are packed NHWC.
+struct Shape {
+  int images = 0;
+  int height = 0;
+  int width = 0;
+  int channels = 0;
+
+  [[nodiscard]] size_t pixels() const { return static_cast<size_t>(images) * height * width; }
+  [[nodiscard]] size_t size() const { return pixels() * channels; }
+  bool operator==(const Shape&) const = default;
+};
+
+struct Window {
+  int height = 1;
+  int width = 1;
+  int stride = 1;
+  int pad_height = 0;
+  int pad_width = 0;
+
+  [[nodiscard]] Shape slide_over(Shape input, int channels) const {
+    const auto places = [&](int extent, int size) { return extent < size ? 0 : (extent - size) / stride + 1; };
+    return {input.images, places(input.height + 2 * pad_height, height),
+            places(input.width + 2 * pad_width, width), channels};
+  }
+};
+
+struct Tensor {
+  Shape shape;
+  float* values = nullptr;
+  float* gradient = nullptr;  // null where nobody needs it
+  bool accumulate = false;    // of an input: add to its gradient, which another consumer has begun
+};
+
+struct Parameter {
+  float* values = nullptr;
+  float* gradient = nullptr;
+};
+
+// A dense layer is a convolution whose window covers its input.
+// Backward reads the input, and with `relu` the output.
+struct Convolution {
+  Tensor input;
+  Tensor output;
+  Window window;
+  Parameter weights;  // output channel, window row, window column, input channel
+  Parameter bias;     // optional
+  bool relu = false;
+};
+
+// Batch normalisation, plus an optional residual, then an optional ReLU.
+// Backward reads the input, and with both `residual` and `relu` the output.
+struct Normalization {
+  static constexpr float kEpsilon = 1e-5F;
+  static constexpr float kMomentum = 0.1F;
+
+  Tensor input;
+  Tensor output;
+  Tensor residual;
+  Parameter scale;
+  Parameter shift;
+  float* running_mean = nullptr;
+  float* running_variance = nullptr;
+  bool relu = false;
+};
+
+// Of equal values the first wins.
+struct MaxPool {
+  Tensor input;
+  Tensor output;
+  Window window;
+  bool relu = false;
+};
+
+// The mean of each channel over a whole image.
+struct GlobalAveragePool {
+  Tensor input;
+  Tensor output;
+};
+
+// Softmax and cross-entropy. Images with a negative label are padding, and count for nothing.
+// Backward reads the logits.
+struct Loss {
+  Tensor logits;
+  const int32_t* labels = nullptr;
+  float* totals = nullptr;  // the sum of the losses, and the number of right answers
+  float gradient_scale = 1;
+};
+
+using Operation = std::variant<Convolution, Normalization, MaxPool, GlobalAveragePool, Loss>;
+
+}  // namespace tare::kernels

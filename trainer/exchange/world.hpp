@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tare::trainer {
+
+// The ranks of this run. A process that no MPI launcher started is alone, and never initialises MPI.
+// Every rank must make the same calls. Gathered results are on rank 0.
+class World {
+ public:
+  World();
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+
+  void barrier() const;
+  void broadcast(std::span<float> values) const;
+  [[nodiscard]] double sum(double value) const;
+  [[nodiscard]] std::vector<std::vector<double>> gather(const std::vector<double>& values) const;
+  [[nodiscard]] std::vector<std::string> gather(const std::string& text) const;
+
+  // Ends every rank, if there are others that could be left waiting.
+  static void abort_others(int status);
+
+  static std::string library_version();
+
+ private:
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace tare::trainer

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "trainer/model/fusion.hpp"
+
+namespace tare::trainer {
+
+// Rounds a count of floats up to whole cache lines.
+constexpr size_t aligned(size_t floats) { return (floats + 15) / 16 * 16; }
+
+// A buffer, and the first and last kernel call that need it.
+struct Lifetime {
+  size_t size;
+  int first;
+  int last;
+};
+
+// Offsets at which buffers that are alive together do not overlap.
+std::vector<size_t> pack(std::span<const Lifetime> buffers);
+
+// Where each tensor between stages lies in one arena, in floats.
+struct ActivationLayout {
+  std::map<LayerId, size_t> values;
+  std::map<LayerId, size_t> gradients;
+  size_t size = 0;
+};
+
+ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> stages);
+
+}  // namespace tare::trainer

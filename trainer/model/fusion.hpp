@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "trainer/model/graph.hpp"
+
+namespace tare::trainer {
+
+// What one kernel computes: a layer, and the add and ReLU that it has absorbed.
+struct Stage {
+  LayerId layer;
+  LayerId input;
+  LayerId output;
+  std::optional<LayerId> residual;
+  bool relu = false;
+};
+
+// In the order of the forward pass.
+std::vector<Stage> fuse(const Graph& graph);
+
+}  // namespace tare::trainer

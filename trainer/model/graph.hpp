@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernels/operations.hpp"
+
+namespace tare::trainer {
+
+using kernels::Shape;
+using kernels::Window;
+
+enum class LayerKind : uint8_t { input, convolution, normalization, relu, add, max_pool, global_average_pool };
+
+// An index into Graph::layers, which also names that layer's output.
+using LayerId = int;
+
+struct Layer {
+  LayerKind kind;
+  std::vector<LayerId> inputs;
+  Shape shape;  // of the output
+  std::string name;  // the prefix of its tensors in PyTorch's state_dict
+  Window window;
+  bool dense = false;
+  bool bias = false;
+  double weight_deviation = 0;  // of the initial weights
+};
+
+// A model as data: each layer follows its inputs, and the last one gives the logits.
+class Graph {
+ public:
+  static constexpr LayerId kInput = 0;
+
+  explicit Graph(Shape images) : layers_{{.kind = LayerKind::input, .shape = images}} {}
+
+  // With a bias, initialised as torch.nn does.
+  LayerId convolution(const std::string& name, LayerId input, int channels, Window window);
+  LayerId dense(const std::string& name, LayerId input, int features);
+  // A convolution without bias, initialised by He's rule, then batch normalisation.
+  LayerId normalized_convolution(const std::string& name, const std::string& normalization_name, LayerId input,
+                                 int channels, Window window);
+  LayerId relu(LayerId input);
+  LayerId add(LayerId first, LayerId second);
+  LayerId max_pool(LayerId input, Window window);
+  LayerId global_average_pool(LayerId input);
+
+  [[nodiscard]] const std::vector<Layer>& layers() const { return layers_; }
+  [[nodiscard]] Shape shape(LayerId layer) const { return layers_.at(layer).shape; }
+  [[nodiscard]] int classes() const { return layers_.back().shape.channels; }
+  // The weights that one output of a convolution reads.
+  [[nodiscard]] size_t fan_in(const Layer& layer) const;
+  // Of one training step's direct convolutions, a multiply-add counting as two.
+  [[nodiscard]] double training_flops() const;
+
+ private:
+  LayerId append(Layer layer);
+
+  std::vector<Layer> layers_;
+};
+
+constexpr Window square(int size, int stride = 1, int padding = 0) { return {size, size, stride, padding, padding}; }
+
+}  // namespace tare::trainer

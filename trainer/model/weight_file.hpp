@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+#include "trainer/model/weight_layout.hpp"
+
+// HDF5 files with one dataset a tensor, under the names and shapes of PyTorch's state_dict.
+namespace tare::trainer {
+
+// Throws std::invalid_argument unless the file holds exactly this model's tensors.
+void check_weight_file(const std::filesystem::path& path, const WeightLayout& layout);
+
+// Returns the number of batches that the running statistics have seen.
+int64_t load_weights(const std::filesystem::path& path, const WeightLayout& layout, std::span<float> weights);
+void save_weights(const std::filesystem::path& path, const WeightLayout& layout, std::span<const float> weights,
+                  int64_t batches);
+
+}  // namespace tare::trainer

@@ -1,0 +1,138 @@
+#include "trainer/provenance.hpp"
+
+#include <cstdlib>
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include <fmt/ranges.h>
+#include <link.h>
+#include <sched.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+
+#include "analysis/runlog/files.hpp"
+
+namespace tare::trainer {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string first_line(const fs::path& path) {
+  std::ifstream file(path);
+  std::string line;
+  std::getline(file, line);
+  return line;
+}
+
+// From a file of "name: value" lines.
+std::string field(const fs::path& path, std::string_view name) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    const auto start = line.find_first_not_of(" \t", line.find(':') + 1);
+    if (line.starts_with(name) && start != std::string::npos) return line.substr(start);
+  }
+  return "";
+}
+
+std::vector<fs::path> loaded_libraries() {
+  std::vector<fs::path> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* found) {
+        if (library->dlpi_name[0] == '/') static_cast<decltype(paths)*>(found)->emplace_back(library->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+// Open MPI unloads the plugins that it did not choose, so those that are left name the transport.
+std::string transport() {
+  std::set<std::string> parts;
+  for (const auto& library : loaded_libraries()) {
+    const auto name = library.stem().string();
+    for (const char* framework : {"mca_pml_", "mca_btl_", "mca_mtl_"}) {
+      if (name.starts_with(framework)) parts.insert(name.substr(std::string_view(framework).size()));
+    }
+  }
+  parts.erase("self");
+  const auto mappings = runlog::read_text("/proc/self/maps");
+  if (mappings.find("/dev/infiniband/") != std::string::npos) parts.insert("verbs");
+  if (mappings.find("/sm_segment.") != std::string::npos) parts.insert("sm");
+  if (variable("OMPI_MCA_btl_vader_single_copy_mechanism") == "none") parts.insert("no-single-copy");
+  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, " "));
+}
+
+// In this order, since udocker's S1 mode runs on Singularity, and Apptainer sets Singularity's variables too.
+std::string container() {
+  if (!variable("container_execmode").empty()) return "udocker-" + variable("container_execmode");
+  if (!variable("APPTAINER_CONTAINER").empty()) return "apptainer";
+  if (!variable("SINGULARITY_CONTAINER").empty()) return "singularity";
+  return "native";
+}
+
+std::string root_file_system() {
+  std::ifstream mounts("/proc/self/mounts");
+  std::string found;
+  for (std::string line; std::getline(mounts, line);) {
+    std::string source;
+    std::string place;
+    std::string type;
+    std::istringstream(line) >> source >> place >> type;
+    if (place == "/") found = type;
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<int> allowed_cpus() {
+  std::array<cpu_set_t, 8> mask{};  // 8192 CPUs
+  sched_getaffinity(0, sizeof mask, mask.data());
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE * std::ssize(mask); ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+runlog::Labels observe_rank() {
+  utsname system{};
+  uname(&system);
+  const auto node = variable("SLURMD_NODENAME");
+  std::error_code unreadable;
+  return {{"host", node.empty() ? std::data(system.nodename) : node},
+          {"machine", runlog::hash_text(first_line("/proc/sys/kernel/random/boot_id"))},
+          {"kernel", first_line("/proc/sys/kernel/osrelease")},
+          {"cpu", field("/proc/cpuinfo", "model name")},
+          {"affinity", field("/proc/self/status", "Cpus_allowed_list")},
+          {"cpus_per_rank", std::to_string(allowed_cpus().size())},
+          {"transport", transport()},
+          {"container", container()},
+          {"twin", first_line("/.tare-twin")},
+          {"root_file_system", root_file_system()},
+          {"traced", field("/proc/self/status", "TracerPid") == "0" ? "no" : "yes"},
+          {"user_namespace", fs::read_symlink("/proc/self/ns/user", unreadable).string()}};
+}
+
+runlog::Labels hash_libraries() {
+  runlog::Labels hashes;
+  for (const auto& library : loaded_libraries()) {
+    // A runtime may preload a library from outside the container.
+    hashes[library.filename()] = fs::exists(library) ? runlog::hash_file(library) : "unreadable";
+  }
+  return hashes;
+}
+
+// Not /proc/self/exe, which some runtimes leave pointing at their loader.
+std::string hash_program() {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds pointers as integers
+  return runlog::hash_file(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
+}
+
+}  // namespace tare::trainer

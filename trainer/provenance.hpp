@@ -1,0 +1,18 @@
+#pragma once
+
+#include "analysis/runlog/run_log.hpp"
+
+// What this process can see of where it runs. No variable is recorded that is not named here.
+namespace tare::trainer {
+
+// The CPUs of the affinity mask.
+std::vector<int> allowed_cpus();
+
+// Host, processor, affinity, transport and container. Call it after MPI has been used.
+runlog::Labels observe_rank();
+
+// Of each library that is loaded, by file name.
+runlog::Labels hash_libraries();
+std::string hash_program();
+
+}  // namespace tare::trainer
