@@ -8,6 +8,7 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/share/cmake")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")  # but for the kernels
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -17,11 +18,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(TareDependencies)
+include(TareTemplates)
 
 add_library(tare_options INTERFACE)
 target_include_directories(tare_options INTERFACE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(tare_options INTERFACE TARE_VERSION="${PROJECT_VERSION}")
-target_compile_options(tare_options INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+target_compile_options(tare_options INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)  # GCC 12 sees overlaps in std::string that are not there
 # Libraries from a newer toolchain need the C++ and OpenMP runtimes that came with them.
 target_link_directories(tare_options INTERFACE "${TARE_ONEDNN_LIBRARY_DIR}")
 target_link_options(tare_options INTERFACE LINKER:--as-needed)

@@ -1,12 +1,11 @@
 #include "trainer/record.hpp"
 
-#include <algorithm>
-#include <numeric>
 #include <set>
 
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include "analysis/runlog/figures.hpp"
 #include "trainer/provenance.hpp"
 
 namespace tare::trainer {
@@ -14,32 +13,14 @@ namespace {
 
 void add_steps(runlog::RunLog& log, const runlog::StepTable& marks) {
   for (const auto& rank : marks) {
-    for (const auto* phase : kPhases) log.steps[phase].emplace_back();
+    for (const auto* phase : runlog::kPhases) log.steps[phase].emplace_back();
     auto& totals = log.steps["total"].emplace_back();
-    for (size_t start = 0; start + 1 < rank.size(); start += kPhases.size()) {
-      for (size_t mark = start; const auto* phase : kPhases) {
+    for (size_t start = 0; start + 1 < rank.size(); start += runlog::kPhases.size()) {
+      for (size_t mark = start; const auto* phase : runlog::kPhases) {
         log.steps[phase].back().push_back(rank[mark + 1] - rank[mark]);
         ++mark;
       }
-      totals.push_back(rank[start + kPhases.size()] - rank[start]);
-    }
-  }
-}
-
-void add_figures(runlog::RunLog& log, const Workload& workload) {
-  const auto timed_sum = [&](const std::vector<double>& steps) {
-    return std::reduce(steps.begin() + workload.warmup_steps, steps.end());
-  };
-  auto& figures = log.summary.figures;
-  for (const auto& rank : log.steps.at("loss")) figures["loss"] += rank.back() / workload.shard.ranks;
-  if (workload.timed_steps == 0) return;
-
-  double& seconds = figures["seconds"];
-  for (const auto& rank : log.steps.at("total")) seconds = std::max(seconds, timed_sum(rank));
-  log.summary.images_per_second = static_cast<double>(workload.shard.global_batch() * workload.timed_steps) / seconds;
-  for (const std::string phase : kPhases) {
-    for (const auto& rank : log.steps.at(phase)) {
-      figures[phase + "_s"] += timed_sum(rank) / workload.timed_steps / workload.shard.ranks;
+      totals.push_back(rank[start + runlog::kPhases.size()] - rank[start]);
     }
   }
 }
@@ -86,13 +67,14 @@ runlog::RunLog record_run(const Workload& workload, const World& world, const St
 
   for (const auto& text : observations) log.ranks.push_back(nlohmann::json::parse(text));
   add_steps(log, marks);
-  if (workload.steps() > 0) add_figures(log, workload);
+  if (workload.steps() > 0) runlog::derive_figures(log, workload.shard.global_batch());
 
   auto& summary = log.summary;
   auto seen = pool(log.ranks);
   summary.ranks = world.size();
   summary.runtime = log.ranks[0].at("container");
   summary.factors = factors_of(workload, seen.at("host").size());
+  summary.figures["nodes"] = static_cast<double>(seen.at("host").size());
   summary.figures["machines"] = static_cast<double>(seen.at("machine").size());
   summary.figures["first_step_unix_s"] = std::chrono::duration<double>(steps.began.time_since_epoch()).count();
   for (const char* per_rank_only : {"machine", "affinity", "user_namespace"}) seen.erase(per_rank_only);

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/runlog/run_log.hpp"
 #include "trainer/model/weight_file.hpp"
 
 namespace tare::trainer {
@@ -44,7 +45,7 @@ std::unique_ptr<Loader> Training::load() const {
 
 StepRecord Training::train(Loader& loader) {
   const int steps = workload_->steps();
-  const auto timeline = backend_->timeline(1 + kPhases.size() * steps);
+  const auto timeline = backend_->timeline(1 + runlog::kPhases.size() * steps);
   std::vector<Network::Totals> totals(steps);
 
   world_->barrier();

@@ -9,9 +9,6 @@
 
 namespace tare::trainer {
 
-// The parts of a step, in order.
-inline constexpr std::array kPhases{"input", "forward", "backward", "exchange", "update"};
-
 // One rank's steps, warm-up included.
 struct StepRecord {
   std::chrono::system_clock::time_point began;

@@ -4,7 +4,6 @@
 #include <fstream>
 #include <memory>
 #include <random>
-#include <sstream>
 #include <system_error>
 #include <vector>
 
@@ -22,10 +21,11 @@ namespace fs = std::filesystem;
   throw std::system_error(errno, std::generic_category(), fmt::format("cannot {} {}", action, path.string()));
 }
 
-std::ifstream open_for_reading(const fs::path& path) {
+void for_each_chunk(const fs::path& path, const std::function<void(std::string_view)>& take) {
   std::ifstream stream(path, std::ios::binary);
-  if (!stream) fail("read", path);
-  return stream;
+  std::vector<char> chunk(size_t{1} << 16);
+  while (stream.read(chunk.data(), std::ssize(chunk)).gcount() > 0) take({chunk.data(), chunk.data() + stream.gcount()});
+  if (!stream.eof()) fail("read", path);
 }
 
 bool reached_disk(const fs::path& path) {
@@ -54,9 +54,10 @@ void publish_text(const fs::path& path, std::string_view text) {
 }
 
 std::string read_text(const fs::path& path) {
-  std::ostringstream text;
-  text << open_for_reading(path).rdbuf();
-  return std::move(text).str();
+  std::string text;
+  if (fs::is_regular_file(path)) text.reserve(fs::file_size(path));
+  for_each_chunk(path, [&](std::string_view chunk) { text += chunk; });
+  return text;
 }
 
 std::string hash_text(std::string_view text) {
@@ -66,12 +67,7 @@ std::string hash_text(std::string_view text) {
 std::string hash_file(const fs::path& path) {
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
   XXH3_64bits_reset(state.get());
-  auto stream = open_for_reading(path);
-  std::vector<char> chunk(size_t{1} << 18);
-  while (stream.read(chunk.data(), std::ssize(chunk)).gcount() > 0) {
-    XXH3_64bits_update(state.get(), chunk.data(), stream.gcount());
-  }
-  if (stream.bad()) fail("read", path);
+  for_each_chunk(path, [&](std::string_view chunk) { XXH3_64bits_update(state.get(), chunk.data(), chunk.size()); });
   return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
 }
 

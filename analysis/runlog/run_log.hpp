@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -10,6 +11,9 @@
 namespace tare::runlog {
 
 inline constexpr int kFormatVersion = 1;
+
+// The parts of a step, in order.
+inline constexpr std::array kPhases{"input", "forward", "backward", "exchange", "update"};
 
 using Labels = std::map<std::string, std::string>;
 using Figures = std::map<std::string, double>;

@@ -26,6 +26,8 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
+find_path(CAIRO_INCLUDE_DIR cairo-pdf.h PATH_SUFFIXES cairo REQUIRED)
+find_library(CAIRO_LIBRARY cairo REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
@@ -41,3 +43,7 @@ find_path(SLURM_INCLUDE_DIR slurm/slurm.h HINTS "${slurm_programs}/../include" "
 find_library(SLURM_LIBRARY slurm
   HINTS "${slurm_programs}/../lib" "${slurm_programs}/../lib64"
         "${TARE_UNPACKED_ROOT}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+
+# By its flag and not by the compiler's own library, so that tare shares oneDNN's OpenMP runtime.
+separate_arguments(openmp_flags NATIVE_COMMAND "${OpenMP_CXX_FLAGS}")
+set_target_properties(OpenMP::OpenMP_CXX PROPERTIES INTERFACE_LINK_LIBRARIES "" INTERFACE_LINK_OPTIONS "${openmp_flags}")

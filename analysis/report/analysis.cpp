@@ -1,0 +1,96 @@
+#include "analysis/report/analysis.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/ranges.h>
+
+#include "analysis/text.hpp"
+
+namespace tare::analysis {
+namespace {
+
+constexpr double kDefaultMargin = 2;
+
+std::string find_baseline(const Measurements& measurements, const Query& query) {
+  std::set<std::string> arms;
+  for (const auto& [labels, samples] : measurements.series) arms.insert(label(labels, query.compare));
+  auto wanted = query.baseline_name();
+  if (arms.contains(wanted)) return wanted;
+  for (const auto& arm : arms) {
+    if (same_label(arm, wanted)) return arm;
+  }
+  // A single arm has nothing to be compared with, and a baseline whose runs all failed is reported as missing.
+  if (arms.empty() || (!query.baseline && arms.size() == 1) ||
+      std::ranges::any_of(measurements.missing, [&](const Omission& runs) { return runs.reason.starts_with(wanted + ' '); })) {
+    return wanted;
+  }
+  throw std::invalid_argument(
+      fmt::format("no run has the {} '{}'. Choose the --baseline from {}", query.compare, wanted, listed(arms)));
+}
+
+// The margin that the studies set before they were run.
+double declared_margin(const Measurements& measurements) {
+  std::set<double> margins;
+  for (const auto& details : measurements.details) {
+    if (details.design) margins.insert(details.design->margin_pct);
+  }
+  if (margins.size() > 1) {
+    throw std::invalid_argument(fmt::format("the studies have different margins ({}): give --margin", fmt::join(margins, ", ")));
+  }
+  return margins.empty() ? kDefaultMargin : *margins.begin();
+}
+
+void list_lone_arms(const Grouping& grouping, std::vector<Omission>& missing) {
+  const auto has_baseline = [&](const Group& group) { return group.find(grouping.baseline) != nullptr; };
+  if (std::ranges::none_of(grouping.groups, has_baseline)) return;
+  const bool compares = std::ranges::any_of(grouping.groups, [&](const Group& group) { return group.arms.back().name != grouping.baseline; });
+  for (const auto& group : grouping.groups) {
+    if (!compares || (has_baseline(group) && group.arms.size() > 1)) continue;
+    missing.push_back({"", fmt::format("nothing to compare {} with at {}", group.arms[0].name, describe(grouping.columns, group.labels))});
+  }
+}
+
+}  // namespace
+
+Analysis::Analysis(Measurements loaded, Query asked)
+    : query(std::move(asked)),
+      measurements(std::move(loaded)),
+      grouping(group_runs(measurements, measurements.group_columns, query.compare, find_baseline(measurements, query))),
+      margin_pct(query.margin_pct ? *query.margin_pct : declared_margin(measurements)),
+      overhead(overheads(grouping, measurements.better, margin_pct)),
+      scaling(analysis::scaling(measurements, query, grouping.baseline)),
+      missing(measurements.missing) {
+  if (missing.empty()) list_lone_arms(grouping, missing);
+}
+
+std::vector<Sample> Analysis::all_samples() const {
+  std::vector<Sample> all;
+  for (const auto& [labels, samples] : measurements.series) all.insert(all.end(), samples.begin(), samples.end());
+  return all;
+}
+
+std::vector<std::string> Analysis::gate(const std::vector<Verdict>& forbidden) const {
+  std::vector<std::string> reasons;
+  for (const auto& row : overhead) {
+    const double estimate = percent(row.log_time.value);
+    const bool tolerable = row.verdict == Verdict::slower && estimate <= margin_pct;
+    if (row.verdict == Verdict::confounded || (std::ranges::count(forbidden, row.verdict) > 0 && !tolerable)) {
+      reasons.push_back(fmt::format("{} is {} ({:+.2f}%) {}", row.arm->name, name_of(row.verdict), estimate,
+                                    describe(grouping.columns, row.group->labels)));
+    }
+  }
+  if (overhead.empty()) reasons.emplace_back("nothing was compared");
+  for (const auto& runs : missing) reasons.push_back(runs.reason);
+  for (const auto& [path, reason] : measurements.excluded) reasons.push_back(fmt::format("{} is excluded: {}", path, reason));
+  return reasons;
+}
+
+std::string describe(const std::vector<std::string>& columns, const std::vector<std::string>& labels) {
+  std::vector<std::string> parts;
+  parts.reserve(columns.size());
+  for (const auto& column : columns) parts.push_back(fmt::format("{}={}", column, labels.at(parts.size())));
+  return fmt::to_string(fmt::join(parts, " "));
+}
+
+}  // namespace tare::analysis

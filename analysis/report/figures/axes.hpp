@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <vector>
+
+#include "analysis/report/figures/canvas.hpp"
+
+namespace tare::analysis {
+
+// Maps values to places on the page.
+class Axis {
+ public:
+  explicit Axis(bool logarithmic = false) : logarithmic_(logarithmic) {}
+
+  void include(double value);
+  // Once all values are included. `padding` is the share of the range left free at each end.
+  void place(double from, double to, double padding = 0.05);
+
+  // Values beyond the ends land on them.
+  double operator()(double value) const;
+
+  // With the axis line at height `y`, or at `x`.
+  void draw_below(Canvas& canvas, double y) const;
+  void draw_left(Canvas& canvas, double x) const;
+
+ private:
+  [[nodiscard]] std::vector<double> ticks(double spacing) const;
+
+  bool logarithmic_;
+  double least_ = std::numeric_limits<double>::infinity();
+  double most_ = -std::numeric_limits<double>::infinity();
+  double from_ = 0;
+  double to_ = 0;
+};
+
+// Across the top of a figure.
+class Legend {
+ public:
+  explicit Legend(std::vector<std::string> names);
+  [[nodiscard]] double height() const;
+  void draw(Canvas& canvas, const std::function<void(size_t entry, Point centre)>& symbol) const;
+
+ private:
+  std::vector<std::string> names_;
+  size_t per_line_;
+};
+
+}  // namespace tare::analysis

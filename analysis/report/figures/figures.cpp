@@ -1,0 +1,152 @@
+#include "analysis/report/figures/figures.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/ranges.h>
+
+#include "analysis/report/figures/charts.hpp"
+#include "analysis/runlog/figures.hpp"
+
+namespace tare::analysis {
+namespace {
+
+// What fits on a page.
+constexpr size_t kMostRows = 64;
+constexpr size_t kMostPanels = 14;
+
+void check_count(size_t count, size_t most, std::string_view what) {
+  if (count == 0) throw NoFigure(fmt::format("these runs have no {} to draw", what));
+  if (count > most) throw NoFigure(fmt::format("{} {} are more than the {} that fit a page: choose with --where", count, what, most));
+}
+
+// Names a group by what tells it from the others: a value alone, or with its column if it is a number.
+class Titles {
+ public:
+  template <typename Items>
+  Titles(const std::vector<std::string>& columns, const Items& items) : columns_(columns), varies_(columns.size()) {
+    for (const auto& item : items) {
+      for (size_t index = 0; index < columns.size(); ++index) {
+        if (item.labels[index] != items[0].labels[index]) varies_[index] = true;
+      }
+    }
+  }
+
+  [[nodiscard]] std::string of(const std::vector<std::string>& labels, const std::string& arm = "") const {
+    std::vector<std::string> words;
+    for (size_t index = 0; index < labels.size(); ++index) {
+      const auto& value = labels[index];
+      if (!varies_[index] || value.empty()) continue;
+      words.push_back(std::isdigit(value[0]) != 0 ? fmt::format("{}={}", columns_[index], value) : value);
+    }
+    if (!arm.empty()) words.push_back(arm);
+    return fmt::to_string(fmt::join(words, " "));
+  }
+
+ private:
+  std::vector<std::string> columns_;
+  std::vector<bool> varies_;
+};
+
+Interval interval_of(const Estimate& estimate, double (*show)(double)) {
+  Interval interval{show(estimate.value)};
+  if (estimate.uncertainty) interval.ends = {show(estimate.uncertainty->low), show(estimate.uncertainty->high)};
+  return interval;
+}
+
+// At each step, the median over the first runs of the slowest rank's time. Long runs are thinned to
+// the longest step of each stretch, so that stalls stay visible.
+LinePanels::Line steps_of(const Arm& arm, double& warm_up) {
+  constexpr size_t kMostRuns = 9;
+  constexpr size_t kMostPoints = 250;
+  std::vector<std::vector<double>> steps;
+  size_t runs = 0;
+  for (const auto& run : arm.samples) {
+    if (run.details == nullptr || !run.details->own || runs++ >= kMostRuns) continue;
+    const auto log = runlog::read(run.details->path);
+    const auto times = runlog::slowest_steps(log);
+    steps.resize(std::max(steps.size(), times.size()));
+    for (size_t step = 0; step < times.size(); ++step) steps[step].push_back(1000 * times[step]);
+    warm_up = log.warmup_steps > 0 ? log.warmup_steps + 0.5 : 0;
+  }
+  LinePanels::Line line{arm.name};
+  const size_t stretch = steps.size() / kMostPoints + 1;
+  for (size_t step = 0; step < steps.size(); ++step) {
+    if (step % stretch == 0) line.points.emplace_back(step + 1, Interval{0});
+    line.points.back().second.value = std::max(line.points.back().second.value, median(steps[step]));
+  }
+  return line;
+}
+
+}  // namespace
+
+std::string overhead_figure(const Analysis& analysis, ImageFormat format) {
+  check_count(analysis.overhead.size(), kMostRows, "overhead rows");
+  const auto& grouping = analysis.grouping;
+  const Titles titles(grouping.columns, grouping.groups);
+  const bool several_arms = std::ranges::any_of(analysis.overhead, [&](const Overhead& row) { return row.arm->name != analysis.overhead[0].arm->name; });
+  const bool name_arms = several_arms || analysis.overhead.size() == 1;
+  IntervalChart chart{.axis = fmt::format("% overhead{} against {}; grey: ±{}%", name_arms ? "" : " of " + analysis.overhead[0].arm->name,
+                                          grouping.baseline, analysis.margin_pct),
+                      .band = analysis.margin_pct};
+  for (const auto& row : analysis.overhead) {
+    const auto kind = std::ranges::find(chart.kinds, name_of(row.verdict)) - chart.kinds.begin();
+    if (kind == std::ssize(chart.kinds)) chart.kinds.push_back(name_of(row.verdict));
+    chart.rows.push_back({titles.of(row.group->labels, name_arms ? row.arm->name : ""), interval_of(row.log_time, percent), static_cast<size_t>(kind)});
+  }
+  return draw(chart, format);
+}
+
+std::string scaling_figure(const Analysis& analysis, ImageFormat format) {
+  const auto& curves = analysis.scaling.curves;
+  const Titles titles(analysis.scaling.columns, curves);
+  LinePanels chart{.x_axis = analysis.scaling.scale, .y_axis = "speed-up", .logarithmic = true};
+  for (const ScalingCurve* previous = nullptr; const auto& curve : curves) {
+    // Curves share a panel if they share their ideal.
+    if (previous == nullptr || previous->labels != curve.labels || previous->reference_scale != curve.reference_scale) {
+      chart.panels.push_back({.title = titles.of(curve.labels)});
+    }
+    previous = &curve;
+    auto& panel = chart.panels.back();
+    panel.lines.push_back({curve.arm.empty() ? "measured" : curve.arm});
+    for (const auto& point : curve.points) {
+      panel.lines.back().points.emplace_back(point.scale, interval_of(point.log_speedup, [](double value) { return std::exp(value); }));
+      panel.ideal.push_back({point.scale, point.scale / curve.reference_scale});
+    }
+  }
+  check_count(chart.panels.size(), kMostPanels, "scaling curves");
+  return draw(chart, format);
+}
+
+std::string phases_figure(const Analysis& analysis, ImageFormat format) {
+  const auto& grouping = analysis.grouping;
+  const Titles titles(grouping.columns, grouping.groups);
+  StackedBars chart{.axis = "ms a step", .parts = {runlog::kPhases.begin(), runlog::kPhases.end()}};
+  for (const auto& group : grouping.groups) {
+    for (const auto& arm : group.arms) {
+      auto parts = mean_phases(arm);
+      for (double& seconds : parts) seconds *= 1000;
+      if (!parts.empty()) chart.bars.push_back({titles.of(group.labels, arm.name), parts});
+    }
+  }
+  check_count(chart.bars.size(), kMostRows, "arms with phase times");
+  return draw(chart, format);
+}
+
+std::string steps_figure(const Analysis& analysis, ImageFormat format) {
+  const auto& grouping = analysis.grouping;
+  check_count(grouping.groups.size(), kMostPanels / 2, "groups");
+  const Titles titles(grouping.columns, grouping.groups);
+  LinePanels chart{.x_axis = "step (grey: warm-up)", .y_axis = "ms a step, median of runs"};
+  for (const auto& group : grouping.groups) {
+    LinePanels::Panel panel{.title = titles.of(group.labels)};
+    for (const auto& arm : group.arms) {
+      if (auto line = steps_of(arm, panel.shaded_until); !line.points.empty()) panel.lines.push_back(std::move(line));
+    }
+    if (!panel.lines.empty()) chart.panels.push_back(std::move(panel));
+  }
+  check_count(chart.panels.size(), kMostPanels, "step times");
+  return draw(chart, format);
+}
+
+}  // namespace tare::analysis

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+
+#include "analysis/report/table.hpp"
+
+namespace tare::analysis {
+
+// A table as people see it: no empty columns, none that are only for programs, and notes as footnotes.
+struct Sheet {
+  std::vector<Column> columns;
+  std::vector<std::vector<std::string>> rows;
+  std::vector<std::string> footnotes;
+
+  // In characters, the heading included.
+  [[nodiscard]] size_t width(size_t column) const;
+};
+
+Sheet sheet_of(const Table& table);
+
+size_t count_characters(std::string_view text);
+// Replaces each character that `replacement` has text for. Control characters become spaces.
+std::string escape(std::string_view text, const std::function<std::string(char)>& replacement);
+
+}  // namespace tare::analysis

@@ -1,0 +1,150 @@
+#include "analysis/report/report.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "analysis/report/figures/figures.hpp"
+#include "analysis/report/formats/formats.hpp"
+#include "analysis/report/tables/tables.hpp"
+#include "analysis/text.hpp"
+
+namespace tare::analysis {
+namespace {
+
+struct FormatEntry {
+  std::string_view name;
+  std::string_view extension;
+};
+constexpr std::array<FormatEntry, 8> kFormats{{{"text", ".txt"}, {"markdown", ".md"}, {"latex", ".tex"}, {"csv", ".csv"},
+                                               {"json", ".json"}, {"html", ".html"}, {"svg", ".svg"}, {"pdf", ".pdf"}}};
+
+struct TableEntry {
+  std::string_view name;
+  Table (*make)(const Analysis&);
+  bool by_default;
+};
+constexpr std::array<TableEntry, 12> kTables{{{"answer", answer, false},
+                                              {"overhead", overhead_table, true},
+                                              {"startup", startup_table, true},
+                                              {"scaling", scaling_table, true},
+                                              {"throughput", throughput_table, false},
+                                              {"phases", phases_table, false},
+                                              {"stalls", stalls_table, false},
+                                              {"data", data_table, false},
+                                              {"excluded", excluded_table, true},
+                                              {"missing", missing_table, true},
+                                              {"methods", methods, false},
+                                              {"provenance", provenance_table, false}}};
+
+struct FigureEntry {
+  std::string_view name;
+  std::string (*draw)(const Analysis&, ImageFormat);
+  const char* table;
+  const char* description;
+};
+constexpr std::array<FigureEntry, 4> kFigures{{{"overhead", overhead_figure, "overhead", "Overhead intervals against the margin"},
+                                               {"scaling", scaling_figure, "scaling", "Speed-up against the ideal"},
+                                               {"phases", phases_figure, "phases", "The phases of a step"},
+                                               {"steps", steps_figure, "stalls", "Step times through a run"}}};
+
+template <typename Entries>
+std::vector<std::string> names_of(const Entries& entries) {
+  std::vector<std::string> names(entries.size());
+  std::ranges::transform(entries, names.begin(), [](const auto& entry) { return std::string(entry.name); });
+  return names;
+}
+
+template <typename Entries>
+const auto& named(const Entries& entries, const std::string& name) {
+  const auto* entry = std::ranges::find(entries, name, &Entries::value_type::name);
+  if (entry == entries.end()) throw std::invalid_argument(fmt::format("'{}' is not one of {}", name, listed(names_of(entries))));
+  return *entry;
+}
+
+// The tables that nobody asked for by name, as far as they have rows. JSON keeps its keys.
+std::vector<Table> usual_tables(const Analysis& analysis, const std::string& format, bool all) {
+  std::vector<Table> tables;
+  for (const auto& entry : kTables) {
+    // Runs that cannot be compared still have their own figures to show.
+    if (!all && !entry.by_default && (entry.name != "throughput" || !analysis.overhead.empty())) continue;
+    auto table = entry.make(analysis);
+    if (format == "json" || table.columns.empty() || !table.rows.empty()) tables.push_back(std::move(table));
+  }
+  return tables;
+}
+
+std::vector<Table> choose_tables(const Analysis& analysis, const Presentation& presentation) {
+  const bool reshapes = !presentation.rows.empty() || !presentation.columns.empty();
+  const bool single = reshapes || presentation.format == "csv";
+  const bool all = std::ranges::count(presentation.tables, "all") > 0;
+  if (single && (all || presentation.tables.size() > 1)) {
+    throw std::invalid_argument(fmt::format("{} one table: name it with --table", reshapes ? "--rows and --columns shape" : "a CSV file holds"));
+  }
+  if (!single && (all || presentation.tables.empty())) {
+    return usual_tables(analysis, presentation.format, all || presentation.format == "html");
+  }
+  std::vector<Table> tables;
+  tables.reserve(presentation.tables.size());
+  for (const auto& name : presentation.tables) tables.push_back(named(kTables, name).make(analysis));
+  if (tables.empty()) tables.push_back(analysis.overhead.empty() ? throughput_table(analysis) : overhead_table(analysis));
+  if (reshapes) tables[0] = reshape(tables[0], presentation.rows, presentation.columns);
+  return tables;
+}
+
+std::string write_page(const Analysis& analysis, std::vector<Table> tables) {
+  std::map<std::string, Picture> pictures;
+  for (const auto& figure : kFigures) {
+    const auto table = std::ranges::find(tables, figure.table, &Table::name);
+    if (table == tables.end()) continue;
+    try {
+      pictures[figure.table] = {figure.description, figure.draw(analysis, ImageFormat::svg)};
+    } catch (const NoFigure& reason) {
+      table->caption += fmt::format(" No figure, since {}.", reason.what());
+    }
+  }
+  return write_html(tables, pictures);
+}
+
+}  // namespace
+
+std::vector<std::string> format_names() { return names_of(kFormats); }
+std::vector<std::string> figure_names() { return names_of(kFigures); }
+
+std::vector<std::string> table_names() {
+  auto names = names_of(kTables);
+  names.emplace_back("all");
+  return names;
+}
+
+std::string format_of(const std::filesystem::path& file) {
+  const auto extension = lower_case(file.extension().string());
+  if (extension.empty()) return "text";
+  std::vector<std::string> known;
+  for (const auto& format : kFormats) {
+    if (format.extension == extension) return std::string(format.name);
+    known.emplace_back(format.extension);
+  }
+  throw std::invalid_argument(fmt::format("no format goes with {}. Give --format, or use one of {}", extension, listed(known)));
+}
+
+std::string write_report(const Analysis& analysis, const Presentation& presentation) {
+  const auto format = named(kFormats, presentation.format).name;
+  if (format == "svg" || format == "pdf") {
+    if (!presentation.tables.empty() || !presentation.rows.empty() || !presentation.columns.empty()) {
+      throw std::invalid_argument("SVG and PDF hold a figure, not a table: choose it with --figure");
+    }
+    return named(kFigures, presentation.figure.empty() ? "overhead" : presentation.figure)
+        .draw(analysis, format == "svg" ? ImageFormat::svg : ImageFormat::pdf);
+  }
+  if (!presentation.figure.empty()) throw std::invalid_argument("--figure needs -o FILE.svg or -o FILE.pdf");
+  auto tables = choose_tables(analysis, presentation);
+  if (format == "markdown") return write_markdown(tables);
+  if (format == "latex") return write_latex(tables);
+  if (format == "csv") return write_csv(tables[0]);
+  if (format == "json") return write_json(tables);
+  if (format == "html") return write_page(analysis, std::move(tables));
+  return write_text(tables);
+}
+
+}  // namespace tare::analysis

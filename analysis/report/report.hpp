@@ -1,0 +1,25 @@
+#pragma once
+
+#include "analysis/report/analysis.hpp"
+
+namespace tare::analysis {
+
+// The options of `tare report` that decide how its figures are shown. Empty ones take their defaults.
+struct Presentation {
+  std::string format = "text";
+  std::vector<std::string> tables;
+  std::string figure;
+  std::vector<std::string> rows;
+  std::vector<std::string> columns;
+};
+
+std::vector<std::string> format_names();
+std::vector<std::string> table_names();
+std::vector<std::string> figure_names();
+
+// The format that a file's extension stands for. Throws std::invalid_argument.
+std::string format_of(const std::filesystem::path& file);
+
+std::string write_report(const Analysis& analysis, const Presentation& presentation);
+
+}  // namespace tare::analysis

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+// The one table model. Every format is written from it.
+namespace tare::analysis {
+
+struct Cell {
+  using Value = std::variant<std::monostate, std::string, double, int64_t, bool, std::vector<std::string>>;
+
+  Value value;       // in full, for programs
+  std::string text;  // rounded, for people
+};
+
+struct Column {
+  enum class Role : uint8_t {
+    group,   // a label of the work
+    label,   // what else tells rows apart
+    number,
+    word,
+    prose,
+    data,  // only for programs
+  };
+
+  std::string key;
+  std::string heading;
+  Role role = Role::number;
+
+  [[nodiscard]] bool identifies_row() const { return role == Role::group || role == Role::label; }
+};
+
+struct Row {
+  std::vector<Cell> cells;
+  std::vector<std::string> notes;
+};
+
+// Without columns, it is a paragraph: its caption.
+struct Table {
+  std::string name;
+  std::string title;
+  std::string caption;
+  std::vector<Column> columns;
+  std::vector<Row> rows;
+  std::string headline;  // the key of its main figure; empty for a mere list
+};
+
+Cell text_cell(std::string text);
+Cell count_cell(std::optional<size_t> count);
+Cell number_cell(std::optional<double> value, int decimals);
+Cell p_cell(std::optional<double> p);
+
+// The decimals that show this many digits of `magnitude`.
+int decimals_for(double magnitude, int digits);
+
+// Keeps the label columns `rows`, in that order, and the figures among `columns`. A label among
+// `columns` is spread across the table. Empty lists keep all. Throws std::invalid_argument.
+Table reshape(const Table& table, const std::vector<std::string>& rows, const std::vector<std::string>& columns);
+
+}  // namespace tare::analysis

@@ -1,0 +1,60 @@
+#include <set>
+
+#include "analysis/report/tables/tables.hpp"
+#include "analysis/text.hpp"
+
+// The tables of what was measured where, and what was not.
+namespace tare::analysis {
+namespace {
+
+using Role = Column::Role;
+
+Table of_omissions(Table table, const std::vector<Omission>& omissions) {
+  table.columns = {{"path", "path", Role::prose}, {"reason", "reason", Role::prose}};
+  for (const auto& [path, reason] : omissions) table.rows.push_back({{text_cell(path), text_cell(reason)}});
+  return table;
+}
+
+}  // namespace
+
+Table provenance_table(const Analysis& analysis) {
+  std::map<std::string, std::map<std::string, std::set<std::string>>> items;
+  std::set<std::string> arms;
+  for (const auto& [labels, samples] : analysis.measurements.series) {
+    const auto& arm = *arms.insert(label(labels, analysis.grouping.compare)).first;
+    for (const auto& sample : samples) {
+      if (sample.details == nullptr) continue;
+      for (const auto& [item, value] : sample.details->provenance) {
+        if (value.empty() || item == "slowest_host") continue;
+        for (auto& one : item == "host" ? split(value, ", ") : std::vector{value}) items[item][arm].insert(std::move(one));
+      }
+    }
+  }
+  Table table{.name = "provenance",
+              .title = "Provenance",
+              .caption = "What the runs recorded of their hardware, software and container.",
+              .columns = {{"item", "item", Role::label},
+                          {std::string(kRuntime), analysis.grouping.compare, Role::label},
+                          {"value", "value", Role::prose}}};
+  for (const auto& [item, by_arm] : items) {
+    std::map<std::set<std::string>, std::vector<std::string>> holders;
+    for (const auto& [arm, values] : by_arm) holders[values].push_back(arm);
+    for (const auto& [values, names] : holders) {
+      table.rows.push_back({{text_cell(item), text_cell(names.size() == arms.size() ? "all" : listed(names)),
+                             Cell{std::vector(values.begin(), values.end()), listed(values)}}});
+    }
+  }
+  return table;
+}
+
+Table excluded_table(const Analysis& analysis) {
+  return of_omissions({.name = "excluded", .title = "Excluded", .caption = "Failed runs, and files that are not in the figures."},
+                      analysis.measurements.excluded);
+}
+
+Table missing_table(const Analysis& analysis) {
+  return of_omissions({.name = "missing", .title = "Missing", .caption = "Runs that were planned or are needed, but have no result."},
+                      analysis.missing);
+}
+
+}  // namespace tare::analysis

@@ -1,0 +1,34 @@
+#include "analysis/report/tables/tables.hpp"
+
+#include <algorithm>
+
+namespace tare::analysis {
+
+std::vector<Column> columns_for(const std::vector<std::string>& group, const std::string& compare, std::vector<Column> figures) {
+  std::vector<Column> columns;
+  columns.reserve(group.size() + 1 + figures.size());
+  for (const auto& name : group) columns.push_back({name, name, Column::Role::group});
+  columns.push_back({std::string(kRuntime), compare, Column::Role::label});
+  std::ranges::move(figures, std::back_inserter(columns));
+  return columns;
+}
+
+Row row_for(const std::vector<std::string>& labels, const std::string& arm, const std::vector<std::vector<Cell>>& parts) {
+  Row row;
+  std::ranges::transform(labels, std::back_inserter(row.cells), text_cell);
+  row.cells.push_back(text_cell(arm));
+  for (const auto& part : parts) row.cells.insert(row.cells.end(), part.begin(), part.end());
+  return row;
+}
+
+std::vector<Cell> interval_cells(const Estimate& estimate, double (*show)(double), int digits) {
+  const double value = show(estimate.value);
+  if (!estimate.uncertainty) return {number_cell(value, std::max(decimals_for(value, digits), 0)), {}, {}};
+  const double low = show(estimate.uncertainty->low);
+  const double high = show(estimate.uncertainty->high);
+  // The nearer end, since a wide interval of a ratio is lopsided.
+  const int decimals = decimals_for(std::min(value - low, high - value), 2);
+  return {number_cell(value, decimals), number_cell(low, decimals), number_cell(high, decimals)};
+}
+
+}  // namespace tare::analysis

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "analysis/report/analysis.hpp"
+#include "analysis/report/table.hpp"
+
+namespace tare::analysis {
+
+Table overhead_table(const Analysis& analysis);
+Table startup_table(const Analysis& analysis);
+Table scaling_table(const Analysis& analysis);
+Table data_table(const Analysis& analysis);
+
+Table throughput_table(const Analysis& analysis);
+Table phases_table(const Analysis& analysis);
+Table stalls_table(const Analysis& analysis);
+
+Table provenance_table(const Analysis& analysis);
+Table excluded_table(const Analysis& analysis);
+Table missing_table(const Analysis& analysis);
+
+// Paragraphs.
+Table answer(const Analysis& analysis);
+Table methods(const Analysis& analysis);
+
+// For the tables above: the group's columns and the arm's, then `figures`; and a row to match.
+std::vector<Column> columns_for(const std::vector<std::string>& group, const std::string& compare, std::vector<Column> figures);
+Row row_for(const std::vector<std::string>& labels, const std::string& arm, const std::vector<std::vector<Cell>>& parts);
+
+// The estimate and its interval on the scale that `show` maps them to, rounded to two digits of the
+// interval's half-width. Without an interval the estimate keeps `digits`.
+std::vector<Cell> interval_cells(const Estimate& estimate, double (*show)(double), int digits = 3);
+
+}  // namespace tare::analysis

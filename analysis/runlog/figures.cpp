@@ -1,0 +1,75 @@
+#include "analysis/runlog/figures.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+
+namespace tare::runlog {
+namespace {
+
+double sum(std::span<const double> values) { return std::reduce(values.begin(), values.end()); }
+double mean(std::span<const double> values) { return sum(values) / static_cast<double>(values.size()); }
+
+// Of each rank, over the timed steps.
+std::vector<double> seconds_in(const RunLog& log, const std::string& part) {
+  std::vector<double> seconds;
+  for (const auto& rank : log.steps.at(part)) seconds.push_back(sum(std::span(rank).subspan(log.warmup_steps)));
+  return seconds;
+}
+
+// Ranks wait for each other, so their steps take as long. The straggler is the one that waits least.
+void add_straggler(RunLog& log) {
+  auto busy = seconds_in(log, "total");
+  std::ranges::transform(busy, seconds_in(log, "exchange"), busy.begin(), std::minus{});
+  const auto slowest = std::ranges::max_element(busy);
+  log.summary.figures["slowest_rank"] = static_cast<double>(slowest - busy.begin());
+  log.summary.figures["slowest_rank_excess"] = *slowest / mean(busy) - 1;
+  log.summary.provenance["slowest_host"] = log.ranks.at(slowest - busy.begin()).at("host");
+}
+
+void add_step_spread(Figures& figures, const std::vector<double>& steps) {
+  figures["median_step_s"] = quantile(steps, 0.5);
+  figures["p99_step_s"] = quantile(steps, 0.99);
+  figures["longest_step_s"] = std::ranges::max(steps);
+  // The share of the run that it would have saved had its first tenth been as quick as the rest.
+  if (const size_t early = steps.size() / 10; early > 0) {
+    figures["early_excess"] = 1 - mean(std::span(steps).subspan(early)) / mean(steps);
+  }
+}
+
+}  // namespace
+
+double quantile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  const double place = share * static_cast<double>(values.size() - 1);
+  return std::lerp(values[static_cast<size_t>(place)], values[static_cast<size_t>(std::ceil(place))], place - std::floor(place));
+}
+
+std::vector<double> slowest_steps(const RunLog& log) {
+  const auto& ranks = log.steps.at("total");
+  auto slowest = ranks.at(0);
+  for (const auto& rank : ranks) {
+    std::ranges::transform(slowest, rank, slowest.begin(), [](double one, double other) { return std::max(one, other); });
+  }
+  return slowest;
+}
+
+void derive_figures(RunLog& log, int64_t images_per_step) {
+  auto& figures = log.summary.figures;
+  const auto& losses = log.steps.at("loss");
+  figures["loss"] = 0;
+  for (const auto& rank : losses) figures["loss"] += rank.back() / static_cast<double>(losses.size());
+
+  auto steps = slowest_steps(log);
+  steps.erase(steps.begin(), steps.begin() + log.warmup_steps);
+  if (steps.empty()) return;
+  const auto count = static_cast<double>(steps.size());
+  figures["seconds"] = std::ranges::max(seconds_in(log, "total"));
+  log.summary.images_per_second = static_cast<double>(images_per_step) * count / figures["seconds"];
+  for (const std::string phase : kPhases) figures[phase + "_s"] = mean(seconds_in(log, phase)) / count;
+  add_step_spread(figures, steps);
+  add_straggler(log);
+}
+
+}  // namespace tare::runlog

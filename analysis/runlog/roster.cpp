@@ -1,0 +1,22 @@
+#include "analysis/runlog/roster.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/runlog/files.hpp"
+
+namespace tare::runlog {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roster::Cell, id, description, arms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roster, study, blocks, cells)
+
+void write_roster(const std::filesystem::path& path, const Roster& roster) {
+  publish_text(path, nlohmann::json(roster).dump() + '\n');
+}
+
+Roster read_roster(const std::filesystem::path& path) try {
+  return nlohmann::json::parse(read_text(path));
+} catch (const nlohmann::json::exception& error) {
+  throw std::runtime_error(std::string("a damaged list of planned runs: ") + error.what());
+}
+
+}  // namespace tare::runlog

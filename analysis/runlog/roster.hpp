@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace tare::runlog {
+
+// The runs that a results folder is meant to hold, so that a report can tell which are missing.
+struct Roster {
+  struct Cell {
+    std::string id;
+    std::string description;
+    std::vector<std::string> arms;
+  };
+
+  std::string study;
+  int blocks = 0;
+  std::vector<Cell> cells;
+};
+
+inline constexpr std::string_view kRosterFile = "roster.json";
+
+void write_roster(const std::filesystem::path& path, const Roster& roster);
+// Throws std::runtime_error.
+Roster read_roster(const std::filesystem::path& path);
+
+}  // namespace tare::runlog

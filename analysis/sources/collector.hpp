@@ -1,0 +1,55 @@
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "analysis/sources/measurements.hpp"
+
+namespace tare::analysis {
+
+// Takes runs from every kind of source, and applies the query's rules for columns to all alike.
+class Collector {
+ public:
+  explicit Collector(const Query& query);
+
+  [[nodiscard]] const Query& query() const { return *query_; }
+
+  // An outside source's column, spelt as the query spells it.
+  [[nodiscard]] std::string column(std::string_view name) const;
+  // Whether its value can change where a run goes.
+  [[nodiscard]] bool needs(const std::string& column) const;
+  void saw_column(const std::string& column) { columns_.insert(column); }
+  // Refuses to mix figures of different kinds.
+  void measure(const std::string& value_name, Better better);
+
+  // The runs with these labels, or null if --where leaves them out.
+  std::vector<Sample>* own_series(const Labels& labels);
+  std::vector<Sample>* outside_series(Labels labels);
+  // One run of another benchmark's log.
+  void add_outside(const Labels& labels, double value, const Details* details);
+
+  int block(std::string_view name);
+  const Details* keep(Details details) { return &result_.details.emplace_back(std::move(details)); }
+  void exclude(const std::filesystem::path& path, std::string reason);
+  void miss(const std::filesystem::path& path, std::string reason);
+
+  Measurements finish();
+
+ private:
+  [[nodiscard]] bool is_grouping(const std::string& column) const;
+  bool is_selected(const Labels& labels);
+  void check_query() const;
+  [[nodiscard]] std::vector<std::string> group_columns() const;
+
+  const Query* query_;
+  std::vector<std::string> named_;
+  Measurements result_;
+  std::set<std::string> columns_;
+  std::map<std::string, std::set<std::string>> offered_;  // the values of the columns of --where
+  std::set<Labels> own_labels_;
+  std::map<std::string, std::unordered_map<std::string, std::string>> spellings_;
+  std::optional<Labels> further_;
+  std::unordered_map<std::string, int> blocks_;
+};
+
+}  // namespace tare::analysis

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "analysis/sources/measurements.hpp"
+
+namespace tare::analysis {
+
+// Labels from a path, as in '{system}_{runtime}/{model}/{repeat}'. {name} stands for any text within a
+// folder's name, {name:word} for letters and digits, and {name:int} for digits.
+class PathPattern {
+ public:
+  explicit PathPattern(std::string_view pattern);
+
+  // Tries the file's folders, then its path without the extension, then all of it.
+  // Throws std::invalid_argument if the path can be read in two ways.
+  [[nodiscard]] std::optional<Labels> match(const std::filesystem::path& relative) const;
+
+ private:
+  struct Part {
+    std::string text;                // a literal, or a label's name
+    bool (*admits)(char) = nullptr;  // null for a literal
+  };
+
+  [[nodiscard]] std::optional<Labels> match_text(const std::string& path) const;
+
+  std::vector<Part> parts_;
+};
+
+}  // namespace tare::analysis

@@ -1,0 +1,133 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "analysis/runlog/roster.hpp"
+#include "analysis/sources/sources.hpp"
+
+namespace tare::analysis {
+namespace {
+
+struct Log {
+  const SourceFile* file;
+  runlog::Summary summary;
+};
+
+// A study's cell and block.
+using BlockKey = std::tuple<std::string, std::string, int>;
+
+double start_of(const Log& log) {
+  const auto found = log.summary.figures.find("first_step_unix_s");
+  return found != log.summary.figures.end() ? found->second : 0;
+}
+
+std::vector<Log> read_each_once(const std::vector<SourceFile>& files, Collector& collector) {
+  std::vector<Log> logs;
+  logs.reserve(files.size());
+  std::map<std::string, const SourceFile*> originals;
+  for (const auto& file : files) {
+    try {
+      Log log{&file, runlog::read_summary(file.path)};
+      const auto& design = log.summary.design;
+      const auto identity = design ? fmt::format("{} {} {} {} {}", design->study, design->cell, design->block,
+                                                 design->attempt, log.summary.runtime)
+                                   : fmt::format("{} {} {}", start_of(log), log.summary.images_per_second, log.summary.runtime);
+      if (const auto [original, is_new] = originals.try_emplace(identity, &file); !is_new) {
+        throw std::runtime_error("a copy of " + original->second->path.string());
+      }
+      logs.push_back(std::move(log));
+    } catch (const std::runtime_error& error) {
+      collector.exclude(file.path, error.what());
+    }
+  }
+  return logs;
+}
+
+// A block counts once: by its fullest attempt, and of those by the earliest.
+std::map<BlockKey, std::string> choose_attempts(const std::vector<Log>& logs) {
+  std::map<BlockKey, std::map<std::string, std::pair<int, double>>> merits;
+  for (const auto& log : logs) {
+    if (const auto& design = log.summary.design) {
+      auto& merit = merits[{design->study, design->cell, design->block}][design->attempt];
+      merit = {merit.first + 1, -start_of(log)};
+    }
+  }
+  std::map<BlockKey, std::string> chosen;
+  for (const auto& [block, attempts] : merits) {
+    chosen[block] = std::ranges::max_element(attempts, {}, [](const auto& attempt) { return attempt.second; })->first;
+  }
+  return chosen;
+}
+
+void add(Log log, Collector& collector) {
+  auto& summary = log.summary;
+  Labels labels = log.file->labels;
+  labels.merge(summary.factors);
+  labels.try_emplace(std::string(kRuntime), summary.runtime);
+  labels["ranks"] = std::to_string(summary.ranks);
+  int block = Sample::kNoBlock;
+  if (const auto& design = summary.design) {
+    labels.try_emplace("study", design->name);
+    block = collector.block(fmt::format("{} {} {}", design->study, design->cell, design->block));
+  } else if (const auto& column = collector.query().block; column && labels.contains(*column)) {
+    collector.saw_column(*column);
+    block = collector.block(labels.extract(*column).mapped());
+  }
+  // A label from the path that --by leaves out is no factor, as for outside data.
+  for (const auto& [column, value] : log.file->labels) {
+    if (!collector.needs(column) && column != kRuntime && !summary.factors.contains(column)) labels.erase(column);
+  }
+  collector.measure("images_per_second", Better::higher);
+  auto* series = collector.own_series(labels);
+  if (series == nullptr) return;
+  const double start = start_of(log);
+  series->push_back({summary.images_per_second, block,
+                     collector.keep({.path = log.file->path,
+                                     .own = true,
+                                     .startup_s = summary.startup_s,
+                                     .unix_time = start > 0 ? std::optional(start) : std::nullopt,
+                                     .design = std::move(summary.design),
+                                     .figures = std::move(summary.figures),
+                                     .provenance = std::move(summary.provenance)})});
+}
+
+// How many blocks each study's cell and arm has.
+using Counts = std::map<std::tuple<std::string, std::string, std::string>, int>;
+
+void list_missing(const std::filesystem::path& path, Counts& counts, Collector& collector) {
+  try {
+    const auto roster = runlog::read_roster(path);
+    for (const auto& cell : roster.cells) {
+      for (const auto& arm : cell.arms) {
+        const int lacking = roster.blocks - counts[{roster.study, cell.id, arm}];
+        if (lacking <= 0) continue;
+        collector.miss(path.parent_path(),
+                       fmt::format("{} lacks {} of its {} runs at {}", arm, lacking, roster.blocks, cell.description));
+      }
+    }
+  } catch (const std::runtime_error& error) {
+    collector.exclude(path, error.what());
+  }
+}
+
+}  // namespace
+
+void read_run_logs(const std::vector<SourceFile>& logs, const std::vector<std::filesystem::path>& rosters,
+                   Collector& collector) {
+  auto sound = read_each_once(logs, collector);
+  const auto attempts = choose_attempts(sound);
+  Counts counts;
+  for (auto& log : sound) {
+    if (const auto& design = log.summary.design) {
+      if (const auto& chosen = attempts.at({design->study, design->cell, design->block}); chosen != design->attempt) {
+        collector.exclude(log.file->path, fmt::format("block {} counts by its attempt {}", design->block, chosen));
+        continue;
+      }
+      ++counts[{design->study, design->cell, log.summary.runtime}];
+    }
+    add(std::move(log), collector);
+  }
+  for (const auto& roster : rosters) list_missing(roster, counts, collector);
+}
+
+}  // namespace tare::analysis

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "analysis/sources/collector.hpp"
+
+// Each kind of source. A reader throws std::invalid_argument where the user must decide something, and
+// std::runtime_error for a file that is to be listed as excluded.
+namespace tare::analysis {
+
+struct SourceFile {
+  std::filesystem::path path;
+  Labels labels;  // from --path-pattern; they outrank the file's own
+};
+
+// Together, since a block's attempts and a folder's roster span files.
+void read_run_logs(const std::vector<SourceFile>& logs, const std::vector<std::filesystem::path>& rosters,
+                   Collector& collector);
+
+void read_table(const SourceFile& file, std::string_view text, Collector& collector);
+
+bool is_hyperfine(std::string_view text);
+void read_hyperfine(const SourceFile& file, std::string_view text, Collector& collector);
+
+bool is_tf_console(std::string_view text);
+void read_tf_console(const SourceFile& file, std::string_view text, Collector& collector);
+// A metric.log, with the benchmark.log beside it.
+void read_tf_metrics(const SourceFile& file, std::string_view text, Collector& collector);
+
+}  // namespace tare::analysis

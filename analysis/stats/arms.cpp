@@ -1,0 +1,115 @@
+#include "analysis/stats/arms.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/text.hpp"
+
+namespace tare::analysis {
+
+const Arm* Group::find(const std::string& name) const {
+  const auto arm = std::ranges::find(arms, name, &Arm::name);
+  return arm != arms.end() ? &*arm : nullptr;
+}
+
+Grouping group_runs(const Measurements& measurements, std::vector<std::string> columns, std::string compare,
+                    std::string baseline) {
+  std::map<std::vector<std::string>, std::map<std::string, std::vector<Sample>>> runs;
+  for (const auto& [labels, samples] : measurements.series) {
+    std::vector<std::string> key;
+    key.reserve(columns.size());
+    for (const auto& column : columns) key.push_back(label(labels, column));
+    auto& arm = runs[key][label(labels, compare)];
+    arm.insert(arm.end(), samples.begin(), samples.end());
+  }
+  std::vector<Group> groups;
+  for (auto& [labels, arms] : runs) {
+    auto& group = groups.emplace_back(Group{labels});
+    for (auto& [name, samples] : arms) group.arms.push_back({name, std::move(samples)});
+    std::ranges::sort(group.arms, natural_less, &Arm::name);
+    std::ranges::stable_partition(group.arms, [&](const Arm& arm) { return arm.name == baseline; });
+  }
+  std::ranges::sort(groups, [](const Group& one, const Group& other) {
+    return std::ranges::lexicographical_compare(one.labels, other.labels, natural_less);
+  });
+  return {std::move(compare), std::move(baseline), std::move(columns), std::move(groups)};
+}
+
+std::optional<double> logarithm(const Sample& sample) { return std::log(sample.value); }
+
+std::set<std::string> recorded(const std::vector<Sample>& samples, const std::string& item) {
+  std::set<std::string> values;
+  for (const auto& sample : samples) {
+    if (sample.details != nullptr) values.insert(label(sample.details->provenance, item));
+  }
+  values.erase("");
+  return values;
+}
+
+Measure figure(std::string name) {
+  return [name = std::move(name)](const Sample& sample) -> std::optional<double> {
+    if (sample.details == nullptr || !sample.details->figures.contains(name)) return std::nullopt;
+    return sample.details->figures.at(name);
+  };
+}
+
+std::vector<double> mean_phases(const Arm& arm) {
+  std::vector<double> seconds;
+  for (const std::string phase : runlog::kPhases) {
+    const auto values = values_of(replicates_of(arm.samples, figure(phase + "_s")));
+    if (values.empty()) return {};
+    seconds.push_back(mean(values));
+  }
+  return seconds;
+}
+
+std::vector<Replicate> replicates_of(const std::vector<Sample>& samples, const Measure& measure) {
+  std::vector<Replicate> runs;
+  runs.reserve(samples.size());
+  for (const auto& sample : samples) {
+    if (const auto value = measure(sample)) runs.push_back({sample.block, *value});
+  }
+  if (!std::ranges::is_sorted(runs, {}, &Replicate::block)) std::ranges::stable_sort(runs, {}, &Replicate::block);
+  std::vector<Replicate> replicates;
+  replicates.reserve(runs.size());
+  for (int in_block = 0; const auto& run : runs) {
+    if (run.block == Sample::kNoBlock || replicates.empty() || replicates.back().block != run.block) {
+      replicates.push_back(run);
+      in_block = 1;
+    } else {
+      replicates.back().value += (run.value - replicates.back().value) / ++in_block;
+    }
+  }
+  return replicates;
+}
+
+std::vector<double> values_of(const std::vector<Replicate>& replicates) {
+  std::vector<double> values(replicates.size());
+  std::ranges::transform(replicates, values.begin(), &Replicate::value);
+  return values;
+}
+
+std::vector<Sample> Contrast::used(const Arm& arm) const {
+  auto samples = arm.samples;
+  if (pairs.empty()) return samples;
+  std::erase_if(samples, [&](const Sample& sample) {
+    return !std::ranges::binary_search(pairs, sample.block, {}, &Replicate::block);
+  });
+  return samples;
+}
+
+std::optional<Contrast> contrast(const Arm& arm, const Arm& baseline, const Measure& measure) {
+  const auto own = replicates_of(arm.samples, measure);
+  const auto base = replicates_of(baseline.samples, measure);
+  if (own.empty() || base.empty()) return std::nullopt;
+  std::vector<Replicate> pairs;
+  for (auto partner = base.begin(); const auto& [block, value] : own) {
+    if (block == Sample::kNoBlock) continue;
+    while (partner != base.end() && partner->block < block) ++partner;
+    if (partner != base.end() && partner->block == block) pairs.push_back({block, value - partner->value});
+  }
+  if (pairs.size() >= 2) return Contrast{mean_of(values_of(pairs)), pairs.size(), pairs.size(), pairs};
+  return Contrast{difference_of_means(values_of(own), values_of(base)), own.size(), base.size()};
+}
+
+}  // namespace tare::analysis

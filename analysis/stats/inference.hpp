@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+// Tests and intervals, all two-sided and at 95%.
+namespace tare::analysis {
+
+inline constexpr double kAlpha = 0.05;
+
+struct Uncertainty {
+  double low;
+  double high;
+  double p;  // that the true value is zero
+  double standard_error;
+  double degrees_of_freedom;
+};
+
+// Without uncertainty where there are too few values, or no variance at all.
+struct Estimate {
+  double value = 0;
+  std::optional<Uncertainty> uncertainty;
+};
+
+double mean(std::span<const double> values);
+double variance(std::span<const double> values);
+double median(std::vector<double> values);
+
+// Student's t for a mean; of differences, the paired test.
+Estimate mean_of(std::span<const double> values);
+// Welch's t for the first mean less the second.
+Estimate difference_of_means(std::span<const double> first, std::span<const double> second);
+// Of the least-squares line.
+Estimate slope_of(std::span<const double> x, std::span<const double> y);
+
+std::vector<double> holm(std::span<const double> p);
+
+// The replicates a side, in place of `replicates`, with which the same mean and deviation would be
+// significant at `alpha`, or have their interval between `least` and `most`. Nothing if very many.
+std::optional<int> replicates_to_settle(const Estimate& estimate, size_t replicates, double alpha, double least,
+                                        double most);
+
+}  // namespace tare::analysis

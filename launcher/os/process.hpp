@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+namespace tare::launcher {
+
+using Command = std::vector<std::string>;
+using Environment = std::map<std::string, std::string>;
+using Seconds = std::chrono::duration<double>;
+
+Environment current_environment();
+// Empty where it is not set.
+std::string variable(const char* name);
+
+// An absolute path, searched on PATH unless `name` has a slash.
+std::optional<std::filesystem::path> find_program(const std::string& name);
+// A program of tare's that was installed beside the running one.
+std::filesystem::path sibling_program(std::string_view name);
+
+// From here on SIGINT, SIGTERM and SIGHUP do not end this process, but end the waits below.
+void catch_interruptions();
+bool interrupted();
+void pause_for(Seconds duration);
+
+// An open file that children inherit only as one of their standard streams.
+class Descriptor {
+ public:
+  Descriptor(const std::filesystem::path& path, int flags);
+  static Descriptor in_memory(std::string_view content = {});
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  [[nodiscard]] int number() const { return number_; }
+  [[nodiscard]] std::string content() const;
+
+ private:
+  Descriptor(int number, const std::string& name, std::string_view content);
+  int number_;
+};
+
+// Starts a child in a session of its own, so that it can be stopped with all that it starts.
+pid_t spawn(const Command& command, const Environment& environment, const Descriptor& input,
+            const Descriptor& output, const Descriptor& errors);
+
+// The exit status, or 128 plus the signal. On a time-out or an interruption, stops the child and gives nothing.
+std::optional<int> wait_for(pid_t child, Seconds timeout);
+
+// Tells a process from a later one with its number. Empty once it has ended.
+std::string process_identity(pid_t process);
+
+struct Invocation {
+  Command command;
+  Environment environment = current_environment();
+  std::string input;
+  Seconds timeout = std::chrono::hours(1);
+};
+
+struct Outcome {
+  int status;
+  std::string output;
+  std::string errors;
+};
+
+// Throws if the program cannot be started or does not end in time.
+Outcome run(const Invocation& invocation);
+// Also throws, with its messages, if it fails.
+std::string output_of(const Invocation& invocation);
+
+}  // namespace tare::launcher

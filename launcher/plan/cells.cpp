@@ -1,0 +1,123 @@
+#include "launcher/plan/cells.hpp"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include "analysis/runlog/files.hpp"
+
+namespace tare::launcher {
+namespace {
+
+using Values = std::map<std::string, std::string>;
+
+std::vector<Values> combinations(const Factors& factors) {
+  std::vector<Values> result(1);
+  for (const auto& [key, values] : factors) {
+    std::vector<Values> extended;
+    for (const auto& partial : result) {
+      for (const auto& value : values) extended.emplace_back(partial)[key] = value;
+    }
+    result = std::move(extended);
+  }
+  return result;
+}
+
+bool is_container(const RuntimeSpec& runtime) { return runtime.kind != "native"; }
+
+// Unless it was installed setuid, which the login node cannot tell for the compute nodes.
+bool has_own_user_namespace(const RuntimeSpec& runtime) {
+  return runtime.kind == "udocker" ? runtime.mode == "S1" : is_container(runtime);
+}
+
+}  // namespace
+
+std::vector<std::string> Cell::trainer_arguments() const {
+  // Said outright: where a site does not bind tasks, each would take all of its node's CPUs.
+  Values options = workload;
+  options.try_emplace("threads", std::to_string(shape.cpus_per_rank));
+  std::vector<std::string> arguments;
+  for (const auto& [key, value] : options) {
+    auto option = key;
+    std::ranges::replace(option, '_', '-');
+    arguments.push_back(fmt::format("--{}={}", option, value));
+  }
+  return arguments;
+}
+
+std::string Cell::describe(const Study& study) const {
+  std::vector<std::string> words;
+  for (const auto& [key, value] : scale) {
+    if (key == "nodes" || study.scale.at(key).size() > 1) words.push_back(fmt::format("{}={}", key, value));
+  }
+  for (const auto& [key, value] : workload) {
+    if (study.workload.at(key).size() > 1) words.push_back(fmt::format("{}={}", key, value));
+  }
+  return fmt::to_string(fmt::join(words, " "));
+}
+
+std::vector<Cell> cells_of(const Study& study) {
+  std::vector<Cell> cells;
+  const auto workloads = combinations(study.workload);
+  for (const auto& scale : combinations(study.scale)) {
+    const Shape shape{std::stoi(scale.at("nodes")), std::stoi(scale.at("ranks_per_node")),
+                      std::stoi(scale.at("cpus_per_rank"))};
+    for (const auto& workload : workloads) {
+      std::string identity;
+      for (const auto* values : {&scale, &workload}) {
+        for (const auto& [key, value] : *values) identity += fmt::format("{}={}\n", key, value);
+      }
+      cells.push_back({fmt::format("n{}-{:.12}", shape.nodes, runlog::hash_text(identity)), workload, scale, shape});
+    }
+  }
+  return cells;
+}
+
+// What one runtime needs, all arms get, so that the runtime stays the only difference.
+std::vector<Arm> arms_of(const Study& study, const Shape& shape) {
+  Values shared;
+  // From inside a container, PMIx cannot reach its server's shared-memory store.
+  if (std::ranges::any_of(study.runtimes, is_container)) shared["PMIX_MCA_gds"] = "hash";
+  // Ranks in sibling user namespaces may not read each other's memory, and Open MPI hangs trying.
+  const int ranks_sharing_a_machine = study.site.scheduler == "local" ? shape.ranks() : shape.ranks_per_node;
+  const bool changes_transport =
+      ranks_sharing_a_machine > 1 && std::ranges::any_of(study.runtimes, has_own_user_namespace);
+  if (changes_transport) {
+    shared["OMPI_MCA_btl_vader_single_copy_mechanism"] = "none";
+    shared["UCX_POSIX_USE_PROC_LINK"] = "n";
+  }
+
+  std::vector<Arm> arms;
+  for (const auto& runtime : study.runtimes) {
+    arms.push_back({runtime.name, runtime, runtime.env});
+    arms.back().settings.insert(shared.begin(), shared.end());
+  }
+  if (changes_transport) {
+    const auto native = std::ranges::find(study.runtimes, "native", &RuntimeSpec::name);
+    auto plain = native != study.runtimes.end() ? *native : RuntimeSpec{.name = "native", .kind = "native"};
+    plain.differs.emplace_back("transport");
+    arms.push_back({std::string(kNativeDefault), plain, plain.env});
+  }
+  return arms;
+}
+
+// A Williams design: the rows of a Latin square whose first is 0, 1, n-1, 2, n-2, ..., then the same
+// rows backwards. The seed decides which arm has which number, anew for each pair of squares.
+std::vector<size_t> block_order(size_t arms, int block, int seed, std::string_view cell) {
+  const size_t row = block - 1;
+  std::vector<std::pair<std::string, size_t>> lots;
+  lots.reserve(arms);
+  for (size_t arm = 0; arm < arms; ++arm) {
+    lots.emplace_back(runlog::hash_text(fmt::format("{} {} {} {}", seed, cell, row / (2 * arms), arm)), arm);
+  }
+  std::ranges::sort(lots);
+  std::vector<size_t> order(arms);
+  for (size_t place = 0; place < arms; ++place) {
+    const size_t first_row = place % 2 == 1 ? (place + 1) / 2 : arms - place / 2;
+    order[place] = lots[(first_row + row) % arms].second;
+  }
+  if (row / arms % 2 == 1) std::ranges::reverse(order);
+  return order;
+}
+
+}  // namespace tare::launcher

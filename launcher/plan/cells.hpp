@@ -1,0 +1,43 @@
+#pragma once
+
+#include "launcher/study/study.hpp"
+
+namespace tare::launcher {
+
+// What an allocation asks for.
+struct Shape {
+  int nodes;
+  int ranks_per_node;
+  int cpus_per_rank;
+
+  [[nodiscard]] int ranks() const { return nodes * ranks_per_node; }
+  auto operator<=>(const Shape&) const = default;
+};
+
+// A runtime, with the settings that it runs under.
+struct Arm {
+  std::string name;
+  RuntimeSpec runtime;
+  std::map<std::string, std::string> settings;
+};
+
+// One combination of all factors but the runtime.
+struct Cell {
+  std::string id;  // follows from its values alone, so it outlasts an extension of the study
+  std::map<std::string, std::string> workload;
+  std::map<std::string, std::string> scale;
+  Shape shape;
+
+  [[nodiscard]] std::vector<std::string> trainer_arguments() const;
+  // "nodes=2 model=resnet50": the values that tell it from the study's other cells.
+  [[nodiscard]] std::string describe(const Study& study) const;
+};
+
+std::vector<Cell> cells_of(const Study& study);
+std::vector<Arm> arms_of(const Study& study, const Shape& shape);
+
+// The order of a block's arms. Blocks count from 1. In each successive set of as many blocks as there
+// are arms, each arm takes each place once; in twice as many, it follows each other arm equally often.
+std::vector<size_t> block_order(size_t arms, int block, int seed, std::string_view cell);
+
+}  // namespace tare::launcher

@@ -1,0 +1,80 @@
+#include <csignal>
+#include <thread>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "analysis/runlog/files.hpp"
+#include "launcher/scheduler/scheduler.hpp"
+#include "launcher/script/quoting.hpp"
+
+namespace tare::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The whole plan is one background process on this machine, which runs the tasks in turn.
+class Local final : public Scheduler {
+ public:
+  explicit Local(fs::path output) : output_(std::move(output)), job_file_(output_ / "local.job") {}
+
+  [[nodiscard]] std::optional<int> check(const StudyFile& file) const override {
+    if (!find_program("mpirun")) file.refuse("site.scheduler", "the local scheduler needs mpirun on PATH");
+    const int64_t cpus = int64_t{largest(file.study, "ranks_per_node")} * largest(file.study, "cpus_per_rank");
+    const int64_t here = std::thread::hardware_concurrency();
+    if (cpus > here) file.refuse("scale", fmt::format("{} CPUs a node, but this machine has {}", cpus, here));
+    // Pretended nodes may share CPUs, for trying a plan out, but not without end.
+    constexpr int kMostSharing = 4;
+    if (const int64_t total = cpus * largest(file.study, "nodes"); total > kMostSharing * here) {
+      file.refuse("scale.nodes", fmt::format("{} CPUs in all, over {} times this machine's {}", total, kMostSharing, here));
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::vector<std::string> directives(const Job& /*job*/) const override { return {}; }
+  [[nodiscard]] std::string task_expression() const override { return "${1-}"; }
+
+  [[nodiscard]] Command launcher(const Shape& shape) const override {
+    const auto ranks = std::to_string(shape.ranks());
+    Command words{"mpirun", "-n", ranks, "--host", "localhost:" + ranks, "--oversubscribe", "--bind-to", "none"};
+    if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
+    return words;
+  }
+
+  [[nodiscard]] std::string attempt() const override { return "process" + process_identity(getppid()); }
+
+  void submit(const std::vector<Submission>& submissions) const override {
+    // The trap makes it wait for the step that is being stopped, so that it is active until all is.
+    std::string runner = "trap 'exit 1' TERM\n";
+    for (const auto& [script, tasks] : submissions) {
+      runner += fmt::format(R"(for task in {{0..{}}}; do bash {} "$task"; done)"
+                            "\n", tasks - 1, shell_quote(script.string()));
+    }
+    const auto file = output_ / "local.sh";
+    runlog::publish_text(file, runner);
+    const Descriptor printed(output_ / "local.out", O_WRONLY | O_CREAT | O_APPEND);
+    const pid_t process = spawn({"bash", file}, current_environment(), Descriptor("/dev/null", O_RDONLY), printed, printed);
+    runlog::publish_text(job_file_, process_identity(process));
+  }
+
+  [[nodiscard]] std::vector<ActiveJob> active_jobs() const override {
+    const auto identity = fs::exists(job_file_) ? runlog::read_text(job_file_) : "";
+    if (identity.empty() || process_identity(std::stoi(identity)) != identity) return {};
+    return {{std::to_string(std::stoi(identity)), "RUNNING"}};
+  }
+
+  void cancel(const std::vector<ActiveJob>& jobs) const override {
+    for (const auto& job : jobs) kill(-std::stoi(job.id), SIGTERM);
+  }
+
+ private:
+  fs::path output_;
+  fs::path job_file_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_local(const fs::path& output) { return std::make_unique<Local>(output); }
+
+}  // namespace tare::launcher

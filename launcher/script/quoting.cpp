@@ -1,0 +1,44 @@
+#include "launcher/script/quoting.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+namespace tare::launcher {
+namespace {
+
+std::string escape(std::string_view text, std::string_view special, char mark) {
+  std::string result;
+  for (const char letter : text) {
+    if (special.find(letter) != std::string_view::npos) result += mark;
+    result += letter;
+  }
+  return result;
+}
+
+}  // namespace
+
+// Double quotes, since shellcheck takes a $ inside single ones for a mistake.
+std::string shell_quote(std::string_view text) {
+  const bool plain = std::ranges::all_of(text, [](char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("_-+=./:,@%").find(letter) != std::string_view::npos;
+  });
+  return plain && !text.empty() ? std::string(text) : '"' + escape(text, "\"$`\\", '\\') + '"';
+}
+
+std::string sbatch_option(std::string_view name, std::string_view value) {
+  if (value.find_first_of("\r\n") != std::string_view::npos) {
+    throw std::invalid_argument(fmt::format("sbatch's --{} cannot hold a line break", name));
+  }
+  return fmt::format(R"(--{}="{}")", name, escape(value, "\"\\", '\\'));
+}
+
+std::string literal_in_output_pattern(std::string_view text) {
+  if (text.find('\\') != std::string_view::npos) {
+    throw std::invalid_argument(fmt::format("Slurm cannot write its output below {}: it has a backslash", text));
+  }
+  return escape(text, "%", '%');
+}
+
+}  // namespace tare::launcher

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "analysis/text.hpp"
+
+namespace tare::launcher {
+
+using analysis::counted;
+using analysis::split;
+
+std::string last_lines(std::string_view text, size_t count);
+
+// Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S.
+std::optional<int> parse_duration(std::string_view text);
+std::string format_duration(int seconds);
+
+}  // namespace tare::launcher
