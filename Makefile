@@ -29,7 +29,7 @@ test: all
 	@$(activate) && PATH="$(deps)/bin:$$PATH" "$(deps)/tools/bin/ctest" --test-dir "$(build)" --output-on-failure
 
 lint format: configure
-	@$(provide) lint python
+	@$(provide) lint
 	@PATH="$(deps)/lint/bin:$(deps)/tools/bin:$$PATH" share/lint $@ "$(build)"
 
 bench: all

@@ -41,7 +41,8 @@ std::optional<double> to_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   double value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end() && std::isfinite(value) ? std::optional(value) : std::nullopt;
+  return error == std::errc() && end == text.end() && std::isfinite(value) ? std::optional(value)
+                                                                           : std::nullopt;
 }
 
 bool natural_less(const std::string& one, const std::string& other) {
@@ -57,7 +58,9 @@ bool same_label(std::string_view one, std::string_view other) {
 }
 
 bool same_column(std::string_view one, std::string_view other) {
-  const auto plain = [](unsigned char letter) { return letter == ' ' || letter == '-' ? '_' : std::tolower(letter); };
+  const auto plain = [](unsigned char letter) {
+    return letter == ' ' || letter == '-' ? '_' : std::tolower(letter);
+  };
   return std::ranges::equal(one, other, {}, plain, plain);
 }
 

@@ -31,7 +31,9 @@ struct Window {
   int pad_width = 0;
 
   [[nodiscard]] Shape slide_over(Shape input, int channels) const {
-    const auto places = [&](int extent, int size) { return extent < size ? 0 : (extent - size) / stride + 1; };
+    const auto places = [&](int extent, int size) {
+      return extent < size ? 0 : (extent - size) / stride + 1;
+    };
     return {input.images, places(input.height + 2 * pad_height, height),
             places(input.width + 2 * pad_width, width), channels};
   }

@@ -1,0 +1,42 @@
+# Built by the target `tests`, so that a plain build need not wait for them.
+add_library(tare_test_support OBJECT EXCLUDE_FROM_ALL support/main.cpp support/support.cpp)
+target_compile_definitions(tare_test_support PUBLIC TARE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(tare_test_support PUBLIC tare_launcher tare_trainer Boost::unit_test_framework)
+
+add_custom_target(tests)
+
+# Each file is a Boost.Test suite of its own name, and one test of CTest's.
+function(tare_add_suites folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SUITES;LAUNCHER")
+  list(TRANSFORM arg_SUITES REPLACE "(.+)" "${folder}/\\1_test.cpp" OUTPUT_VARIABLE sources)
+  add_executable(test-${folder} EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(test-${folder} PRIVATE tare_test_support)
+  target_compile_options(test-${folder} PRIVATE -O1)
+  add_dependencies(tests test-${folder})
+  foreach(suite IN LISTS arg_SUITES)
+    add_test(NAME ${folder}.${suite} COMMAND ${arg_LAUNCHER} $<TARGET_FILE:test-${folder}> --run_test=${suite}_test)
+    set_tests_properties(${folder}.${suite} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS ${folder})
+  endforeach()
+endfunction()
+
+tare_add_suites(kernels SUITES conformance)
+tare_add_suites(trainer SUITES data model program)
+tare_add_suites(launcher SUITES plan script study)
+tare_add_suites(analysis SUITES formats gpu_study_2019 logs other_logs overhead scaling simulation table)
+tare_add_suites(system SUITES faults local runtimes slurm training
+  LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster")
+
+add_test(NAME kernels.conformance.avx2 COMMAND test-kernels)
+set_tests_properties(kernels.conformance.avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2 LABELS kernels)
+
+set(TARE_PYTHON python3 CACHE FILEPATH "A Python with PyTorch, torchvision, SciPy and h5py, for the cross-checks")
+foreach(check h5py pytorch rendering scipy)
+  add_test(NAME cross_checks.${check} COMMAND "${TARE_PYTHON}" -B -m tests.cross_checks ${check}
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(cross_checks.${check} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS cross_checks
+    ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endforeach()
+
+add_executable(tare-simulate EXCLUDE_FROM_ALL bench/simulate.cpp)
+target_link_libraries(tare-simulate PRIVATE tare_analysis)
+add_dependencies(tests tare-simulate)

@@ -23,8 +23,8 @@ nlohmann::json dry_run(const nlohmann::json& requests) {
       // Inference is a third of a training step.
       const int64_t evaluations =
           options->evaluate ? workload.shard.steps_to_cover(workload.evaluation_data().shape().images) : 0;
-      answers.push_back(
-          {{"flops", workload.graph.training_flops() * (workload.steps() + static_cast<double>(evaluations) / 3)}});
+      answers.push_back({{"flops", workload.graph.training_flops() *
+                                       (workload.steps() + static_cast<double>(evaluations) / 3)}});
     } catch (const std::invalid_argument& error) {
       answers.push_back({{"error", error.what()}});
     }

@@ -28,7 +28,8 @@ CLI::Validator one_of(const std::vector<std::string>& choices) {
   return {[choices](const std::string& value) {
             return std::ranges::count(choices, value) > 0
                        ? std::string()
-                       : fmt::format("'{}' is not available; this build has {}", value, fmt::join(choices, ", "));
+                       : fmt::format("'{}' is not available; this build has {}", value,
+                                     fmt::join(choices, ", "));
           },
           fmt::format("{}", fmt::join(choices, "|"))};
 }
@@ -65,7 +66,8 @@ void declare_workload(CLI::App& app, Options& options) {
   text("--data", options.data, "'synthetic', a folder of IDX files, or an HDF5 file");
   integer("--batch-size", options.batch_size, 1, 65536, "Images a rank and step");
   auto* steps = integer("--steps", options.steps, 0, kMostSteps, "Timed steps, which follow the warm-up");
-  integer("--epochs", options.epochs, 1, kMostSteps, "Passes over the data, warm-up included")->excludes(steps);
+  integer("--epochs", options.epochs, 1, kMostSteps, "Passes over the data, warm-up included")
+      ->excludes(steps);
   integer("--warmup", options.warmup, 0, kMostSteps, "Steps that train but are not timed [5]");
   text("--device", options.device, "Where to compute")->check(one_of({"cpu"}));
   integer("--threads", options.threads, 1, 1024, "Threads a rank [the CPUs of the affinity mask]");
@@ -128,7 +130,8 @@ nlohmann::json workload_options() {
   for (const auto* option : app.get_options()) {
     if (option->get_group() != kWorkload) continue;
     const auto type = CLI::detail::to_lower(option->get_type_name());
-    types[option->get_single_name()] = option->get_expected_max() == 0 ? "flag" : type.substr(0, type.find(':'));
+    types[option->get_single_name()] =
+        option->get_expected_max() == 0 ? "flag" : type.substr(0, type.find(':'));
   }
   return types;
 }

@@ -44,7 +44,8 @@ std::vector<fs::path> loaded_libraries() {
   std::vector<fs::path> paths;
   dl_iterate_phdr(
       [](dl_phdr_info* library, size_t /*size*/, void* found) {
-        if (library->dlpi_name[0] == '/') static_cast<decltype(paths)*>(found)->emplace_back(library->dlpi_name);
+        if (library->dlpi_name[0] == '/')
+          static_cast<decltype(paths)*>(found)->emplace_back(library->dlpi_name);
         return 0;
       },
       &paths);

@@ -76,12 +76,15 @@ runlog::RunLog record_run(const Workload& workload, const World& world, const St
   summary.factors = factors_of(workload, seen.at("host").size());
   summary.figures["nodes"] = static_cast<double>(seen.at("host").size());
   summary.figures["machines"] = static_cast<double>(seen.at("machine").size());
-  summary.figures["first_step_unix_s"] = std::chrono::duration<double>(steps.began.time_since_epoch()).count();
+  summary.figures["first_step_unix_s"] =
+      std::chrono::duration<double>(steps.began.time_since_epoch()).count();
   for (const char* per_rank_only : {"machine", "affinity", "user_namespace"}) seen.erase(per_rank_only);
-  for (const auto& [name, values] : seen) summary.provenance[name] = fmt::format("{}", fmt::join(values, ", "));
+  for (const auto& [name, values] : seen)
+    summary.provenance[name] = fmt::format("{}", fmt::join(values, ", "));
   summary.provenance["mpi_version"] = World::library_version();
   summary.provenance["tare_version"] = TARE_VERSION;
-  summary.provenance["optimizer"] = fmt::format("{} at {}", name_of(workload.optimizer), workload.learning_rate);
+  summary.provenance["optimizer"] =
+      fmt::format("{} at {}", name_of(workload.optimizer), workload.learning_rate);
   summary.provenance["seed"] = std::to_string(workload.options.seed);
   return log;
 }

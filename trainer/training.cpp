@@ -11,7 +11,10 @@
 namespace tare::trainer {
 
 Training::Training(const Workload& workload, const World& world, kernels::Backend& backend)
-    : workload_(&workload), world_(&world), backend_(&backend), network_(workload.graph, backend, world.size()) {
+    : workload_(&workload),
+      world_(&world),
+      backend_(&backend),
+      network_(workload.graph, backend, world.size()) {
   const auto& layout = network_.layout();
   exchange_ = make_allreduce(world, backend, network_.gradients(), layout.trainable_size);
   update_buffers_ = {
@@ -39,7 +42,8 @@ void Training::take_from_rank_zero(size_t offset) {
 
 std::unique_ptr<Loader> Training::load() const {
   auto& data = *workload_->training_data;
-  return std::make_unique<Loader>(data, Sampler(data.shape().images, workload_->shard, workload_->options.seed),
+  return std::make_unique<Loader>(data,
+                                  Sampler(data.shape().images, workload_->shard, workload_->options.seed),
                                   workload_->is_synthetic() ? 1 : workload_->steps());
 }
 
@@ -76,8 +80,8 @@ StepRecord Training::train(Loader& loader) {
 
   for (const auto& [loss, right] : totals) {
     if (!std::isfinite(loss)) {
-      throw std::runtime_error(
-          fmt::format("training diverged: the loss of step {} is {}. Lower --lr", record.losses.size() + 1, loss));
+      throw std::runtime_error(fmt::format("training diverged: the loss of step {} is {}. Lower --lr",
+                                           record.losses.size() + 1, loss));
     }
     record.losses.push_back(static_cast<double>(loss) / workload_->shard.batch_size);
   }

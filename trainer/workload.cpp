@@ -46,7 +46,8 @@ void count_steps(Workload& workload) {
 // Found out now, not after hours of training.
 void check_outputs(const Options& options) {
   const auto same = [](const std::string& one, const std::string& other) {
-    return !other.empty() && fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
+    return !other.empty() &&
+           fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
   };
   for (const auto& path : {options.save, options.log}) {
     if (path.empty()) continue;
@@ -82,7 +83,8 @@ Workload resolve_workload(const Options& options, int rank, int ranks, const Dat
   if (data) {
     check_labels(*data, classes);
   } else {
-    workload.training_data = make_synthetic(with_images(model.image, shard.global_batch()), classes, options.seed);
+    workload.training_data =
+        make_synthetic(with_images(model.image, shard.global_batch()), classes, options.seed);
   }
   if (workload.test_data) {
     check_labels(*workload.test_data, classes);

@@ -20,13 +20,15 @@ std::string find_baseline(const Measurements& measurements, const Query& query) 
   for (const auto& arm : arms) {
     if (same_label(arm, wanted)) return arm;
   }
-  // A single arm has nothing to be compared with, and a baseline whose runs all failed is reported as missing.
+  // A single arm has nothing to be compared with, and a baseline whose runs all failed is reported as
+  // missing.
   if (arms.empty() || (!query.baseline && arms.size() == 1) ||
-      std::ranges::any_of(measurements.missing, [&](const Omission& runs) { return runs.reason.starts_with(wanted + ' '); })) {
+      std::ranges::any_of(measurements.missing,
+                          [&](const Omission& runs) { return runs.reason.starts_with(wanted + ' '); })) {
     return wanted;
   }
-  throw std::invalid_argument(
-      fmt::format("no run has the {} '{}'. Choose the --baseline from {}", query.compare, wanted, listed(arms)));
+  throw std::invalid_argument(fmt::format("no run has the {} '{}'. Choose the --baseline from {}",
+                                          query.compare, wanted, listed(arms)));
 }
 
 // The margin that the studies set before they were run.
@@ -36,7 +38,8 @@ double declared_margin(const Measurements& measurements) {
     if (details.design) margins.insert(details.design->margin_pct);
   }
   if (margins.size() > 1) {
-    throw std::invalid_argument(fmt::format("the studies have different margins ({}): give --margin", fmt::join(margins, ", ")));
+    throw std::invalid_argument(
+        fmt::format("the studies have different margins ({}): give --margin", fmt::join(margins, ", ")));
   }
   return margins.empty() ? kDefaultMargin : *margins.begin();
 }
@@ -44,10 +47,12 @@ double declared_margin(const Measurements& measurements) {
 void list_lone_arms(const Grouping& grouping, std::vector<Omission>& missing) {
   const auto has_baseline = [&](const Group& group) { return group.find(grouping.baseline) != nullptr; };
   if (std::ranges::none_of(grouping.groups, has_baseline)) return;
-  const bool compares = std::ranges::any_of(grouping.groups, [&](const Group& group) { return group.arms.back().name != grouping.baseline; });
+  const bool compares = std::ranges::any_of(
+      grouping.groups, [&](const Group& group) { return group.arms.back().name != grouping.baseline; });
   for (const auto& group : grouping.groups) {
     if (!compares || (has_baseline(group) && group.arms.size() > 1)) continue;
-    missing.push_back({"", fmt::format("nothing to compare {} with at {}", group.arms[0].name, describe(grouping.columns, group.labels))});
+    missing.push_back({"", fmt::format("nothing to compare {} with at {}", group.arms[0].name,
+                                       describe(grouping.columns, group.labels))});
   }
 }
 
@@ -56,7 +61,8 @@ void list_lone_arms(const Grouping& grouping, std::vector<Omission>& missing) {
 Analysis::Analysis(Measurements loaded, Query asked)
     : query(std::move(asked)),
       measurements(std::move(loaded)),
-      grouping(group_runs(measurements, measurements.group_columns, query.compare, find_baseline(measurements, query))),
+      grouping(group_runs(measurements, measurements.group_columns, query.compare,
+                          find_baseline(measurements, query))),
       margin_pct(query.margin_pct ? *query.margin_pct : declared_margin(measurements)),
       overhead(overheads(grouping, measurements.better, margin_pct)),
       scaling(analysis::scaling(measurements, query, grouping.baseline)),
@@ -66,7 +72,8 @@ Analysis::Analysis(Measurements loaded, Query asked)
 
 std::vector<Sample> Analysis::all_samples() const {
   std::vector<Sample> all;
-  for (const auto& [labels, samples] : measurements.series) all.insert(all.end(), samples.begin(), samples.end());
+  for (const auto& [labels, samples] : measurements.series)
+    all.insert(all.end(), samples.begin(), samples.end());
   return all;
 }
 
@@ -75,14 +82,16 @@ std::vector<std::string> Analysis::gate(const std::vector<Verdict>& forbidden) c
   for (const auto& row : overhead) {
     const double estimate = percent(row.log_time.value);
     const bool tolerable = row.verdict == Verdict::slower && estimate <= margin_pct;
-    if (row.verdict == Verdict::confounded || (std::ranges::count(forbidden, row.verdict) > 0 && !tolerable)) {
+    if (row.verdict == Verdict::confounded ||
+        (std::ranges::count(forbidden, row.verdict) > 0 && !tolerable)) {
       reasons.push_back(fmt::format("{} is {} ({:+.2f}%) {}", row.arm->name, name_of(row.verdict), estimate,
                                     describe(grouping.columns, row.group->labels)));
     }
   }
   if (overhead.empty()) reasons.emplace_back("nothing was compared");
   for (const auto& runs : missing) reasons.push_back(runs.reason);
-  for (const auto& [path, reason] : measurements.excluded) reasons.push_back(fmt::format("{} is excluded: {}", path, reason));
+  for (const auto& [path, reason] : measurements.excluded)
+    reasons.push_back(fmt::format("{} is excluded: {}", path, reason));
   return reasons;
 }
 

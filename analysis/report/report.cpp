@@ -16,8 +16,14 @@ struct FormatEntry {
   std::string_view name;
   std::string_view extension;
 };
-constexpr std::array<FormatEntry, 8> kFormats{{{"text", ".txt"}, {"markdown", ".md"}, {"latex", ".tex"}, {"csv", ".csv"},
-                                               {"json", ".json"}, {"html", ".html"}, {"svg", ".svg"}, {"pdf", ".pdf"}}};
+constexpr std::array<FormatEntry, 8> kFormats{{{"text", ".txt"},
+                                               {"markdown", ".md"},
+                                               {"latex", ".tex"},
+                                               {"csv", ".csv"},
+                                               {"json", ".json"},
+                                               {"html", ".html"},
+                                               {"svg", ".svg"},
+                                               {"pdf", ".pdf"}}};
 
 struct TableEntry {
   std::string_view name;
@@ -43,10 +49,11 @@ struct FigureEntry {
   const char* table;
   const char* description;
 };
-constexpr std::array<FigureEntry, 4> kFigures{{{"overhead", overhead_figure, "overhead", "Overhead intervals against the margin"},
-                                               {"scaling", scaling_figure, "scaling", "Speed-up against the ideal"},
-                                               {"phases", phases_figure, "phases", "The phases of a step"},
-                                               {"steps", steps_figure, "stalls", "Step times through a run"}}};
+constexpr std::array<FigureEntry, 4> kFigures{
+    {{"overhead", overhead_figure, "overhead", "Overhead intervals against the margin"},
+     {"scaling", scaling_figure, "scaling", "Speed-up against the ideal"},
+     {"phases", phases_figure, "phases", "The phases of a step"},
+     {"steps", steps_figure, "stalls", "Step times through a run"}}};
 
 template <typename Entries>
 std::vector<std::string> names_of(const Entries& entries) {
@@ -58,7 +65,8 @@ std::vector<std::string> names_of(const Entries& entries) {
 template <typename Entries>
 const auto& named(const Entries& entries, const std::string& name) {
   const auto* entry = std::ranges::find(entries, name, &Entries::value_type::name);
-  if (entry == entries.end()) throw std::invalid_argument(fmt::format("'{}' is not one of {}", name, listed(names_of(entries))));
+  if (entry == entries.end())
+    throw std::invalid_argument(fmt::format("'{}' is not one of {}", name, listed(names_of(entries))));
   return *entry;
 }
 
@@ -79,7 +87,8 @@ std::vector<Table> choose_tables(const Analysis& analysis, const Presentation& p
   const bool single = reshapes || presentation.format == "csv";
   const bool all = std::ranges::count(presentation.tables, "all") > 0;
   if (single && (all || presentation.tables.size() > 1)) {
-    throw std::invalid_argument(fmt::format("{} one table: name it with --table", reshapes ? "--rows and --columns shape" : "a CSV file holds"));
+    throw std::invalid_argument(fmt::format("{} one table: name it with --table",
+                                            reshapes ? "--rows and --columns shape" : "a CSV file holds"));
   }
   if (!single && (all || presentation.tables.empty())) {
     return usual_tables(analysis, presentation.format, all || presentation.format == "html");
@@ -87,7 +96,8 @@ std::vector<Table> choose_tables(const Analysis& analysis, const Presentation& p
   std::vector<Table> tables;
   tables.reserve(presentation.tables.size());
   for (const auto& name : presentation.tables) tables.push_back(named(kTables, name).make(analysis));
-  if (tables.empty()) tables.push_back(analysis.overhead.empty() ? throughput_table(analysis) : overhead_table(analysis));
+  if (tables.empty())
+    tables.push_back(analysis.overhead.empty() ? throughput_table(analysis) : overhead_table(analysis));
   if (reshapes) tables[0] = reshape(tables[0], presentation.rows, presentation.columns);
   return tables;
 }
@@ -125,7 +135,8 @@ std::string format_of(const std::filesystem::path& file) {
     if (format.extension == extension) return std::string(format.name);
     known.emplace_back(format.extension);
   }
-  throw std::invalid_argument(fmt::format("no format goes with {}. Give --format, or use one of {}", extension, listed(known)));
+  throw std::invalid_argument(
+      fmt::format("no format goes with {}. Give --format, or use one of {}", extension, listed(known)));
 }
 
 std::string write_report(const Analysis& analysis, const Presentation& presentation) {

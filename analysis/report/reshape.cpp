@@ -21,7 +21,9 @@ struct NaturalOrder {
 };
 
 // Labels go by their headings, which are the names of the data's columns.
-const std::string& name_of(const Column& column) { return column.identifies_row() ? column.heading : column.key; }
+const std::string& name_of(const Column& column) {
+  return column.identifies_row() ? column.heading : column.key;
+}
 
 size_t index_of(const Table& table, const std::string& name) {
   std::vector<std::string> names;
@@ -29,7 +31,8 @@ size_t index_of(const Table& table, const std::string& name) {
     if (same_column(name_of(column), name)) return names.size();
     names.push_back(name_of(column));
   }
-  throw std::invalid_argument(fmt::format("the table {} has no column '{}'. It has {}", table.name, name, listed(names)));
+  throw std::invalid_argument(
+      fmt::format("the table {} has no column '{}'. It has {}", table.name, name, listed(names)));
 }
 
 struct Choice {
@@ -38,7 +41,8 @@ struct Choice {
   Indexes figures;
 };
 
-Choice choose(const Table& table, const std::vector<std::string>& rows, const std::vector<std::string>& columns) {
+Choice choose(const Table& table, const std::vector<std::string>& rows,
+              const std::vector<std::string>& columns) {
   Choice choice;
   for (const auto& name : columns) {
     const size_t index = index_of(table, name);
@@ -69,7 +73,8 @@ Key key_of(const Row& row, const Indexes& indexes) {
 
 std::string describe(const Table& table, const Indexes& indexes, const Key& key) {
   std::vector<std::string> parts;
-  for (const size_t index : indexes) parts.push_back(fmt::format("{}={}", table.columns[index].heading, key[parts.size()]));
+  for (const size_t index : indexes)
+    parts.push_back(fmt::format("{}={}", table.columns[index].heading, key[parts.size()]));
   return fmt::to_string(fmt::join(parts, " "));
 }
 
@@ -88,12 +93,15 @@ std::string caption_of(const Table& table, const Choice& choice) {
     caption += fmt::format(" Shown: {}.", table.columns[choice.figures[0]].heading);
   }
   for (size_t index = 0; index < table.columns.size(); ++index) {
-    if (!table.columns[index].identifies_row() || std::ranges::count(choice.down, index) + std::ranges::count(choice.across, index) > 0) continue;
+    if (!table.columns[index].identifies_row() ||
+        std::ranges::count(choice.down, index) + std::ranges::count(choice.across, index) > 0)
+      continue;
     std::set<std::string> values;
     for (const auto& row : table.rows) values.insert(row.cells[index].text);
     if (values.size() > 1) {
-      throw std::invalid_argument(fmt::format("rows differ in {} ({}): add it to --rows or --columns, or choose one with --where",
-                                              table.columns[index].heading, listed(values)));
+      throw std::invalid_argument(
+          fmt::format("rows differ in {} ({}): add it to --rows or --columns, or choose one with --where",
+                      table.columns[index].heading, listed(values)));
     }
     caption += fmt::format(" All with {}={}.", table.columns[index].heading, listed(values));
   }
@@ -102,19 +110,25 @@ std::string caption_of(const Table& table, const Choice& choice) {
 
 }  // namespace
 
-Table reshape(const Table& table, const std::vector<std::string>& rows, const std::vector<std::string>& columns) {
-  if (table.headline.empty()) throw std::invalid_argument(fmt::format("the table {} has no figures to choose from", table.name));
+Table reshape(const Table& table, const std::vector<std::string>& rows,
+              const std::vector<std::string>& columns) {
+  if (table.headline.empty())
+    throw std::invalid_argument(fmt::format("the table {} has no figures to choose from", table.name));
   const auto choice = choose(table, rows, columns);
   std::map<Key, std::map<Key, const Row*>, NaturalOrder> grid;
   std::set<Key, NaturalOrder> places;
-  for (const auto& row : table.rows) grid[key_of(row, choice.down)][*places.insert(key_of(row, choice.across)).first] = &row;
+  for (const auto& row : table.rows)
+    grid[key_of(row, choice.down)][*places.insert(key_of(row, choice.across)).first] = &row;
 
-  Table result{.name = table.name, .title = table.title, .caption = caption_of(table, choice), .headline = table.headline};
+  Table result{.name = table.name,
+               .title = table.title,
+               .caption = caption_of(table, choice),
+               .headline = table.headline};
   for (const size_t index : choice.down) result.columns.push_back(table.columns[index]);
   for (const auto& place : places) {
     for (const size_t index : choice.figures) {
-      result.columns.push_back(
-          spread(table.columns[index], describe(table, choice.across, place), choice.figures.size() == 1, !columns.empty()));
+      result.columns.push_back(spread(table.columns[index], describe(table, choice.across, place),
+                                      choice.figures.size() == 1, !columns.empty()));
     }
   }
   for (const auto& [key, sources] : grid) {
@@ -122,11 +136,14 @@ Table reshape(const Table& table, const std::vector<std::string>& rows, const st
     for (const size_t index : choice.down) row.cells.push_back(sources.begin()->second->cells[index]);
     for (const auto& place : places) {
       const Row* source = sources.contains(place) ? sources.at(place) : nullptr;
-      for (const size_t index : choice.figures) row.cells.push_back(source != nullptr ? source->cells[index] : Cell{});
+      for (const size_t index : choice.figures)
+        row.cells.push_back(source != nullptr ? source->cells[index] : Cell{});
       if (source == nullptr) continue;
       for (const auto& note : source->notes) {
-        const bool everywhere = std::ranges::all_of(sources, [&](const auto& other) { return std::ranges::count(other.second->notes, note) > 0; });
-        const auto text = everywhere ? note : fmt::format("{}: {}", describe(table, choice.across, place), note);
+        const bool everywhere = std::ranges::all_of(
+            sources, [&](const auto& other) { return std::ranges::count(other.second->notes, note) > 0; });
+        const auto text =
+            everywhere ? note : fmt::format("{}: {}", describe(table, choice.across, place), note);
         if (std::ranges::count(row.notes, text) == 0) row.notes.push_back(text);
       }
     }

@@ -17,8 +17,8 @@ struct Cell {
 
 struct Column {
   enum class Role : uint8_t {
-    group,   // a label of the work
-    label,   // what else tells rows apart
+    group,  // a label of the work
+    label,  // what else tells rows apart
     number,
     word,
     prose,
@@ -57,6 +57,7 @@ int decimals_for(double magnitude, int digits);
 
 // Keeps the label columns `rows`, in that order, and the figures among `columns`. A label among
 // `columns` is spread across the table. Empty lists keep all. Throws std::invalid_argument.
-Table reshape(const Table& table, const std::vector<std::string>& rows, const std::vector<std::string>& columns);
+Table reshape(const Table& table, const std::vector<std::string>& rows,
+              const std::vector<std::string>& columns);
 
 }  // namespace tare::analysis

@@ -14,7 +14,8 @@ double mean(std::span<const double> values) { return sum(values) / static_cast<d
 // Of each rank, over the timed steps.
 std::vector<double> seconds_in(const RunLog& log, const std::string& part) {
   std::vector<double> seconds;
-  for (const auto& rank : log.steps.at(part)) seconds.push_back(sum(std::span(rank).subspan(log.warmup_steps)));
+  for (const auto& rank : log.steps.at(part))
+    seconds.push_back(sum(std::span(rank).subspan(log.warmup_steps)));
   return seconds;
 }
 
@@ -43,14 +44,16 @@ void add_step_spread(Figures& figures, const std::vector<double>& steps) {
 double quantile(std::vector<double> values, double share) {
   std::ranges::sort(values);
   const double place = share * static_cast<double>(values.size() - 1);
-  return std::lerp(values[static_cast<size_t>(place)], values[static_cast<size_t>(std::ceil(place))], place - std::floor(place));
+  return std::lerp(values[static_cast<size_t>(place)], values[static_cast<size_t>(std::ceil(place))],
+                   place - std::floor(place));
 }
 
 std::vector<double> slowest_steps(const RunLog& log) {
   const auto& ranks = log.steps.at("total");
   auto slowest = ranks.at(0);
   for (const auto& rank : ranks) {
-    std::ranges::transform(slowest, rank, slowest.begin(), [](double one, double other) { return std::max(one, other); });
+    std::ranges::transform(slowest, rank, slowest.begin(),
+                           [](double one, double other) { return std::max(one, other); });
   }
   return slowest;
 }

@@ -24,7 +24,8 @@ namespace fs = std::filesystem;
 void for_each_chunk(const fs::path& path, const std::function<void(std::string_view)>& take) {
   std::ifstream stream(path, std::ios::binary);
   std::vector<char> chunk(size_t{1} << 16);
-  while (stream.read(chunk.data(), std::ssize(chunk)).gcount() > 0) take({chunk.data(), chunk.data() + stream.gcount()});
+  while (stream.read(chunk.data(), std::ssize(chunk)).gcount() > 0)
+    take({chunk.data(), chunk.data() + stream.gcount()});
   if (!stream.eof()) fail("read", path);
 }
 
@@ -67,7 +68,8 @@ std::string hash_text(std::string_view text) {
 std::string hash_file(const fs::path& path) {
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
   XXH3_64bits_reset(state.get());
-  for_each_chunk(path, [&](std::string_view chunk) { XXH3_64bits_update(state.get(), chunk.data(), chunk.size()); });
+  for_each_chunk(
+      path, [&](std::string_view chunk) { XXH3_64bits_update(state.get(), chunk.data(), chunk.size()); });
   return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
 }
 

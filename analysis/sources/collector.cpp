@@ -31,25 +31,29 @@ std::set<std::string> varying(const std::set<Labels>& all) {
 
 }  // namespace
 
-Collector::Collector(const Query& query) : query_(&query), named_(query.by.value_or(std::vector<std::string>{})) {
+Collector::Collector(const Query& query)
+    : query_(&query), named_(query.by.value_or(std::vector<std::string>{})) {
   named_.push_back(query.compare);
   for (const auto& column : {query.scale, query.block}) {
     if (column) named_.push_back(*column);
   }
   for (const auto& [column, values] : query.where) named_.push_back(column);
   if (query.scale == query.compare || query.block == query.compare) {
-    throw std::invalid_argument(fmt::format("'{}' is compared, so it cannot also be the scale or the block", query.compare));
+    throw std::invalid_argument(
+        fmt::format("'{}' is compared, so it cannot also be the scale or the block", query.compare));
   }
   spellings_[query.compare][lower_case(query.baseline_name())] = query.baseline_name();
 }
 
 std::string Collector::column(std::string_view name) const {
-  const auto known = std::ranges::find_if(named_, [&](const std::string& named) { return same_column(named, name); });
+  const auto known =
+      std::ranges::find_if(named_, [&](const std::string& named) { return same_column(named, name); });
   return known != named_.end() ? *known : lower_case(name);
 }
 
 bool Collector::is_grouping(const std::string& column) const {
-  return column == query_->compare || column == query_->scale || (query_->by && contains(*query_->by, column));
+  return column == query_->compare || column == query_->scale ||
+         (query_->by && contains(*query_->by, column));
 }
 
 bool Collector::needs(const std::string& column) const {
@@ -60,9 +64,10 @@ void Collector::measure(const std::string& value_name, Better better) {
   if (query_->better.value_or(better) != better) {
     throw std::invalid_argument(fmt::format("--better contradicts the figure of these logs, {}", value_name));
   }
-  if (!result_.value_name.empty() && (!same_column(result_.value_name, value_name) || result_.better != better)) {
-    throw std::invalid_argument(
-        fmt::format("the paths mix two figures, {} and {}: report them apart", result_.value_name, value_name));
+  if (!result_.value_name.empty() &&
+      (!same_column(result_.value_name, value_name) || result_.better != better)) {
+    throw std::invalid_argument(fmt::format("the paths mix two figures, {} and {}: report them apart",
+                                            result_.value_name, value_name));
   }
   result_.value_name = value_name;
   result_.better = better;
@@ -75,7 +80,8 @@ bool Collector::is_selected(const Labels& labels) {
     const auto& value = *offered_[column].insert(label(labels, column)).first;
     const auto matches = [&](const std::string& one) { return same_label(one, value); };
     // The baseline stays, or nothing could be compared.
-    selected &= std::ranges::any_of(wanted, matches) || (column == query_->compare && matches(query_->baseline_name()));
+    selected &= std::ranges::any_of(wanted, matches) ||
+                (column == query_->compare && matches(query_->baseline_name()));
   }
   return selected;
 }
@@ -87,7 +93,8 @@ std::vector<Sample>* Collector::own_series(const Labels& labels) {
 
 std::vector<Sample>* Collector::outside_series(Labels labels) {
   for (auto& [column, value] : labels) {
-    if (const auto number = column == query_->scale ? to_number(value) : std::nullopt) value = fmt::to_string(*number);
+    if (const auto number = column == query_->scale ? to_number(value) : std::nullopt)
+      value = fmt::to_string(*number);
     value = spellings_[column].try_emplace(lower_case(value), value).first->second;
   }
   if (!is_selected(labels)) return nullptr;
@@ -106,10 +113,12 @@ std::vector<Sample>* Collector::outside_series(Labels labels) {
     for (const auto& [column, value] : further) columns.insert(column);
     throw std::invalid_argument(fmt::format(
         "the data has further columns ({}), and runs differ in {}. Name those that tell different work apart "
-        "with --by, or give --by '' if none does", listed(columns), listed(varying({further, *further_}))));
+        "with --by, or give --by '' if none does",
+        listed(columns), listed(varying({further, *further_}))));
   }
   if (result_.series.size() >= kMostSeries) {
-    throw std::invalid_argument(fmt::format("more than {} groups of runs: --by should not name a run's number", kMostSeries));
+    throw std::invalid_argument(
+        fmt::format("more than {} groups of runs: --by should not name a run's number", kMostSeries));
   }
   return &result_.series[labels];
 }
@@ -118,7 +127,8 @@ void Collector::add_outside(const Labels& labels, double value, const Details* d
   Labels spelt;
   for (const auto& [name, text] : labels) spelt[column(name)] = text;
   const auto name = query_->block ? label(spelt, *query_->block) : "";
-  if (auto* series = outside_series(spelt)) series->push_back({value, name.empty() ? Sample::kNoBlock : block(name), details});
+  if (auto* series = outside_series(spelt))
+    series->push_back({value, name.empty() ? Sample::kNoBlock : block(name), details});
 }
 
 int Collector::block(std::string_view name) {
@@ -136,15 +146,19 @@ void Collector::miss(const std::filesystem::path& path, std::string reason) {
 void Collector::check_query() const {
   for (const auto& name : named_) {
     // Data of one runtime still has a throughput and a scaling.
-    const bool optional = name == kRuntime && name == query_->compare && !query_->baseline && !query_->where.contains(name);
+    const bool optional =
+        name == kRuntime && name == query_->compare && !query_->baseline && !query_->where.contains(name);
     if (columns_.contains(name) || optional) continue;
-    throw std::invalid_argument(fmt::format("there is no column '{}'. The columns are {}", name, listed(columns_)));
+    throw std::invalid_argument(
+        fmt::format("there is no column '{}'. The columns are {}", name, listed(columns_)));
   }
   for (const auto& [column, wanted] : query_->where) {
     const auto& offered = offered_.at(column);
     for (const auto& value : wanted) {
-      if (std::ranges::any_of(offered, [&](const std::string& one) { return same_label(one, value); })) continue;
-      throw std::invalid_argument(fmt::format("no run has {}={}. Its values are {}", column, value, listed(offered)));
+      if (std::ranges::any_of(offered, [&](const std::string& one) { return same_label(one, value); }))
+        continue;
+      throw std::invalid_argument(
+          fmt::format("no run has {}={}. Its values are {}", column, value, listed(offered)));
     }
   }
   if (result_.series.empty()) throw std::invalid_argument("no run meets all conditions of --where");
@@ -154,7 +168,8 @@ void Collector::check_query() const {
 std::vector<std::string> Collector::group_columns() const {
   std::vector<std::string> columns;
   const auto add = [&](const std::string& column) {
-    if (column != query_->compare && column != query_->scale && !contains(columns, column)) columns.push_back(column);
+    if (column != query_->compare && column != query_->scale && !contains(columns, column))
+      columns.push_back(column);
   };
   if (query_->by) std::ranges::for_each(*query_->by, add);
   if (!own_labels_.empty()) {

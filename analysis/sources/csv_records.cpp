@@ -33,7 +33,9 @@ bool CsvRecords::next() {
 }
 
 std::string CsvRecords::unquoted(size_t field) const {
-  return field < fields_.size() ? boost::algorithm::replace_all_copy(std::string(fields_[field]), "\"\"", "\"") : "";
+  return field < fields_.size()
+             ? boost::algorithm::replace_all_copy(std::string(fields_[field]), "\"\"", "\"")
+             : "";
 }
 
 size_t CsvRecords::line() const {

@@ -9,13 +9,17 @@
 namespace tare::analysis {
 
 std::optional<double> read_decimal(std::string_view text, char mark) {
-  if (const auto plain = to_number(text); plain && (mark == '.' || text.find('.') == std::string_view::npos)) return plain;
+  if (const auto plain = to_number(text); plain && (mark == '.' || text.find('.') == std::string_view::npos))
+    return plain;
   std::string number(text);
-  for (const char* other_gap : {"\u00a0", "\u202f", "'", "\u2019"}) boost::algorithm::replace_all(number, other_gap, " ");
+  for (const char* other_gap : {"\u00a0", "\u202f", "'", "\u2019"})
+    boost::algorithm::replace_all(number, other_gap, " ");
   const size_t whole_end = std::min(number.find(mark), number.size());
   if (whole_end < number.size()) number[whole_end] = '.';
   // Only a gap before three digits groups thousands, and none follows a leading zero.
-  const auto is_gap = [&](size_t place) { return number[place] == ' ' || number[place] == (mark == '.' ? ',' : '.'); };
+  const auto is_gap = [&](size_t place) {
+    return number[place] == ' ' || number[place] == (mark == '.' ? ',' : '.');
+  };
   size_t group_end = whole_end;
   for (; group_end > 4 && is_gap(group_end - 4); group_end -= 4) number.erase(group_end - 4, 1);
   const bool grouped = group_end < whole_end;

@@ -15,7 +15,8 @@ using nlohmann::json;
 Labels parameters_of(const json& result) {
   Labels labels;
   const auto parameters = result.value("parameters", json::object());
-  for (const auto& [name, value] : parameters.items()) labels[name] = value.is_string() ? value.get<std::string>() : value.dump();
+  for (const auto& [name, value] : parameters.items())
+    labels[name] = value.is_string() ? value.get<std::string>() : value.dump();
   return labels;
 }
 
@@ -47,7 +48,8 @@ void add_result(const SourceFile& file, const json& result, CommandNames& names,
   const auto command = names.name(result, parameters);
   // The commands are what is compared, unless something else is.
   const auto& compared = collector.query().compare;
-  const bool has_arms = std::ranges::any_of(labels, [&](const auto& entry) { return same_column(entry.first, compared); });
+  const bool has_arms =
+      std::ranges::any_of(labels, [&](const auto& entry) { return same_column(entry.first, compared); });
   labels.try_emplace(has_arms || compared != kRuntime ? "command" : compared, command);
 
   const auto times = result.contains("times") ? result["times"] : json::array({result.at("mean")});
@@ -55,10 +57,12 @@ void add_result(const SourceFile& file, const json& result, CommandNames& names,
   for (size_t run = 0; run < times.size(); ++run) {
     const double seconds = times.at(run);
     if (run < statuses.size() && statuses[run] != 0) {
-      collector.exclude(file.path, fmt::format("run {} of '{}' ended with status {}", run + 1, command, statuses[run].dump()));
+      collector.exclude(file.path, fmt::format("run {} of '{}' ended with status {}", run + 1, command,
+                                               statuses[run].dump()));
     } else if (seconds <= 0) {
-      throw std::invalid_argument(fmt::format("{}: run {} of '{}' took {} s. For commands so quick, give hyperfine --shell=none",
-                                              file.path.string(), run + 1, command, seconds));
+      throw std::invalid_argument(
+          fmt::format("{}: run {} of '{}' took {} s. For commands so quick, give hyperfine --shell=none",
+                      file.path.string(), run + 1, command, seconds));
     } else {
       collector.add_outside(labels, seconds, nullptr);
     }

@@ -39,7 +39,8 @@ class Loader {
   }
 
   void add(const fs::path& path) {
-    if (!fs::exists(path)) throw std::invalid_argument(fmt::format("{}: no such file or folder", path.string()));
+    if (!fs::exists(path))
+      throw std::invalid_argument(fmt::format("{}: no such file or folder", path.string()));
     if (fs::is_directory(path)) {
       walk(path, "", /*in_results=*/false);
     } else if (is_new(path)) {
@@ -57,7 +58,8 @@ class Loader {
   bool is_new(const fs::path& path) {
     std::error_code unresolved;
     const auto real = fs::canonical(path, unresolved);
-    if (seen_.size() >= kMostFiles) throw std::invalid_argument(fmt::format("more than {} files", kMostFiles));
+    if (seen_.size() >= kMostFiles)
+      throw std::invalid_argument(fmt::format("more than {} files", kMostFiles));
     return seen_.insert(unresolved ? path : real).second;
   }
 
@@ -68,7 +70,8 @@ class Loader {
     std::vector entries(fs::directory_iterator(folder, error), fs::directory_iterator());
     if (error) collector_.exclude(folder, error.message());
     std::ranges::sort(entries, std::less{});
-    const bool is_results = std::ranges::count(entries, folder / runlog::kRosterFile, &fs::directory_entry::path) > 0;
+    const bool is_results =
+        std::ranges::count(entries, folder / runlog::kRosterFile, &fs::directory_entry::path) > 0;
     if (is_results) rosters_.push_back(folder / runlog::kRosterFile);
     in_results |= is_results;
     for (const auto& entry : entries) {

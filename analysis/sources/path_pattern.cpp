@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-
 namespace tare::analysis {
 
 PathPattern::PathPattern(std::string_view pattern) {
@@ -14,7 +13,9 @@ PathPattern::PathPattern(std::string_view pattern) {
       {"", [](char letter) { return letter != '/'; }},
       {":word", [](char letter) { return std::isalnum(letter) != 0; }},
       {":int", [](char letter) { return std::isdigit(letter) != 0; }}};
-  const auto refuse = [](std::string_view reason) { throw std::invalid_argument(fmt::format("--path-pattern {}", reason)); };
+  const auto refuse = [](std::string_view reason) {
+    throw std::invalid_argument(fmt::format("--path-pattern {}", reason));
+  };
   if (pattern.size() > kLongest) refuse(fmt::format("is longer than {} bytes", kLongest));
   if (pattern.ends_with('/')) pattern.remove_suffix(1);
   while (!pattern.empty()) {
@@ -29,8 +30,10 @@ PathPattern::PathPattern(std::string_view pattern) {
     const auto inside = pattern.substr(1, end - 1);
     const std::string name(inside.substr(0, inside.find(':')));
     const auto kind = kinds.find(inside.substr(name.size()));
-    if (name.empty() || kind == kinds.end()) refuse(fmt::format("has {{{}}}: write {{name}}, {{name:word}} or {{name:int}}", inside));
-    if (std::ranges::any_of(parts_, [&](const Part& part) { return part.admits != nullptr && part.text == name; })) {
+    if (name.empty() || kind == kinds.end())
+      refuse(fmt::format("has {{{}}}: write {{name}}, {{name:word}} or {{name:int}}", inside));
+    if (std::ranges::any_of(parts_,
+                            [&](const Part& part) { return part.admits != nullptr && part.text == name; })) {
       refuse(fmt::format("names {{{}}} twice", name));
     }
     parts_.push_back({name, kind->second});
@@ -54,7 +57,8 @@ std::optional<Labels> PathPattern::match_text(const std::string& path) const {
   fits.back().back() = true;
   for (size_t part = parts_.size(); part-- > 0;) {
     for (size_t start = 0; start < path.size(); ++start) {
-      fits[part][start] = std::ranges::any_of(ends(parts_[part], start), [&](size_t end) { return fits[part + 1][end]; });
+      fits[part][start] =
+          std::ranges::any_of(ends(parts_[part], start), [&](size_t end) { return fits[part + 1][end]; });
     }
   }
   if (!fits[0][0]) return std::nullopt;
@@ -67,7 +71,8 @@ std::optional<Labels> PathPattern::match_text(const std::string& path) const {
     if (places.size() > 1) {
       throw std::invalid_argument(fmt::format(
           "--path-pattern fits '{}' in two ways: {} could be '{}' or '{}'. Narrow the labels that hold no "
-          "separator, as {{name:word}} or {{name:int}}", path, parts_[part].text, reading(places[0]), reading(places[1])));
+          "separator, as {{name:word}} or {{name:int}}",
+          path, parts_[part].text, reading(places[0]), reading(places[1])));
     }
     if (parts_[part].admits != nullptr) labels[parts_[part].text] = reading(places[0]);
     start = places[0];

@@ -29,9 +29,10 @@ std::vector<Log> read_each_once(const std::vector<SourceFile>& files, Collector&
     try {
       Log log{&file, runlog::read_summary(file.path)};
       const auto& design = log.summary.design;
-      const auto identity = design ? fmt::format("{} {} {} {} {}", design->study, design->cell, design->block,
-                                                 design->attempt, log.summary.runtime)
-                                   : fmt::format("{} {} {}", start_of(log), log.summary.images_per_second, log.summary.runtime);
+      const auto identity =
+          design ? fmt::format("{} {} {} {} {}", design->study, design->cell, design->block, design->attempt,
+                               log.summary.runtime)
+                 : fmt::format("{} {} {}", start_of(log), log.summary.images_per_second, log.summary.runtime);
       if (const auto [original, is_new] = originals.try_emplace(identity, &file); !is_new) {
         throw std::runtime_error("a copy of " + original->second->path.string());
       }
@@ -54,7 +55,8 @@ std::map<BlockKey, std::string> choose_attempts(const std::vector<Log>& logs) {
   }
   std::map<BlockKey, std::string> chosen;
   for (const auto& [block, attempts] : merits) {
-    chosen[block] = std::ranges::max_element(attempts, {}, [](const auto& attempt) { return attempt.second; })->first;
+    chosen[block] =
+        std::ranges::max_element(attempts, {}, [](const auto& attempt) { return attempt.second; })->first;
   }
   return chosen;
 }
@@ -75,7 +77,8 @@ void add(Log log, Collector& collector) {
   }
   // A label from the path that --by leaves out is no factor, as for outside data.
   for (const auto& [column, value] : log.file->labels) {
-    if (!collector.needs(column) && column != kRuntime && !summary.factors.contains(column)) labels.erase(column);
+    if (!collector.needs(column) && column != kRuntime && !summary.factors.contains(column))
+      labels.erase(column);
   }
   collector.measure("images_per_second", Better::higher);
   auto* series = collector.own_series(labels);
@@ -101,8 +104,8 @@ void list_missing(const std::filesystem::path& path, Counts& counts, Collector& 
       for (const auto& arm : cell.arms) {
         const int lacking = roster.blocks - counts[{roster.study, cell.id, arm}];
         if (lacking <= 0) continue;
-        collector.miss(path.parent_path(),
-                       fmt::format("{} lacks {} of its {} runs at {}", arm, lacking, roster.blocks, cell.description));
+        collector.miss(path.parent_path(), fmt::format("{} lacks {} of its {} runs at {}", arm, lacking,
+                                                       roster.blocks, cell.description));
       }
     }
   } catch (const std::runtime_error& error) {
@@ -119,8 +122,10 @@ void read_run_logs(const std::vector<SourceFile>& logs, const std::vector<std::f
   Counts counts;
   for (auto& log : sound) {
     if (const auto& design = log.summary.design) {
-      if (const auto& chosen = attempts.at({design->study, design->cell, design->block}); chosen != design->attempt) {
-        collector.exclude(log.file->path, fmt::format("block {} counts by its attempt {}", design->block, chosen));
+      if (const auto& chosen = attempts.at({design->study, design->cell, design->block});
+          chosen != design->attempt) {
+        collector.exclude(log.file->path,
+                          fmt::format("block {} counts by its attempt {}", design->block, chosen));
         continue;
       }
       ++counts[{design->study, design->cell, log.summary.runtime}];

@@ -27,9 +27,11 @@ CsvRecords find_header(const SourceFile& file, std::string_view text, const Quer
     CsvRecords records(text, separator);
     for (int row = 0; row < kMostTitleRows && records.next(); ++row) {
       const auto& fields = records.fields();
-      if (fields.size() > kMostColumns) refuse(file, records, fmt::format("more than {} columns", kMostColumns));
+      if (fields.size() > kMostColumns)
+        refuse(file, records, fmt::format("more than {} columns", kMostColumns));
       const std::pair merit(
-          std::ranges::any_of(fields, [&](auto field) { return !field.empty() && same_column(field, value); }),
+          std::ranges::any_of(fields,
+                              [&](auto field) { return !field.empty() && same_column(field, value); }),
           std::ranges::count_if(fields, [](auto field) { return !field.empty() && !to_number(field); }));
       if (!best || merit > best_merit) {
         best = records;
@@ -43,7 +45,8 @@ CsvRecords find_header(const SourceFile& file, std::string_view text, const Quer
   std::erase(columns, "");
   refuse(file, *best,
          fmt::format("{}. The columns are {}",
-                     query.value ? fmt::format("there is no column '{}'", value) : "name the column of figures with --value",
+                     query.value ? fmt::format("there is no column '{}'", value)
+                                 : "name the column of figures with --value",
                      listed(columns)));
 }
 
@@ -110,8 +113,10 @@ class TableReader {
     auto records = records_;
     while (records.next() && field(records, value_) != vote.doubtful_value()) {
     }
-    refuse(*file_, records, fmt::format("'{}' could have decimals or thousands, and no other value tells. Save the "
-                                        "column with decimal points and without grouping", vote.doubtful_value()));
+    refuse(*file_, records,
+           fmt::format("'{}' could have decimals or thousands, and no other value tells. Save the "
+                       "column with decimal points and without grouping",
+                       vote.doubtful_value()));
   }
 
   // A field too many or too few would shift the figure into another column.
@@ -120,8 +125,10 @@ class TableReader {
     const auto& longer = fields.size() > header_.size() ? fields : header_;
     const auto shared = static_cast<ptrdiff_t>(std::min(fields.size(), header_.size()));
     if (std::all_of(longer.begin() + shared, longer.end(), [](auto extra) { return extra.empty(); })) return;
-    refuse(*file_, records_, fmt::format("{}, but the header has {}. Is this a note, or a separator inside a field "
-                                         "without quotes?", counted(fields.size(), "field"), header_.size()));
+    refuse(*file_, records_,
+           fmt::format("{}, but the header has {}. Is this a note, or a separator inside a field "
+                       "without quotes?",
+                       counted(fields.size(), "field"), header_.size()));
   }
 
   [[nodiscard]] Labels labels() const {
@@ -130,10 +137,12 @@ class TableReader {
     for (const auto& [name, text] : file_->labels) result[collector_->column(name)] = text;
     for (const auto& [index, name] : labels_) {
       auto text = records_.unquoted(index);
-      if (name == query.compare && text.empty()) refuse(*file_, records_, fmt::format("its {} is empty", name));
+      if (name == query.compare && text.empty())
+        refuse(*file_, records_, fmt::format("its {} is empty", name));
       if (name == query.scale) {
         const double number = read_decimal(text, mark_).value_or(to_number(text).value_or(0));
-        if (number <= 0) refuse(*file_, records_, fmt::format("its {} is '{}', not a positive number", name, text));
+        if (number <= 0)
+          refuse(*file_, records_, fmt::format("its {} is '{}', not a positive number", name, text));
         text = fmt::to_string(number);
       }
       result.try_emplace(name, text);
@@ -146,8 +155,10 @@ class TableReader {
     const double number = read_decimal(text, mark_).value_or(0);
     if (number > 0) return number;
     const bool other_mark = read_decimal(text, mark_ == '.' ? ',' : '.').value_or(0) > 0;
-    refuse(*file_, records_, fmt::format("its {} is '{}', {}", header_[value_], text,
-                                         other_mark ? "with another decimal mark than the rows before" : "not a positive number"));
+    refuse(
+        *file_, records_,
+        fmt::format("its {} is '{}', {}", header_[value_], text,
+                    other_mark ? "with another decimal mark than the rows before" : "not a positive number"));
   }
 
   [[nodiscard]] int block() const {

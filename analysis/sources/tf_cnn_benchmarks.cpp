@@ -23,7 +23,8 @@ struct Run {
 
 void add(const SourceFile& file, Run run, Collector& collector) {
   if (run.rate.value_or(0) <= 0) {
-    collector.exclude(file.path, run.rate ? "its images/s are not a positive number" : "the run ended without a result");
+    collector.exclude(file.path,
+                      run.rate ? "its images/s are not a positive number" : "the run ended without a result");
     return;
   }
   // Whatever --by ignores is still noted, if the arms differ in it.
@@ -48,8 +49,10 @@ std::optional<double> unix_time(const std::string& iso) {
 Run describe(const json& benchmark) {
   Run run;
   const auto copy = [&](Labels& target, const char* name, const char* pointer) {
-    if (const json::json_pointer place(pointer); benchmark.contains(place) && benchmark[place].is_primitive()) {
-      target[name] = benchmark[place].is_string() ? benchmark[place].get<std::string>() : benchmark[place].dump();
+    if (const json::json_pointer place(pointer);
+        benchmark.contains(place) && benchmark[place].is_primitive()) {
+      target[name] =
+          benchmark[place].is_string() ? benchmark[place].get<std::string>() : benchmark[place].dump();
     }
   };
   copy(run.labels, "model", "/model_name");
@@ -78,7 +81,8 @@ void read_header_line(std::string_view line, Run& run) {
   if (line.starts_with("Mode:")) run.labels["mode"] = after("Mode:");
   if (line.starts_with("Devices:")) run.labels["gpus"] = std::to_string(split(line, ",").size());
   if (line.ends_with(" per device")) {
-    if (const auto size = to_number(line.substr(0, line.find(' ')))) run.labels["batch_size"] = fmt::to_string(*size);
+    if (const auto size = to_number(line.substr(0, line.find(' '))))
+      run.labels["batch_size"] = fmt::to_string(*size);
   }
 }
 
@@ -90,7 +94,8 @@ void read_tf_metrics(const SourceFile& file, std::string_view text, Collector& c
   Run run = std::filesystem::exists(beside) ? describe(json::parse(runlog::read_text(beside))) : Run{};
   for (const auto& line : split(text, "\n")) {
     if (line.find(R"("average_examples_per_sec")") == std::string::npos) continue;
-    if (run.rate) throw std::runtime_error("it holds the results of several runs, and benchmark.log describes only one");
+    if (run.rate)
+      throw std::runtime_error("it holds the results of several runs, and benchmark.log describes only one");
     const auto metric = json::parse(line);
     run.rate = metric.at("value").get<double>();
     if (metric.contains("timestamp")) run.details.unix_time = unix_time(metric["timestamp"]);
@@ -102,10 +107,12 @@ void read_tf_metrics(const SourceFile& file, std::string_view text, Collector& c
 
 bool is_tf_console(std::string_view text) {
   return text.find(kTotal) != std::string_view::npos ||
-         (text.find("TensorFlow:  ") != std::string_view::npos && text.find("Batch size:") != std::string_view::npos);
+         (text.find("TensorFlow:  ") != std::string_view::npos &&
+          text.find("Batch size:") != std::string_view::npos);
 }
 
-// Under Horovod every rank prints the header and the total of all. That is one run, at its slowest rank's rate.
+// Under Horovod every rank prints the header and the total of all. That is one run, at its slowest rank's
+// rate.
 void read_tf_console(const SourceFile& file, std::string_view text, Collector& collector) {
   std::vector<Run> runs(1);
   for (const auto& raw : split(text, "\r\n")) {

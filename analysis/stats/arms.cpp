@@ -69,7 +69,8 @@ std::vector<Replicate> replicates_of(const std::vector<Sample>& samples, const M
   for (const auto& sample : samples) {
     if (const auto value = measure(sample)) runs.push_back({sample.block, *value});
   }
-  if (!std::ranges::is_sorted(runs, {}, &Replicate::block)) std::ranges::stable_sort(runs, {}, &Replicate::block);
+  if (!std::ranges::is_sorted(runs, {}, &Replicate::block))
+    std::ranges::stable_sort(runs, {}, &Replicate::block);
   std::vector<Replicate> replicates;
   replicates.reserve(runs.size());
   for (int in_block = 0; const auto& run : runs) {

@@ -46,10 +46,12 @@ std::optional<std::string> difference(const Side& arm, const Side& baseline, con
   const auto own = recorded(arm.runs, item);
   const auto base = recorded(baseline.runs, item);
   if (own.empty() || base.empty() || own == base) return std::nullopt;
-  return fmt::format("{} differs: {} under {}, {} under {}", title, listed(own), arm.name, listed(base), baseline.name);
+  return fmt::format("{} differs: {} under {}, {} under {}", title, listed(own), arm.name, listed(base),
+                     baseline.name);
 }
 
-void compare_conditions(const Side& arm, const Side& baseline, const std::string& compare, Findings& findings) {
+void compare_conditions(const Side& arm, const Side& baseline, const std::string& compare,
+                        Findings& findings) {
   const auto is_outside = [](const Details& log) { return !log.own; };
   const bool own_logs = !any_log(arm, is_outside) && !any_log(baseline, is_outside);
   for (const auto& condition : kConditions) {
@@ -58,15 +60,16 @@ void compare_conditions(const Side& arm, const Side& baseline, const std::string
     const auto declares = [&](const Details& log) {
       return log.design && std::ranges::count(log.design->differs, condition.aspect) > 0;
     };
-    const bool meant = std::ranges::count(split(condition.meant_by, " "), compare) > 0 || any_log(arm, declares) ||
-                       any_log(baseline, declares);
+    const bool meant = std::ranges::count(split(condition.meant_by, " "), compare) > 0 ||
+                       any_log(arm, declares) || any_log(baseline, declares);
     findings.confounded |= own_logs && !meant;
     findings.notes.push_back(meant ? "as intended, " + *note : *note);
   }
   for (const Side* side : {&arm, &baseline}) {
     if (const auto containers = recorded(side->runs, "container"); containers.size() > 1) {
       findings.confounded = true;
-      findings.notes.push_back(fmt::format("the runs of {} were in different containers: {}", side->name, listed(containers)));
+      findings.notes.push_back(
+          fmt::format("the runs of {} were in different containers: {}", side->name, listed(containers)));
     }
   }
 }
@@ -75,22 +78,27 @@ void compare_versions(const Side& arm, const Side& baseline, const std::string& 
   if (arm.runs.empty()) return;
   for (const auto& [item, value] : arm.runs[0].details->provenance) {
     const bool is_version = item.ends_with("_version") && item != "runtime_version";
-    if (!is_version && item != "program_hash" && (!item.starts_with("logged_") || item == "logged_" + compare)) continue;
+    if (!is_version && item != "program_hash" &&
+        (!item.starts_with("logged_") || item == "logged_" + compare))
+      continue;
     auto title = item;
     std::ranges::replace(title, '_', ' ');
     if (auto note = difference(arm, baseline, item, title)) findings.notes.push_back(std::move(*note));
   }
 }
 
-bool is_significant(const Estimate& estimate) { return estimate.uncertainty && estimate.uncertainty->p < kDiagnosticAlpha; }
+bool is_significant(const Estimate& estimate) {
+  return estimate.uncertainty && estimate.uncertainty->p < kDiagnosticAlpha;
+}
 
 void check_warm_up(const Side& side, double margin_pct, Findings& findings) {
   const auto excess = values_of(replicates_of(side.runs, figure("early_excess")));
   if (excess.empty()) return;
   const auto estimate = mean_of(excess);
   if (100 * estimate.value > margin_pct / 2 && (!estimate.uncertainty || estimate.uncertainty->low > 0)) {
-    findings.notes.push_back(fmt::format("the warm-up looks too short under {}: the first timed steps add {:.1f}% to a run",
-                                         side.name, 100 * estimate.value));
+    findings.notes.push_back(
+        fmt::format("the warm-up looks too short under {}: the first timed steps add {:.1f}% to a run",
+                    side.name, 100 * estimate.value));
   }
 }
 
@@ -111,7 +119,8 @@ void check_drift(const Side& side, double margin_pct, Findings& findings) {
   const auto slope = slope_of(times, logarithms);
   const double change = 100 * std::expm1(slope.value * (std::ranges::max(times) - std::ranges::min(times)));
   if (is_significant(slope) && std::abs(change) > margin_pct / 2) {
-    findings.notes.push_back(fmt::format("drift: the figure of {} moved by {:+.1f}% from its first run to its last", side.name, change));
+    findings.notes.push_back(fmt::format(
+        "drift: the figure of {} moved by {:+.1f}% from its first run to its last", side.name, change));
   }
 }
 
@@ -119,14 +128,17 @@ void check_position(const Contrast& contrast, const Side& arm, const Side& basel
   std::map<int, double> places_later;
   for (const Side* side : {&arm, &baseline}) {
     for (const auto& run : side->runs) {
-      if (run.details->design) places_later[run.block] += (side == &arm ? 1 : -1) * run.details->design->position;
+      if (run.details->design)
+        places_later[run.block] += (side == &arm ? 1 : -1) * run.details->design->position;
     }
   }
   std::vector<double> places;
   places.reserve(contrast.pairs.size());
   for (const auto& pair : contrast.pairs) places.push_back(places_later[pair.block]);
   if (const auto slope = slope_of(places, values_of(contrast.pairs)); is_significant(slope)) {
-    findings.notes.push_back(fmt::format("position in the block matters: {:+.1f}% in time for each place later", 100 * std::expm1(slope.value)));
+    findings.notes.push_back(
+        fmt::format("position in the block matters: {:+.1f}% in time for each place later",
+                    100 * std::expm1(slope.value)));
   }
 }
 
@@ -140,7 +152,8 @@ void check_days(const Side& arm, const Side& baseline, Findings& findings) {
 }
 
 Side side_of(const Contrast& contrast, const Arm& arm) {
-  if (std::ranges::none_of(arm.samples, [](const Sample& run) { return run.details != nullptr; })) return {arm.name};
+  if (std::ranges::none_of(arm.samples, [](const Sample& run) { return run.details != nullptr; }))
+    return {arm.name};
   Side side{arm.name, contrast.used(arm)};
   std::erase_if(side.runs, [](const Sample& run) { return run.details == nullptr; });
   return side;
@@ -149,9 +162,9 @@ Side side_of(const Contrast& contrast, const Arm& arm) {
 }  // namespace
 
 std::optional<std::string> shared_machine_note(const std::vector<Sample>& samples) {
-  const bool shared = std::ranges::any_of(samples, [machines = figure("machines"), nodes = figure("nodes")](const Sample& run) {
-    return machines(run) < nodes(run);
-  });
+  const bool shared =
+      std::ranges::any_of(samples, [machines = figure("machines"), nodes = figure("nodes")](
+                                       const Sample& run) { return machines(run) < nodes(run); });
   if (!shared) return std::nullopt;
   return "the nodes share one machine, so this says nothing about a network";
 }
@@ -172,8 +185,10 @@ Findings diagnose(const Contrast& contrast, const Arm& arm, const Arm& baseline,
   } else if (!own.runs.empty()) {
     check_position(contrast, own, base, findings);
   }
-  if (const size_t fewest = std::min(contrast.n, contrast.n_baseline); fewest > 1 && fewest < kEnoughRepeats) {
-    findings.notes.push_back(fmt::format("too few repeats: with {}, the interval rests on the noise being log-normal", fewest));
+  if (const size_t fewest = std::min(contrast.n, contrast.n_baseline);
+      fewest > 1 && fewest < kEnoughRepeats) {
+    findings.notes.push_back(
+        fmt::format("too few repeats: with {}, the interval rests on the noise being log-normal", fewest));
   }
   if (auto note = shared_machine_note(own.runs)) findings.notes.push_back(std::move(*note));
   auto hosts = recorded(own.runs, "host");

@@ -11,7 +11,8 @@
 namespace tare::analysis {
 namespace {
 
-using Student = boost::math::students_t_distribution<double, boost::math::policies::policy<boost::math::policies::promote_double<false>>>;
+using Student = boost::math::students_t_distribution<
+    double, boost::math::policies::policy<boost::math::policies::promote_double<false>>>;
 
 double critical_value(double degrees_of_freedom, double alpha) {
   return quantile(complement(Student(degrees_of_freedom), alpha / 2));
@@ -58,7 +59,8 @@ Estimate difference_of_means(std::span<const double> first, std::span<const doub
   const double one = variance(first) / size_of(first);
   const double other = variance(second) / size_of(second);
   const double degrees_of_freedom =
-      (one + other) * (one + other) / (one * one / (size_of(first) - 1) + other * other / (size_of(second) - 1));
+      (one + other) * (one + other) /
+      (one * one / (size_of(first) - 1) + other * other / (size_of(second) - 1));
   return with_t(difference, std::sqrt(one + other), degrees_of_freedom);
 }
 
@@ -85,8 +87,8 @@ std::vector<double> holm(std::span<const double> p) {
   return adjusted;
 }
 
-std::optional<int> replicates_to_settle(const Estimate& estimate, size_t replicates, double alpha, double least,
-                                        double most) {
+std::optional<int> replicates_to_settle(const Estimate& estimate, size_t replicates, double alpha,
+                                        double least, double most) {
   if (!estimate.uncertainty) return std::nullopt;
   const auto& now = *estimate.uncertainty;
   const auto have = static_cast<double>(replicates);

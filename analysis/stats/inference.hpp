@@ -38,7 +38,7 @@ std::vector<double> holm(std::span<const double> p);
 
 // The replicates a side, in place of `replicates`, with which the same mean and deviation would be
 // significant at `alpha`, or have their interval between `least` and `most`. Nothing if very many.
-std::optional<int> replicates_to_settle(const Estimate& estimate, size_t replicates, double alpha, double least,
-                                        double most);
+std::optional<int> replicates_to_settle(const Estimate& estimate, size_t replicates, double alpha,
+                                        double least, double most);
 
 }  // namespace tare::analysis

@@ -11,7 +11,8 @@
 namespace tare::analysis {
 namespace {
 
-constexpr std::array<std::string_view, 5> kVerdictNames{"confounded", "equivalent", "slower", "faster", "inconclusive"};
+constexpr std::array<std::string_view, 5> kVerdictNames{"confounded", "equivalent", "slower", "faster",
+                                                        "inconclusive"};
 
 void correct(std::vector<Overhead>& rows) {
   std::vector<double> p;
@@ -28,14 +29,16 @@ void judge(Overhead& row, double margin_pct, size_t family) {
   const auto& interval = row.log_time.uncertainty;
   const size_t fewest = std::min(row.n, row.n_baseline);
   if (!interval) {
-    row.notes.emplace_back(fewest < 2 ? "one run a side gives no interval" : "runs without any variance give no interval");
+    row.notes.emplace_back(fewest < 2 ? "one run a side gives no interval"
+                                      : "runs without any variance give no interval");
     return;
   }
   if (row.verdict == Verdict::confounded) return;
   if (percent(interval->low) > -margin_pct && percent(interval->high) < margin_pct) {
     row.verdict = Verdict::equivalent;
-    row.notes.push_back(fewest <= 3 ? fmt::format("{} runs cannot rule out even frequent stalls", fewest)
-                                    : fmt::format("stalls rarer than about 3 in {} runs cannot be ruled out", fewest));
+    row.notes.push_back(
+        fewest <= 3 ? fmt::format("{} runs cannot rule out even frequent stalls", fewest)
+                    : fmt::format("stalls rarer than about 3 in {} runs cannot be ruled out", fewest));
   } else if (row.p_holm < kAlpha) {
     row.verdict = row.log_time.value > 0 ? Verdict::slower : Verdict::faster;
   } else {
@@ -54,7 +57,8 @@ std::string name_of(Verdict verdict) { return std::string(kVerdictNames.at(stati
 Verdict verdict_named(std::string_view name) {
   const auto* found = std::ranges::find(kVerdictNames, name);
   if (found == kVerdictNames.end()) {
-    throw std::invalid_argument(fmt::format("'{}' is not a verdict. They are {}", name, listed(kVerdictNames)));
+    throw std::invalid_argument(
+        fmt::format("'{}' is not a verdict. They are {}", name, listed(kVerdictNames)));
   }
   return static_cast<Verdict>(found - kVerdictNames.begin());
 }
@@ -69,7 +73,8 @@ std::vector<Overhead> overheads(const Grouping& grouping, Better better, double 
   for (const auto& group : grouping.groups) {
     const Arm* baseline = group.find(grouping.baseline);
     for (const auto& arm : group.arms) {
-      const auto result = baseline != nullptr && &arm != baseline ? contrast(arm, *baseline, log_time) : std::nullopt;
+      const auto result =
+          baseline != nullptr && &arm != baseline ? contrast(arm, *baseline, log_time) : std::nullopt;
       if (!result) continue;
       auto findings = diagnose(*result, arm, *baseline, grouping.compare, margin_pct);
       rows.push_back({.group = &group,

@@ -25,13 +25,15 @@ std::vector<std::string> columns_without(const Measurements& measurements, const
   return columns;
 }
 
-ScalingPoint point_of(double scale, const Arm& arm, double reference_scale, const Arm& reference, Better better) {
+ScalingPoint point_of(double scale, const Arm& arm, double reference_scale, const Arm& reference,
+                      Better better) {
   const auto own = values_of(replicates_of(arm.samples, logarithm));
   if (&arm == &reference) return {.scale = scale, .n = own.size(), .efficiency = 1, .is_reference = true};
   const auto base = values_of(replicates_of(reference.samples, logarithm));
   ScalingPoint point{.scale = scale,
                      .n = own.size(),
-                     .log_speedup = better == Better::higher ? difference_of_means(own, base) : difference_of_means(base, own)};
+                     .log_speedup = better == Better::higher ? difference_of_means(own, base)
+                                                             : difference_of_means(base, own)};
   const double speedup = std::exp(point.log_speedup.value);
   const double ideal = scale / reference_scale;
   point.efficiency = speedup / ideal;
@@ -52,17 +54,21 @@ void add_curves(std::span<const Group> groups, const Query& query, const std::st
   for (const auto& group : groups) {
     const double scale = to_number(group.labels.back()).value_or(0);
     if (scale <= 0) {
-      throw std::invalid_argument(fmt::format("--scale {} has the value '{}', not a positive number", result.scale, group.labels.back()));
+      throw std::invalid_argument(fmt::format("--scale {} has the value '{}', not a positive number",
+                                              result.scale, group.labels.back()));
     }
     for (const auto& arm : group.arms) arms[arm.name].emplace_back(scale, &arm);
   }
   const auto first = std::ssize(result.curves);
   for (const auto& [name, steps] : arms) {
     if (steps.size() < 2 || (query.scale_against_baseline && !arms.contains(baseline))) continue;
-    const auto& [reference_scale, reference] = (query.scale_against_baseline ? arms.at(baseline) : steps).front();
+    const auto& [reference_scale, reference] =
+        (query.scale_against_baseline ? arms.at(baseline) : steps).front();
     ScalingCurve curve{{groups[0].labels.begin(), groups[0].labels.end() - 1}, name, reference_scale};
-    for (const auto& [scale, arm] : steps) curve.points.push_back(point_of(scale, *arm, reference_scale, *reference, better));
-    result.curves.insert(name == baseline ? result.curves.begin() + first : result.curves.end(), std::move(curve));
+    for (const auto& [scale, arm] : steps)
+      curve.points.push_back(point_of(scale, *arm, reference_scale, *reference, better));
+    result.curves.insert(name == baseline ? result.curves.begin() + first : result.curves.end(),
+                         std::move(curve));
   }
 }
 
@@ -72,7 +78,8 @@ Scaling scaling(const Measurements& measurements, const Query& query, const std:
   Scaling result{.scale = query.scale.value_or("ranks")};
   const auto has_scale = [&](const auto& series) { return series.first.contains(result.scale); };
   const bool compares_scales = !query.scale && (query.compare == "ranks" || query.compare == "nodes");
-  if (compares_scales || (!query.scale && !std::ranges::all_of(measurements.series, has_scale))) return result;
+  if (compares_scales || (!query.scale && !std::ranges::all_of(measurements.series, has_scale)))
+    return result;
   result.columns = columns_without(measurements, result.scale);
   auto columns = result.columns;
   columns.push_back(result.scale);

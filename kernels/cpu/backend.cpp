@@ -37,7 +37,8 @@ class ClockTimeline final : public Timeline {
 template <Optimizer kOptimizer>
 TARE_ELEMENT void update_each(const UpdateRule& rule, const UpdateBuffers& buffers, Share share) {
 #pragma omp simd
-  for (size_t index = share.begin; index < share.end; ++index) update_element<kOptimizer>(rule, buffers, index);
+  for (size_t index = share.begin; index < share.end; ++index)
+    update_element<kOptimizer>(rule, buffers, index);
 }
 
 TARE_VECTORIZED void update_share(UpdateRule rule, UpdateBuffers buffers, Share share) {

@@ -60,8 +60,8 @@ Passes passes_of(const Convolution& layer, const Layouts& layouts) {
   constexpr auto kTraining = dnnl::prop_kind::forward_training;
   // A dense layer uses each weight once an image, too seldom to pay for reordering them.
   if (is_dense(layer)) {
-    const dnnl::inner_product_forward::primitive_desc hint(engine, kTraining, input, plain_weights, bias, output,
-                                                           forward);
+    const dnnl::inner_product_forward::primitive_desc hint(engine, kTraining, input, plain_weights, bias,
+                                                           output, forward);
     return {hint,
             dnnl::inner_product_backward_data::primitive_desc(engine, input, plain_weights, output, hint,
                                                               backward),
@@ -72,8 +72,8 @@ Passes passes_of(const Convolution& layer, const Layouts& layouts) {
   const auto weights = floats(plain_weights.get_dims(), Tag::any);
   const memory::dims strides{layer.window.stride, layer.window.stride};
   const memory::dims padding{layer.window.pad_height, layer.window.pad_width};
-  const dnnl::convolution_forward::primitive_desc hint(engine, kTraining, kDirect, input, weights, bias, output,
-                                                       strides, padding, padding, forward);
+  const dnnl::convolution_forward::primitive_desc hint(engine, kTraining, kDirect, input, weights, bias,
+                                                       output, strides, padding, padding, forward);
   return {hint,
           dnnl::convolution_backward_data::primitive_desc(engine, kDirect, input, weights, output, strides,
                                                           padding, padding, hint, backward),
@@ -104,10 +104,11 @@ class ConvolutionKernel final : public Kernel {
     const auto input = view(layouts.input, layer.input.values);
     const auto output_gradient = view(layouts.output, layer.output.gradient);
 
-    forward_.add(passes.forward, {{DNNL_ARG_SRC, input},
-                                  {DNNL_ARG_WEIGHTS, forward_.in_layout(weights, passes.forward.weights_desc())},
-                                  {DNNL_ARG_BIAS, view(layouts.bias, layer.bias.values)},
-                                  {DNNL_ARG_DST, view(layouts.output, layer.output.values)}});
+    forward_.add(passes.forward,
+                 {{DNNL_ARG_SRC, input},
+                  {DNNL_ARG_WEIGHTS, forward_.in_layout(weights, passes.forward.weights_desc())},
+                  {DNNL_ARG_BIAS, view(layouts.bias, layer.bias.values)},
+                  {DNNL_ARG_DST, view(layouts.output, layer.output.values)}});
 
     if (const auto target = view(layouts.input, layer.input.gradient)) {
       const auto& pass = passes.input_gradient;
@@ -121,10 +122,11 @@ class ConvolutionKernel final : public Kernel {
     const auto target = view(layouts.weights, layer.weights.gradient);
     const auto preferred = passes.weight_gradient.diff_weights_desc();
     const auto result = preferred == layouts.weights ? target : weight_gradient_.temporary(preferred);
-    weight_gradient_.add(passes.weight_gradient, {{DNNL_ARG_SRC, input},
-                                                  {DNNL_ARG_DIFF_DST, output_gradient},
-                                                  {DNNL_ARG_DIFF_WEIGHTS, result},
-                                                  {DNNL_ARG_DIFF_BIAS, view(layouts.bias, layer.bias.gradient)}});
+    weight_gradient_.add(passes.weight_gradient,
+                         {{DNNL_ARG_SRC, input},
+                          {DNNL_ARG_DIFF_DST, output_gradient},
+                          {DNNL_ARG_DIFF_WEIGHTS, result},
+                          {DNNL_ARG_DIFF_BIAS, view(layouts.bias, layer.bias.gradient)}});
     if (result != target) weight_gradient_.add_reorder(result, target);
   }
 

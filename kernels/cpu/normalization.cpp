@@ -125,7 +125,8 @@ class NormalizationKernel final : public Kernel {
       : layer_(layer),
         channels_(layer.input.shape.channels),
         pixels_(layer.input.shape.pixels()),
-        sums_(omp_get_max_threads(), {std::vector<float>(2 * channels_), std::vector<double>(2 * channels_)}) {
+        sums_(omp_get_max_threads(),
+              {std::vector<float>(2 * channels_), std::vector<double>(2 * channels_)}) {
     const std::vector<float> zeros(channels_);
     coefficients_ = {zeros, zeros, zeros, zeros, zeros};
   }
@@ -140,7 +141,8 @@ class NormalizationKernel final : public Kernel {
   }
 
   void backward() override {
-    in_parallel(pixels_, [&](Share share) { sum_gradients(layer_, coefficients_, sums_[share.thread], share); });
+    in_parallel(pixels_,
+                [&](Share share) { sum_gradients(layer_, coefficients_, sums_[share.thread], share); });
     const auto count = static_cast<double>(pixels_);
     for (size_t c = 0; c < channels_; ++c) {
       const double inverse_deviation = coefficients_.inverse_deviation[c];

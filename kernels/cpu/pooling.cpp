@@ -79,12 +79,14 @@ TARE_VECTORIZED void pool_rows(const MaxPool& layer, Winner* winners, Share shar
         pool_channels(layer, reach, first, kChannelBlock, layer.output.values + start, winners + start);
       }
       if (first == output.channels) continue;
-      pool_channels(layer, reach, first, output.channels - first, layer.output.values + start, winners + start);
+      pool_channels(layer, reach, first, output.channels - first, layer.output.values + start,
+                    winners + start);
     }
   }
 }
 
-TARE_ELEMENT void unpool_pixel(const MaxPool& layer, const Reach& reach, const float* dy, const Winner* winners) {
+TARE_ELEMENT void unpool_pixel(const MaxPool& layer, const Reach& reach, const float* dy,
+                               const Winner* winners) {
   const int channels = layer.input.shape.channels;
   for (int row = reach.first_row; row < reach.end_row; ++row) {
     for (int column = reach.first_column; column < reach.end_column; ++column) {
@@ -125,12 +127,14 @@ class MaxPoolKernel final : public Kernel {
 
   void forward(Mode /*mode*/) override {
     const Shape output = layer_.output.shape;
-    in_parallel(output.pixels() / output.width, [&](Share share) { pool_rows(layer_, winners_.data(), share); });
+    in_parallel(output.pixels() / output.width,
+                [&](Share share) { pool_rows(layer_, winners_.data(), share); });
   }
 
   void backward() override {
     if (layer_.input.gradient == nullptr) return;
-    in_parallel(layer_.output.shape.images, [&](Share share) { unpool_images(layer_, winners_.data(), share); });
+    in_parallel(layer_.output.shape.images,
+                [&](Share share) { unpool_images(layer_, winners_.data(), share); });
   }
 
  private:
@@ -159,7 +163,8 @@ class GlobalAveragePoolKernel final : public Kernel {
   void backward() override {
     for_each_pixel([&](size_t input, size_t output) {
       const float* dy = layer_.output.gradient + output;
-      write_gradient(layer_.input, input, channels_, [dy, weight = weight_](size_t c) { return dy[c] * weight; });
+      write_gradient(layer_.input, input, channels_,
+                     [dy, weight = weight_](size_t c) { return dy[c] * weight; });
     });
   }
 

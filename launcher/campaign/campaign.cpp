@@ -52,10 +52,11 @@ void Campaign::join_folder() {
     throw std::invalid_argument(folder_.root().string() + " is a file, not a folder");
   }
   if (!fs::exists(folder_.manifest())) {
-    for (const auto& own : {folder_.programs(), folder_.scripts(), folder_.output(), folder_.images(), folder_.runs()}) {
+    for (const auto& own :
+         {folder_.programs(), folder_.scripts(), folder_.output(), folder_.images(), folder_.runs()}) {
       if (!fs::exists(own)) continue;
-      throw std::invalid_argument(fmt::format("{} exists, but not as part of a results folder. Choose another with -o",
-                                              own.string()));
+      throw std::invalid_argument(fmt::format(
+          "{} exists, but not as part of a results folder. Choose another with -o", own.string()));
     }
     return;
   }
@@ -75,10 +76,11 @@ void Campaign::join_folder() {
   };
   // A plan that nothing has come of yet is simply replaced.
   if (has_runs(folder_) || is_queued()) {
-    survey_.file.refuse(change->first,
-                        fmt::format("{} since the runs in {} began. A study may only gain repeats or values of a "
-                                    "factor there; choose another folder with -o",
-                                    change->second, folder_.root().string()));
+    survey_.file.refuse(
+        change->first,
+        fmt::format("{} since the runs in {} began. A study may only gain repeats or values of a "
+                    "factor there; choose another folder with -o",
+                    change->second, folder_.root().string()));
   }
 }
 
@@ -92,7 +94,8 @@ std::vector<ActiveJob> Campaign::active_jobs() const {
 void Campaign::freeze_programs() const {
   for (const auto& source : {sibling_program("tare"), sibling_program("tare-rank"), trainer_for(folder_)}) {
     const auto copy = folder_.programs() / source.filename();
-    if (!same_content(source, copy)) runlog::publish(copy, [&](const fs::path& draft) { fs::copy_file(source, draft); });
+    if (!same_content(source, copy))
+      runlog::publish(copy, [&](const fs::path& draft) { fs::copy_file(source, draft); });
   }
 }
 

@@ -15,7 +15,8 @@ namespace fs = std::filesystem;
 
 // Builds under a name of its own and then links `name` to it. That needs no lock, and unlike a rename
 // it leaves the folder at the path that udocker's F modes have written into its files.
-void build_once(const fs::path& name, std::string_view what, const std::function<void(const fs::path&)>& build) {
+void build_once(const fs::path& name, std::string_view what,
+                const std::function<void(const fs::path&)>& build) {
   if (fs::exists(name)) return;
   std::cerr << fmt::format("Preparing {}\n", what);
   const fs::path own = fmt::format("{}+{:08x}", name.string(), std::random_device{}());
@@ -37,7 +38,8 @@ void prepare_images(const Folder& folder, const Manifest& manifest) {
     const auto runtime = make_runtime(spec);
     if (!runtime) continue;
     if (uses_twin(spec)) {
-      build_once(folder.twin(), "the twin image", [&](const fs::path& root) { assemble_twin(folder.trainer(), root); });
+      build_once(folder.twin(), "the twin image",
+                 [&](const fs::path& root) { assemble_twin(folder.trainer(), root); });
     }
     build_once(folder.images() / spec.name, "the container of " + spec.name, [&](const fs::path& home) {
       if (!spec.image.empty() && hash_tree(spec.image) != manifest.image_hashes.at(spec.name)) {

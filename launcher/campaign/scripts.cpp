@@ -11,11 +11,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Launch launch_in_container(const Folder& folder, const Cell& cell, const RuntimeSpec& spec, const Runtime& runtime) {
+Launch launch_in_container(const Folder& folder, const Cell& cell, const RuntimeSpec& spec,
+                           const Runtime& runtime) {
   std::vector<Mount> mounts{{folder.runs(), folder.runs()}};
   for (const char* key : {"data", "init"}) {
     const auto path = cell.workload.find(key);
-    if (path != cell.workload.end() && path->second.starts_with('/')) mounts.push_back({path->second, path->second});
+    if (path != cell.workload.end() && path->second.starts_with('/'))
+      mounts.push_back({path->second, path->second});
   }
   Launch inner{.command = {spec.trainer.empty() ? std::string(kTwinTrainer) : spec.trainer}};
   if (spec.trainer == "bind") {
@@ -29,7 +31,7 @@ Launch launch_in_container(const Folder& folder, const Cell& cell, const Runtime
 
 // What follows `tare step RUN --`. The step adds --log.
 Command command_of(const Folder& folder, const Scheduler& scheduler, const Cell& cell, const Arm& arm,
-                    const Runtime* runtime) {
+                   const Runtime* runtime) {
   auto launch = runtime != nullptr ? launch_in_container(folder, cell, arm.runtime, *runtime)
                                    : Launch{.command = {folder.trainer()}};
   launch.environment.insert(arm.settings.begin(), arm.settings.end());
@@ -37,7 +39,8 @@ Command command_of(const Folder& folder, const Scheduler& scheduler, const Cell&
   words.push_back(folder.programs() / "tare-rank");
   for (const auto& [name, value] : launch.environment) words.push_back(fmt::format("{}={}", name, value));
   words.emplace_back("--");
-  for (const auto& part : {launch.command, cell.trainer_arguments()}) words.insert(words.end(), part.begin(), part.end());
+  for (const auto& part : {launch.command, cell.trainer_arguments()})
+    words.insert(words.end(), part.begin(), part.end());
   return words;
 }
 
@@ -74,7 +77,8 @@ std::vector<Submission> write_scripts(const Folder& folder, const Study& study, 
                                       const std::vector<Job>& jobs) {
   fs::create_directories(folder.scripts());
   for (const auto& old : fs::directory_iterator(folder.scripts())) {
-    if (old.path().filename().string().starts_with("nodes") && old.path().extension() == ".sbatch") fs::remove(old);
+    if (old.path().filename().string().starts_with("nodes") && old.path().extension() == ".sbatch")
+      fs::remove(old);
   }
   std::vector<Submission> submissions;
   for (const Job& job : jobs) {

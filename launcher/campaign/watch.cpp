@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <thread>
 
 #include <fmt/ranges.h>
 #include <indicators/progress_bar.hpp>
@@ -20,12 +21,14 @@ double work_left(const Progress& progress, const Estimates& estimates) {
   double seconds = 0;
   for (const auto& [block, runs, state] : progress.entries()) {
     // Each run bears its share of the one that warms up.
-    seconds += estimates.at(block.cell->id) * static_cast<double>((runs - state.logs) * (runs + 1)) / static_cast<double>(runs);
+    seconds += estimates.at(block.cell->id) * static_cast<double>((runs - state.logs) * (runs + 1)) /
+               static_cast<double>(runs);
   }
   return seconds;
 }
 
-// Corrects the plan's estimate by the pace since the first run ended, which leaves the first wait in the queue out.
+// Corrects the plan's estimate by the pace since the first run ended, which leaves the first wait in the
+// queue out.
 class Pace {
  public:
   explicit Pace(double work) : work_at_start_(work) {}
@@ -86,6 +89,12 @@ std::string describe(const std::vector<ActiveJob>& jobs) {
   return jobs.empty() ? "no job active" : fmt::to_string(fmt::join(parts, ", "));
 }
 
+void cancel(const Scheduler& scheduler, const std::vector<ActiveJob>& jobs) {
+  scheduler.cancel(jobs);
+  for (auto pause = 50ms; pause < 10s && !scheduler.active_jobs().empty(); pause *= 2)
+    std::this_thread::sleep_for(pause);
+}
+
 void watch(const Scheduler& scheduler, Progress& progress, const Estimates& estimates) {
   const auto start = Clock::now();
   Pace pace(work_left(progress, estimates));
@@ -105,8 +114,9 @@ void watch(const Scheduler& scheduler, Progress& progress, const Estimates& esti
     progress.refresh();
     const size_t done = progress.runs_done();
     const auto left = format_duration(pace.seconds_left(work_left(progress, estimates)));
-    display.show(done, progress.runs(),
-                 fmt::format("{}/{} runs, {}{}", done, progress.runs(), active ? left + " left, " : "", queue));
+    display.show(
+        done, progress.runs(),
+        fmt::format("{}/{} runs, {}{}", done, progress.runs(), active ? left + " left, " : "", queue));
     // Backs off, to be gentle on the controller and the file system.
     if (active) pause_for(std::clamp<Seconds>((Clock::now() - start) / 30, 300ms, 30s));
   }

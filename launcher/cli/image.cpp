@@ -15,7 +15,8 @@ int image_build_command(const ImageOptions& options) {
   std::ignore = runtime->check();
   const auto output = fs::absolute(options.output);
   if (fs::exists(output)) throw std::invalid_argument(fmt::format("{} exists already", output.string()));
-  if (!fs::is_directory(output.parent_path())) throw std::invalid_argument("there is no folder " + output.parent_path().string());
+  if (!fs::is_directory(output.parent_path()))
+    throw std::invalid_argument("there is no folder " + output.parent_path().string());
 
   catch_interruptions();
   const auto root = output.parent_path() / fmt::format(".tare-twin-{}", getpid());

@@ -14,8 +14,9 @@ std::string describe_plan(Campaign& campaign) {
   using analysis::count_cell;
   using analysis::text_cell;
   constexpr auto kWord = analysis::Column::Role::word;
-  analysis::Table table{.title = "Plan of " + campaign.manifest().study.name,
-                        .columns = {{"", "script", kWord}, {"", "allocations"}, {"", "runs"}, {"", "time limit", kWord}}};
+  analysis::Table table{
+      .title = "Plan of " + campaign.manifest().study.name,
+      .columns = {{"", "script", kWord}, {"", "allocations"}, {"", "runs"}, {"", "time limit", kWord}}};
   size_t allocations = 0;
   size_t blocks = 0;
   size_t runs = 0;
@@ -33,16 +34,23 @@ std::string describe_plan(Campaign& campaign) {
     }
     allocations += job.allocations.size();
     runs += job_runs;
-    table.rows.push_back({{text_cell(fmt::format("scripts/{}.sbatch", job.name)), count_cell(job.allocations.size()),
-                           count_cell(job_runs), text_cell(format_duration(job.time_limit))}});
+    table.rows.push_back(
+        {{text_cell(fmt::format("scripts/{}.sbatch", job.name)), count_cell(job.allocations.size()),
+          count_cell(job_runs), text_cell(format_duration(job.time_limit))}});
   }
   const size_t planned = campaign.progress().runs();
-  if (runs == 0) return fmt::format("All {} of {} are done.\n", counted(planned, "run"), campaign.manifest().study.name);
-  const auto hours = [](double value) { return analysis::number_cell(value, analysis::decimals_for(value, 2)).text; };
-  table.caption = fmt::format("{}{} in {} and {}, with one more run a block to warm up. Roughly {} node-hours{}.", counted(runs, "run"),
-                              runs < planned ? fmt::format(" left of {}", planned) : "", counted(blocks, "block"),
-                              counted(allocations, "allocation"), hours(estimated_hours),
-                              campaign.manifest().study.site.scheduler == "local" ? "" : fmt::format(", and at most {:.2f} by the time limits", most_hours));
+  if (runs == 0)
+    return fmt::format("All {} of {} are done.\n", counted(planned, "run"), campaign.manifest().study.name);
+  const auto hours = [](double value) {
+    return analysis::number_cell(value, analysis::decimals_for(value, 2)).text;
+  };
+  table.caption =
+      fmt::format("{}{} in {} and {}, with one more run a block to warm up. Roughly {} node-hours{}.",
+                  counted(runs, "run"), runs < planned ? fmt::format(" left of {}", planned) : "",
+                  counted(blocks, "block"), counted(allocations, "allocation"), hours(estimated_hours),
+                  campaign.manifest().study.site.scheduler == "local"
+                      ? ""
+                      : fmt::format(", and at most {:.2f} by the time limits", most_hours));
   if (overruns) table.caption += " Warning: by that estimate, one block takes longer than the time limit.";
   return analysis::write_text({table});
 }
@@ -52,7 +60,8 @@ int plan_command(const StudyOptions& options) {
   try {
     campaign.fit_to_site();
     if (const auto jobs = campaign.active_jobs(); !jobs.empty()) {
-      throw std::runtime_error(fmt::format("this folder has jobs ({}). Wait for them, or use `tare cancel`", describe(jobs)));
+      throw std::runtime_error(
+          fmt::format("this folder has jobs ({}). Wait for them, or use `tare cancel`", describe(jobs)));
     }
   } catch (const Unreachable& error) {
     std::cerr << fmt::format("Note: the study was not held against the partition. {}\n", error.what());

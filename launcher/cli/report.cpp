@@ -20,7 +20,8 @@ void check_output(const ReportOptions& options) {
     throw std::invalid_argument(fmt::format("-o {} is not a file in an existing folder", output.string()));
   }
   std::error_code absent;
-  const bool is_input = std::ranges::any_of(options.paths, [&](const fs::path& path) { return fs::equivalent(path, output, absent); });
+  const bool is_input = std::ranges::any_of(
+      options.paths, [&](const fs::path& path) { return fs::equivalent(path, output, absent); });
   if (is_input || output.extension() == ".h5") {
     throw std::invalid_argument(fmt::format("-o {} would overwrite measurements", output.string()));
   }
@@ -28,13 +29,15 @@ void check_output(const ReportOptions& options) {
 
 void deliver(const std::string& report, const fs::path& output) {
   // A link or a device is written through, not replaced.
-  if (const auto status = fs::symlink_status(output); !output.empty() && (!fs::exists(status) || fs::is_regular_file(status))) {
+  if (const auto status = fs::symlink_status(output);
+      !output.empty() && (!fs::exists(status) || fs::is_regular_file(status))) {
     runlog::publish_text(output, report);
     return;
   }
   std::ofstream file;
   if (!output.empty()) file.open(output);
-  if (!((output.empty() ? std::cout : file) << report << std::flush)) throw std::runtime_error("cannot write the report");
+  if (!((output.empty() ? std::cout : file) << report << std::flush))
+    throw std::runtime_error("cannot write the report");
 }
 
 }  // namespace
@@ -51,7 +54,8 @@ int report_command(ReportOptions options) {
 
   // Said here too, since the chosen table or format may not show it.
   if (!measurements.excluded.empty() || !analysis.missing.empty()) {
-    std::cerr << fmt::format("Note: {} excluded{}; see --table excluded,missing.\n", analysis::counted(measurements.excluded.size(), "file"),
+    std::cerr << fmt::format("Note: {} excluded{}; see --table excluded,missing.\n",
+                             analysis::counted(measurements.excluded.size(), "file"),
                              analysis.missing.empty() ? "" : ", and runs are missing");
   }
   if (measurements.series.empty()) throw std::runtime_error("there is no sound run to report");

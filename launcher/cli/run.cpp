@@ -16,7 +16,7 @@ bool follow(Campaign& campaign) {
   watch(campaign.scheduler(), campaign.progress(), campaign.manifest().estimates);
   if (!interrupted()) return true;
   if (campaign.manifest().study.site.scheduler == "local") {
-    campaign.scheduler().cancel(campaign.active_jobs());
+    cancel(campaign.scheduler(), campaign.scheduler().active_jobs());
     std::cerr << "Interrupted. The same command goes on from here.\n";
   } else {
     std::cerr << "Stopped watching; the jobs go on. The same command resumes, and `tare cancel` ends them.\n";
@@ -27,12 +27,15 @@ bool follow(Campaign& campaign) {
 int conclude(Campaign& campaign) {
   const auto& runtimes = campaign.manifest().study.runtimes;
   ReportOptions report{.paths = {campaign.folder().root()}};
-  if (std::ranges::count(runtimes, "native", &RuntimeSpec::name) == 0) report.query.baseline = runtimes[0].name;
+  if (std::ranges::count(runtimes, "native", &RuntimeSpec::name) == 0)
+    report.query.baseline = runtimes[0].name;
   if (campaign.progress().runs_done() > 0) report_command(report);
   const auto unfinished = campaign.progress().unfinished().size();
   if (unfinished == 0) return 0;
-  std::cerr << fmt::format("{}\n{} did not finish. The jobs' own output is in {}. The same command tries them again.\n",
-                           describe_failures(campaign.progress()), counted(unfinished, "block"), campaign.folder().output().string());
+  std::cerr << fmt::format(
+      "{}\n{} did not finish. The jobs' own output is in {}. The same command tries them again.\n",
+      describe_failures(campaign.progress()), counted(unfinished, "block"),
+      campaign.folder().output().string());
   return 1;
 }
 

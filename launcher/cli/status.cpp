@@ -35,8 +35,10 @@ std::string describe_failures(const Progress& progress) {
   }
   std::string text;
   for (const auto& [kind, failures] : kinds) {
-    text += fmt::format("\n{} of {} failed: {}\nThe latest, {}:\n", counted(failures.second, "run"), kind.first, kind.second, failures.first.string());
-    for (const auto& line : split(runlog::read_failure(failures.first).output, "\n")) text += fmt::format("  | {}\n", line);
+    text += fmt::format("\n{} of {} failed: {}\nThe latest, {}:\n", counted(failures.second, "run"),
+                        kind.first, kind.second, failures.first.string());
+    for (const auto& line : split(runlog::read_failure(failures.first).output, "\n"))
+      text += fmt::format("  | {}\n", line);
   }
   return text;
 }
@@ -47,10 +49,13 @@ int status_command(const fs::path& results) {
   const auto queue = queue_of(folder, study);
   const Progress progress(folder, study);
   const size_t blocks = progress.entries().size();
-  analysis::Table table{.title = "Study " + study.name,
-                        .caption = fmt::format("{} of {} done, {} of {} finished. Jobs: {}.", progress.runs_done(), counted(progress.runs(), "run"),
-                                               blocks - progress.unfinished().size(), counted(blocks, "block"), queue),
-                        .columns = {{"", "cell", analysis::Column::Role::word}, {"", "blocks"}, {"", "finished"}, {"", "failed runs"}}};
+  analysis::Table table{
+      .title = "Study " + study.name,
+      .caption = fmt::format("{} of {} done, {} of {} finished. Jobs: {}.", progress.runs_done(),
+                             counted(progress.runs(), "run"), blocks - progress.unfinished().size(),
+                             counted(blocks, "block"), queue),
+      .columns = {
+          {"", "cell", analysis::Column::Role::word}, {"", "blocks"}, {"", "finished"}, {"", "failed runs"}}};
   // A cell's blocks follow each other.
   for (size_t first = 0; first < blocks; first += study.repeats) {
     size_t finished = 0;
@@ -59,8 +64,9 @@ int status_command(const fs::path& results) {
       finished += entry.state.finished ? 1 : 0;
       failed += entry.state.failures.size();
     }
-    table.rows.push_back({{analysis::text_cell(progress.entries()[first].block.cell->describe(study)), analysis::count_cell(study.repeats),
-                           analysis::count_cell(finished), analysis::count_cell(failed)}});
+    table.rows.push_back({{analysis::text_cell(progress.entries()[first].block.cell->describe(study)),
+                           analysis::count_cell(study.repeats), analysis::count_cell(finished),
+                           analysis::count_cell(failed)}});
   }
   std::cout << analysis::write_text({table}) << describe_failures(progress);
   return 0;

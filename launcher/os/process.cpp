@@ -52,7 +52,8 @@ Environment current_environment() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const auto equals = text.find('=');
-    if (equals != std::string_view::npos) environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+    if (equals != std::string_view::npos)
+      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
   return environment;
 }
@@ -70,12 +71,15 @@ std::optional<fs::path> find_program(const std::string& name) {
   return std::nullopt;
 }
 
-fs::path sibling_program(std::string_view name) { return fs::read_symlink("/proc/self/exe").parent_path() / name; }
+fs::path sibling_program(std::string_view name) {
+  return fs::read_symlink("/proc/self/exe").parent_path() / name;
+}
 
 void catch_interruptions() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     // A signal that was ignored, as under nohup, stays so.
-    if (std::signal(signal, [](int) { signal_arrived = 1; }) == SIG_IGN) std::ignore = std::signal(signal, SIG_IGN);
+    if (std::signal(signal, [](int) { signal_arrived = 1; }) == SIG_IGN)
+      std::ignore = std::signal(signal, SIG_IGN);
   }
 }
 
@@ -121,8 +125,8 @@ pid_t spawn(const Command& command, const Environment& environment, const Descri
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
   pid_t child = 0;
-  const int error = posix_spawnp(&child, words.at(0).c_str(), &streams, &attributes, pointers_to(words).data(),
-                                 pointers_to(entries).data());
+  const int error = posix_spawnp(&child, words.at(0).c_str(), &streams, &attributes,
+                                 pointers_to(words).data(), pointers_to(entries).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&streams);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start " + words[0]);
@@ -145,19 +149,20 @@ std::string process_identity(pid_t process) {
   // The fields after the program's name, which may hold spaces.
   const auto fields = split(line.substr(line.rfind(')') + 1), " ");
   constexpr size_t kStartTime = 19;
-  return fields.size() > kStartTime && fields[0] != "Z" ? fmt::format("{}.{}", process, fields[kStartTime]) : "";
+  return fields.size() > kStartTime && fields[0] != "Z" ? fmt::format("{}.{}", process, fields[kStartTime])
+                                                        : "";
 }
 
 Outcome run(const Invocation& invocation) {
   const auto output = Descriptor::in_memory();
   const auto errors = Descriptor::in_memory();
-  const auto status = wait_for(
-      spawn(invocation.command, invocation.environment, Descriptor::in_memory(invocation.input), output, errors),
-      invocation.timeout);
+  const auto status = wait_for(spawn(invocation.command, invocation.environment,
+                                     Descriptor::in_memory(invocation.input), output, errors),
+                               invocation.timeout);
   if (!status) {
     throw std::runtime_error(interrupted() ? "interrupted"
-                                           : fmt::format("{} gave no answer in {:.0f} s", invocation.command[0],
-                                                         invocation.timeout.count()));
+                                           : fmt::format("{} gave no answer in {:.0f} s",
+                                                         invocation.command[0], invocation.timeout.count()));
   }
   return {*status, output.content(), errors.content()};
 }

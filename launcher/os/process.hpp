@@ -50,7 +50,8 @@ class Descriptor {
 pid_t spawn(const Command& command, const Environment& environment, const Descriptor& input,
             const Descriptor& output, const Descriptor& errors);
 
-// The exit status, or 128 plus the signal. On a time-out or an interruption, stops the child and gives nothing.
+// The exit status, or 128 plus the signal. On a time-out or an interruption, stops the child and gives
+// nothing.
 std::optional<int> wait_for(pid_t child, Seconds timeout);
 
 // Tells a process from a later one with its number. Empty once it has ended.

@@ -67,7 +67,8 @@ std::vector<Cell> cells_of(const Study& study) {
       for (const auto* values : {&scale, &workload}) {
         for (const auto& [key, value] : *values) identity += fmt::format("{}={}\n", key, value);
       }
-      cells.push_back({fmt::format("n{}-{:.12}", shape.nodes, runlog::hash_text(identity)), workload, scale, shape});
+      cells.push_back(
+          {fmt::format("n{}-{:.12}", shape.nodes, runlog::hash_text(identity)), workload, scale, shape});
     }
   }
   return cells;

@@ -26,15 +26,16 @@ int whole_minutes(double seconds) {
 }
 
 // An allocation never holds two blocks of one cell: repeats must meet other nodes and minutes.
-std::vector<Allocation> pack(const std::map<int, std::vector<Block>>& rounds, size_t arms, const Estimates& estimates,
-                             int budget) {
+std::vector<Allocation> pack(const std::map<int, std::vector<Block>>& rounds, size_t arms,
+                             const Estimates& estimates, int budget) {
   std::vector<Allocation> allocations;
   for (const auto& [number, blocks] : rounds) {
     allocations.emplace_back();
     for (const Block& block : blocks) {
       const double seconds = estimates.at(block.cell->id) * static_cast<double>(arms + 1);
       const Allocation& open = allocations.back();
-      if (!open.blocks.empty() && ((open.seconds + seconds) * kHeadroom > budget || lines(open) + arms >= kMostLines)) {
+      if (!open.blocks.empty() &&
+          ((open.seconds + seconds) * kHeadroom > budget || lines(open) + arms >= kMostLines)) {
         allocations.emplace_back();
       }
       allocations.back().blocks.push_back(block);
@@ -67,16 +68,18 @@ std::vector<Job> plan_jobs(const Study& study, std::span<const Block> blocks, co
   for (const auto& [shape, rounds] : shapes) {
     int part = 0;
     size_t script_lines = 0;
-    for (auto& allocation :
-         pack(rounds, arms_of(study, shape).size(), estimates, time > 0 ? time : std::min(kDefaultBudget, cap))) {
-      if (part == 0 || jobs.back().allocations.size() == kMostTasks || script_lines + lines(allocation) > kMostLines) {
-        jobs.push_back({.name = fmt::format("nodes{}-ranks{}-cpus{}-part{}", shape.nodes, shape.ranks_per_node,
-                                            shape.cpus_per_rank, ++part),
+    for (auto& allocation : pack(rounds, arms_of(study, shape).size(), estimates,
+                                 time > 0 ? time : std::min(kDefaultBudget, cap))) {
+      if (part == 0 || jobs.back().allocations.size() == kMostTasks ||
+          script_lines + lines(allocation) > kMostLines) {
+        jobs.push_back({.name = fmt::format("nodes{}-ranks{}-cpus{}-part{}", shape.nodes,
+                                            shape.ranks_per_node, shape.cpus_per_rank, ++part),
                         .shape = shape});
         script_lines = 0;
       }
       Job& job = jobs.back();
-      job.time_limit = time > 0 ? time : std::clamp(whole_minutes(kHeadroom * allocation.seconds), job.time_limit, cap);
+      job.time_limit =
+          time > 0 ? time : std::clamp(whole_minutes(kHeadroom * allocation.seconds), job.time_limit, cap);
       script_lines += lines(allocation);
       job.allocations.push_back(std::move(allocation));
     }

@@ -20,8 +20,10 @@ class Apptainer final : public Runtime {
   [[nodiscard]] std::string check() const override {
     auto version = last_lines(ask_version(spec_, {program_of(spec_), "--version"}), 1);
     if (spec_.kind == "singularity" && version.find("apptainer") != std::string::npos) {
-      throw RuntimeError("program", fmt::format("this singularity is an alias of {}. Use the kind 'apptainer', or "
-                                                "name the real one with `program`", version));
+      throw RuntimeError("program",
+                         fmt::format("this singularity is an alias of {}. Use the kind 'apptainer', or "
+                                     "name the real one with `program`",
+                                     version));
     }
     return version;
   }
@@ -39,10 +41,9 @@ class Apptainer final : public Runtime {
   // libraries that were built below it come from the image and not from the host.
   [[nodiscard]] Launch wrap(const fs::path& home, const std::vector<Mount>& mounts,
                             const Command& command) const override {
-    Command words{program_of(spec_), "exec", "--no-home", "--pwd=/", fmt::format("--bind{}", kScratchPlaceholder)};
-    for (const auto& [host, inside] : mounts) {
-      words.push_back(host == inside ? "--bind=" + host : fmt::format("--bind={}:{}", host, inside));
-    }
+    Command words{program_of(spec_), "exec", "--no-home", "--pwd=/",
+                  fmt::format("--bind{}", kScratchPlaceholder)};
+    for (const auto& mount : mounts) words.push_back("--bind=" + mount.text());
     words.insert(words.end(), spec_.options.begin(), spec_.options.end());
     words.push_back(home / "image");
     words.insert(words.end(), command.begin(), command.end());

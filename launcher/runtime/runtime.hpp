@@ -9,10 +9,14 @@ namespace tare::launcher {
 
 // tare-rank repeats a word that ends in this once for each temporary folder of its rank.
 inline constexpr std::string_view kScratchPlaceholder = "={scratch}";
+// In the root folder that this variable names, tare-rank makes the mount point of each --volume.
+inline constexpr const char* kMountPointsVariable = "TARE_MOUNT_POINTS_IN";
 
 struct Mount {
   std::string host;
   std::string inside;
+
+  [[nodiscard]] std::string text() const { return host == inside ? host : host + ':' + inside; }
 };
 
 // What one rank runs.

@@ -39,7 +39,8 @@ class Tree {
         fs::create_directories(inside(real));
       } else if (!fs::exists(inside(real))) {
         fs::copy_file(real, inside(real));
-        fs::permissions(inside(real), fs::perms::owner_write, fs::perm_options::add);  // for udocker's F modes
+        fs::permissions(inside(real), fs::perms::owner_write,
+                        fs::perm_options::add);  // for udocker's F modes
       }
     }
     return real;
@@ -167,7 +168,8 @@ Launch launch_mounted_twin() {
   const auto mounted = [](std::string_view path) { return fmt::format("{}{}", kTwinMount, path); };
   Launch launch{.command = {fmt::format("{}/{}", mounted(kLibraryLinks), kLoaderLink), "--library-path",
                             mounted(kLibraryLinks), mounted(kTwinTrainer)}};
-  for (const char* name : {"OPAL_DESTDIR", "PMIX_DESTDIR"}) launch.environment[name] = mounted(variable(name));
+  for (const char* name : {"OPAL_DESTDIR", "PMIX_DESTDIR"})
+    launch.environment[name] = mounted(variable(name));
   if (const char* name = "PMIX_MCA_mca_base_component_path"; !variable(name).empty()) {
     launch.environment[name] = mounted(variable(name));
   }
@@ -179,8 +181,9 @@ std::string hash_tree(const fs::path& root) {
   std::set<std::string> entries;
   for (const auto& entry : fs::recursive_directory_iterator(root)) {
     if (!entry.is_symlink() && !entry.is_regular_file()) continue;
-    entries.insert(fmt::format("{} {}", entry.path().lexically_relative(root).string(),
-                               entry.is_symlink() ? fs::read_symlink(entry).string() : runlog::hash_file(entry)));
+    entries.insert(
+        fmt::format("{} {}", entry.path().lexically_relative(root).string(),
+                    entry.is_symlink() ? fs::read_symlink(entry).string() : runlog::hash_file(entry)));
   }
   return runlog::hash_text(fmt::to_string(fmt::join(entries, "\n")));
 }

@@ -30,11 +30,12 @@ class Udocker final : public Runtime {
   explicit Udocker(RuntimeSpec spec) : spec_(std::move(spec)), user_(user_name()) {
     if (spec_.mode.empty()) spec_.mode = kModes[0];
     if (std::ranges::count(kModes, spec_.mode) == 0) {
-      throw RuntimeError("mode", fmt::format("'{}' is not one of {}{}", spec_.mode, fmt::join(kModes, ", "),
-                                             spec_.mode.starts_with('R')
-                                                 ? ". In the R modes a rank appears as root, which PMIx refuses, "
-                                                   "and udocker reports failure for a run without a terminal"
-                                                 : ""));
+      throw RuntimeError("mode",
+                         fmt::format("'{}' is not one of {}{}", spec_.mode, fmt::join(kModes, ", "),
+                                     spec_.mode.starts_with('R')
+                                         ? ". In the R modes a rank appears as root, which PMIx refuses, "
+                                           "and udocker reports failure for a run without a terminal"
+                                         : ""));
     }
   }
 
@@ -62,11 +63,16 @@ class Udocker final : public Runtime {
     }
     auto archive = image;
     if (fs::is_directory(image)) pack(image, archive = scratch / "root.tar");
-    for (const Command& arguments :
-         {Command{"import", "--tocontainer", fmt::format("--name={}", kContainerName), archive},
-          Command{"setup", "--execmode=" + spec_.mode, kContainerName}}) {
-      output_of({udocker(arguments), environment});
+    const auto call = [&](const Command& arguments) { return output_of({udocker(arguments), environment}); };
+    const auto name = fmt::format("--name={}", kContainerName);
+    const auto members = split(output_of({{"tar", "--list", "--force-local", "--file", archive}}), "\n");
+    if (std::ranges::count(members, "manifest.json") + std::ranges::count(members, "./manifest.json") >
+        0) {  // as `docker save` writes it
+      call({"create", name, last_lines(call({"load", "--input=" + archive.string()}), 1)});
+    } else {
+      call({"import", "--tocontainer", name, archive});
     }
+    call({"setup", "--execmode=" + spec_.mode, kContainerName});
     fs::remove_all(scratch);
   }
 
@@ -75,13 +81,14 @@ class Udocker final : public Runtime {
                             const Command& command) const override {
     auto words = udocker({"--quiet", "run", "--hostenv", "--hostauth", "--user=" + user_, "--workdir=/",
                           fmt::format("--volume{}", kScratchPlaceholder)});
-    for (const auto& [host, inside] : mounts) {
-      words.push_back(host == inside ? "--volume=" + host : fmt::format("--volume={}:{}", host, inside));
-    }
+    for (const auto& mount : mounts) words.push_back("--volume=" + mount.text());
     words.insert(words.end(), spec_.options.begin(), spec_.options.end());
     words.emplace_back(kContainerName);
     words.insert(words.end(), command.begin(), command.end());
-    return {{{"UDOCKER_CONTAINERS", home / "containers"}}, words};
+    const auto containers = home / "containers";
+    return {
+        {{"UDOCKER_CONTAINERS", containers}, {kMountPointsVariable, containers / kContainerName / "ROOT"}},
+        words};
   }
 
   void pack(const fs::path& root, const fs::path& file) const override {

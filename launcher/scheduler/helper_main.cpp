@@ -39,7 +39,8 @@ const char* state_name(uint32_t state) {
 void print_jobs() {
   job_info_msg_t* loaded = nullptr;
   check(slurm_load_job_user(&loaded, getuid(), SHOW_ALL));
-  const std::unique_ptr<job_info_msg_t, decltype(&slurm_free_job_info_msg)> jobs(loaded, slurm_free_job_info_msg);
+  const std::unique_ptr<job_info_msg_t, decltype(&slurm_free_job_info_msg)> jobs(loaded,
+                                                                                 slurm_free_job_info_msg);
   for (const auto& job : std::span(jobs->job_array, jobs->record_count)) {
     const char* state = state_name(job.job_state);
     if (state == nullptr || job.name == nullptr) continue;
@@ -61,8 +62,10 @@ void print_nodes() {
   for (const auto& partition : std::span(partitions->partition_array, partitions->record_count)) {
     // Pairs of a first and a last node, ended by -1.
     for (const int32_t* range = partition.node_inx; range != nullptr && range[0] >= 0; range += 2) {
-      for (int32_t node = range[0]; node <= range[1] && node < static_cast<int32_t>(nodes->record_count); ++node) {
-        fmt::print("{}{}|{}|{}|{}-{}|{}\n", partition.name, (partition.flags & PART_FLAG_DEFAULT) != 0 ? "*" : "",
+      for (int32_t node = range[0]; node <= range[1] && node < static_cast<int32_t>(nodes->record_count);
+           ++node) {
+        fmt::print("{}{}|{}|{}|{}-{}|{}\n", partition.name,
+                   (partition.flags & PART_FLAG_DEFAULT) != 0 ? "*" : "",
                    (partition.state_up & PARTITION_SUBMIT) != 0 ? "up" : "inact", limit(partition.max_time),
                    partition.min_nodes, limit(partition.max_nodes), nodes->node_array[node].cpus);
       }

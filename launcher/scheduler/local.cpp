@@ -21,13 +21,15 @@ class Local final : public Scheduler {
 
   [[nodiscard]] std::optional<int> check(const StudyFile& file) const override {
     if (!find_program("mpirun")) file.refuse("site.scheduler", "the local scheduler needs mpirun on PATH");
-    const int64_t cpus = int64_t{largest(file.study, "ranks_per_node")} * largest(file.study, "cpus_per_rank");
+    const int64_t cpus =
+        int64_t{largest(file.study, "ranks_per_node")} * largest(file.study, "cpus_per_rank");
     const int64_t here = std::thread::hardware_concurrency();
     if (cpus > here) file.refuse("scale", fmt::format("{} CPUs a node, but this machine has {}", cpus, here));
     // Pretended nodes may share CPUs, for trying a plan out, but not without end.
     constexpr int kMostSharing = 4;
     if (const int64_t total = cpus * largest(file.study, "nodes"); total > kMostSharing * here) {
-      file.refuse("scale.nodes", fmt::format("{} CPUs in all, over {} times this machine's {}", total, kMostSharing, here));
+      file.refuse("scale.nodes",
+                  fmt::format("{} CPUs in all, over {} times this machine's {}", total, kMostSharing, here));
     }
     return std::nullopt;
   }
@@ -37,7 +39,8 @@ class Local final : public Scheduler {
 
   [[nodiscard]] Command launcher(const Shape& shape) const override {
     const auto ranks = std::to_string(shape.ranks());
-    Command words{"mpirun", "-n", ranks, "--host", "localhost:" + ranks, "--oversubscribe", "--bind-to", "none"};
+    Command words{"mpirun",          "-n",        ranks, "--host", "localhost:" + ranks,
+                  "--oversubscribe", "--bind-to", "none"};
     if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
     return words;
   }
@@ -49,12 +52,14 @@ class Local final : public Scheduler {
     std::string runner = "trap 'exit 1' TERM\n";
     for (const auto& [script, tasks] : submissions) {
       runner += fmt::format(R"(for task in {{0..{}}}; do bash {} "$task"; done)"
-                            "\n", tasks - 1, shell_quote(script.string()));
+                            "\n",
+                            tasks - 1, shell_quote(script.string()));
     }
     const auto file = output_ / "local.sh";
     runlog::publish_text(file, runner);
     const Descriptor printed(output_ / "local.out", O_WRONLY | O_CREAT | O_APPEND);
-    const pid_t process = spawn({"bash", file}, current_environment(), Descriptor("/dev/null", O_RDONLY), printed, printed);
+    const pid_t process =
+        spawn({"bash", file}, current_environment(), Descriptor("/dev/null", O_RDONLY), printed, printed);
     runlog::publish_text(job_file_, process_identity(process));
   }
 

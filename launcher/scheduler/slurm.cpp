@@ -16,18 +16,20 @@ namespace fs = std::filesystem;
 
 void check_partition(const StudyFile& file, const std::string& name, const slurm::Partition& partition) {
   const Study& study = file.study;
-  if (!partition.accepts_jobs) file.refuse("site.partition", fmt::format("the partition {} accepts no jobs", name));
+  if (!partition.accepts_jobs)
+    file.refuse("site.partition", fmt::format("the partition {} accepts no jobs", name));
   const int64_t cpus = int64_t{largest(study, "ranks_per_node")} * largest(study, "cpus_per_rank");
   const auto fitting = std::ranges::count_if(partition.node_cpus, [&](int has) { return has >= cpus; });
   if (fitting == 0) {
-    file.refuse("scale", fmt::format("{} CPUs a node, but the largest node of the partition {} has {}", cpus, name,
-                                     std::ranges::max(partition.node_cpus)));
+    file.refuse("scale", fmt::format("{} CPUs a node, but the largest node of the partition {} has {}", cpus,
+                                     name, std::ranges::max(partition.node_cpus)));
   }
   const auto most = std::min<int64_t>(fitting, partition.most_nodes.value_or(fitting));
   for (const auto& nodes : study.scale.at("nodes")) {
     if (std::stoi(nodes) > most || std::stoi(nodes) < partition.fewest_nodes) {
-      file.refuse("scale.nodes", fmt::format("{} nodes, but the partition {} can give a job {} to {} with {}", nodes, name,
-                                             std::max(partition.fewest_nodes, 1), most, counted(cpus, "CPU")));
+      file.refuse("scale.nodes",
+                  fmt::format("{} nodes, but the partition {} can give a job {} to {} with {}", nodes, name,
+                              std::max(partition.fewest_nodes, 1), most, counted(cpus, "CPU")));
     }
   }
   if (const int longest = partition.longest_seconds.value_or(study.site.time); study.site.time > longest) {
@@ -63,15 +65,17 @@ class Slurm final : public Scheduler {
   }
 
   [[nodiscard]] std::vector<std::string> directives(const Job& job) const override {
-    std::vector<std::string> lines{sbatch_option("job-name", job_name_),
-                                   fmt::format("--array=0-{}%{}", job.allocations.size() - 1, site_.max_parallel),
-                                   fmt::format("--nodes={}", job.shape.nodes),
-                                   fmt::format("--ntasks-per-node={}", job.shape.ranks_per_node),
-                                   fmt::format("--cpus-per-task={}", job.shape.cpus_per_rank),
-                                   "--time=" + format_duration(job.time_limit)};
+    std::vector<std::string> lines{
+        sbatch_option("job-name", job_name_),
+        fmt::format("--array=0-{}%{}", job.allocations.size() - 1, site_.max_parallel),
+        fmt::format("--nodes={}", job.shape.nodes),
+        fmt::format("--ntasks-per-node={}", job.shape.ranks_per_node),
+        fmt::format("--cpus-per-task={}", job.shape.cpus_per_rank),
+        "--time=" + format_duration(job.time_limit)};
     if (site_.exclusive) lines.emplace_back("--exclusive");
     for (const auto& [option, value] : site_options()) lines.push_back(sbatch_option(option, value));
-    lines.push_back(sbatch_option("output", literal_in_output_pattern(output_.string()) + "/slurm-%A_%a.out"));
+    lines.push_back(
+        sbatch_option("output", literal_in_output_pattern(output_.string()) + "/slurm-%A_%a.out"));
     lines.emplace_back("--open-mode=append");
     return lines;
   }
@@ -92,7 +96,8 @@ class Slurm final : public Scheduler {
   [[nodiscard]] std::string attempt() const override {
     const auto job = variable("SLURM_JOB_ID");
     const auto restarts = variable("SLURM_RESTART_COUNT");
-    if (job.empty()) throw std::invalid_argument("this study runs under Slurm: submit its scripts with sbatch");
+    if (job.empty())
+      throw std::invalid_argument("this study runs under Slurm: submit its scripts with sbatch");
     return fmt::format("job{}{}{}", job, restarts.empty() ? "" : ".", restarts);
   }
 
@@ -102,10 +107,12 @@ class Slurm final : public Scheduler {
     for (const auto& submission : submissions) {
       sbatch.command = {"sbatch", "--parsable", submission.script};
       // In turn, so that max_parallel holds for the study as a whole.
-      if (!previous.empty()) sbatch.command.insert(sbatch.command.begin() + 1, "--dependency=afterany:" + previous);
+      if (!previous.empty())
+        sbatch.command.insert(sbatch.command.begin() + 1, "--dependency=afterany:" + previous);
       const auto answer = last_lines(output_of(sbatch), 1);  // "ID" or "ID;CLUSTER", after any banner
       previous = answer.substr(0, answer.find_first_not_of("0123456789"));
-      if (previous.empty()) throw std::runtime_error(fmt::format("sbatch named no job, but said '{}'", answer));
+      if (previous.empty())
+        throw std::runtime_error(fmt::format("sbatch named no job, but said '{}'", answer));
       std::cerr << fmt::format("Submitted job {}: {}\n", previous, submission.script.filename().string());
     }
   }
@@ -130,8 +137,10 @@ class Slurm final : public Scheduler {
 
  private:
   [[nodiscard]] std::map<std::string, std::string> site_options() const {
-    std::map<std::string, std::string> options{
-        {"partition", site_.partition}, {"account", site_.account}, {"qos", site_.qos}, {"constraint", site_.constraint}};
+    std::map<std::string, std::string> options{{"partition", site_.partition},
+                                               {"account", site_.account},
+                                               {"qos", site_.qos},
+                                               {"constraint", site_.constraint}};
     std::erase_if(options, [](const auto& option) { return option.second.empty(); });
     return options;
   }
@@ -144,7 +153,8 @@ class Slurm final : public Scheduler {
       return (name.starts_with("SLURM_") && !name.starts_with("SLURM_CONF") && name != "SLURM_JWT") ||
              name.starts_with("SRUN_") || name.starts_with("PMIX_SERVER_") || name == "PMIX_RANK";
     });
-    for (const char* name : {"JOB_NAME", "ARRAY_INX", "TIMELIMIT", "OUTPUT", "ERROR", "EXCLUSIVE", "EXPORT", "WAIT"}) {
+    for (const char* name :
+         {"JOB_NAME", "ARRAY_INX", "TIMELIMIT", "OUTPUT", "ERROR", "EXCLUSIVE", "EXPORT", "WAIT"}) {
       environment.erase(fmt::format("SBATCH_{}", name));
     }
     for (const auto& option : site_options()) {
@@ -153,7 +163,8 @@ class Slurm final : public Scheduler {
       environment.erase(name);
     }
     for (const auto& [name, value] : environment) {
-      if (name.starts_with("SBATCH_")) std::cerr << fmt::format("Note: {} is set, and applies to these jobs.\n", name);
+      if (name.starts_with("SBATCH_"))
+        std::cerr << fmt::format("Note: {} is set, and applies to these jobs.\n", name);
     }
     return environment;
   }

@@ -21,7 +21,8 @@ std::vector<std::string> ask(Command request, const Command& command) try {
   auto environment = current_environment();
   // A user's default filters would hide jobs and partitions.
   std::erase_if(environment, [](const auto& entry) {
-    return entry.first.starts_with("SQUEUE_") || entry.first.starts_with("SINFO_") || entry.first.starts_with("SCANCEL_");
+    return entry.first.starts_with("SQUEUE_") || entry.first.starts_with("SINFO_") ||
+           entry.first.starts_with("SCANCEL_");
   });
   if (const auto helper = find_program(sibling_program("tare-slurm"))) {
     request.insert(request.begin(), *helper);
@@ -44,8 +45,8 @@ std::optional<int> node_count(const std::string& text) {
 
 std::vector<QueuedJob> queued_jobs() {
   std::vector<QueuedJob> jobs;
-  for (const auto& line :
-       ask({"jobs"}, {"squeue", "--noheader", "--all", fmt::format("--user={}", getuid()), "--format=%F|%T|%j"})) {
+  for (const auto& line : ask({"jobs"}, {"squeue", "--noheader", "--all", fmt::format("--user={}", getuid()),
+                                         "--format=%F|%T|%j"})) {
     // A name may hold the separator. Only its end matters.
     const auto fields = split(line, "|");
     if (fields.size() >= 3) jobs.push_back({fields[0], fields[1], fields.back()});
@@ -55,7 +56,8 @@ std::vector<QueuedJob> queued_jobs() {
 
 std::map<std::string, Partition> partitions() {
   std::map<std::string, Partition> found;
-  for (const auto& line : ask({"nodes"}, {"sinfo", "--noheader", "--all", "--Node", "--format=%P|%a|%l|%s|%c|%N"})) {
+  for (const auto& line :
+       ask({"nodes"}, {"sinfo", "--noheader", "--all", "--Node", "--format=%P|%a|%l|%s|%c|%N"})) {
     const auto fields = split(line, "|");
     if (fields.size() < 5) continue;
     const bool is_default = fields[0].ends_with('*');

@@ -36,7 +36,8 @@ std::string sbatch_option(std::string_view name, std::string_view value) {
 
 std::string literal_in_output_pattern(std::string_view text) {
   if (text.find('\\') != std::string_view::npos) {
-    throw std::invalid_argument(fmt::format("Slurm cannot write its output below {}: it has a backslash", text));
+    throw std::invalid_argument(
+        fmt::format("Slurm cannot write its output below {}: it has a backslash", text));
   }
   return escape(text, "%", '%');
 }

@@ -10,6 +10,7 @@
 #include <set>
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "launcher/runtime/runtime.hpp"
@@ -31,11 +32,29 @@ std::set<std::string> scratch_folders() {
 
 void expand_scratch(std::vector<std::string>& words) {
   using tare::launcher::kScratchPlaceholder;
-  const auto place = std::ranges::find_if(words, [](const auto& word) { return word.ends_with(kScratchPlaceholder); });
+  const auto place =
+      std::ranges::find_if(words, [](const auto& word) { return word.ends_with(kScratchPlaceholder); });
   if (place == words.end()) return;
   const auto option = place->substr(0, place->size() - kScratchPlaceholder.size() + 1);
   auto next = words.erase(place);
   for (const auto& folder : scratch_folders()) next = words.insert(next, option + folder) + 1;
+}
+
+// PRoot makes those that are missing and removes them when it ends, from under the ranks that share
+// its container and are still running.
+void make_mount_points(const std::vector<std::string>& words) {
+  namespace fs = std::filesystem;
+  constexpr std::string_view kOption = "--volume=";
+  const char* root = std::getenv(tare::launcher::kMountPointsVariable);
+  for (const auto& word : words) {
+    if (root == nullptr || !word.starts_with(kOption)) continue;
+    const auto mount = word.substr(kOption.size());
+    const auto point = root / fs::path(mount.substr(mount.find(':') + 1)).relative_path();
+    std::error_code left_to_the_runtime;
+    const bool is_folder = fs::is_directory(mount.substr(0, mount.find(':')), left_to_the_runtime);
+    fs::create_directories(is_folder ? point : point.parent_path(), left_to_the_runtime);
+    if (!is_folder) mknod(point.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
+  }
 }
 
 // Slurm passes on the login node's soft limit, which is often too small for RDMA.
@@ -62,6 +81,7 @@ int main(int argc, char** argv) {
 
   std::vector<std::string> words(divider + 1, end);
   expand_scratch(words);
+  make_mount_points(words);
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   execvp(pointers[0], pointers.data());

@@ -34,7 +34,8 @@ class Step {
         manifest_(read_manifest(folder_)),
         name_(run.filename()) {
     const auto cells = cells_of(manifest_.study);
-    const auto cell = std::ranges::find(cells, run.parent_path().parent_path().filename().string(), &Cell::id);
+    const auto cell =
+        std::ranges::find(cells, run.parent_path().parent_path().filename().string(), &Cell::id);
     const auto number = run.parent_path().filename().string();
     std::from_chars(number.data(), number.data() + number.size(), block_);
     if (cell != cells.end()) {
@@ -68,7 +69,9 @@ class Step {
   }
 
  private:
-  [[nodiscard]] fs::path file(std::string_view extension) const { return attempt_ / (name_ + std::string(extension)); }
+  [[nodiscard]] fs::path file(std::string_view extension) const {
+    return attempt_ / (name_ + std::string(extension));
+  }
   [[nodiscard]] fs::path draft() const { return claim_ / "run.h5"; }
 
   // Returns when it was launched, in seconds of Unix time.
@@ -78,11 +81,14 @@ class Step {
     const Descriptor output(file(".out"), O_WRONLY | O_CREAT | O_APPEND);
     const Seconds launched = std::chrono::system_clock::now().time_since_epoch();
     const auto status =
-        wait_for(spawn(command, current_environment(), Descriptor("/dev/null", O_RDONLY), output, output), Seconds(timeout));
+        wait_for(spawn(command, current_environment(), Descriptor("/dev/null", O_RDONLY), output, output),
+                 Seconds(timeout));
     if (status == 0) return launched.count();
-    if (interrupted()) throw std::runtime_error("stopped by a signal: cancelled, preempted or at its job's time limit");
-    throw std::runtime_error(status ? fmt::format("{} ended with status {}", command[0], *status)
-                                    : fmt::format("no end after {}, its `timeout`", format_duration(timeout)));
+    if (interrupted())
+      throw std::runtime_error("stopped by a signal: cancelled, preempted or at its job's time limit");
+    throw std::runtime_error(status
+                                 ? fmt::format("{} ended with status {}", command[0], *status)
+                                 : fmt::format("no end after {}, its `timeout`", format_duration(timeout)));
   }
 
   [[nodiscard]] Expectation expectation(const RuntimeSpec& spec) const {
@@ -104,18 +110,19 @@ class Step {
     auto& summary = log.summary;
     const auto order = block_order(arms_.size(), block_, study.seed, cell_.id);
     summary.runtime = name_;
-    summary.design = {.study = manifest_.id,
-                      .name = study.name,
-                      .cell = cell_.id,
-                      .attempt = attempt_.filename(),
-                      .block = block_,
-                      .position = 1 + static_cast<int>(std::ranges::find(order, arm - arms_.begin()) - order.begin()),
-                      .margin_pct = study.margin,
-                      .differs = arm->runtime.differs};
+    summary.design = {
+        .study = manifest_.id,
+        .name = study.name,
+        .cell = cell_.id,
+        .attempt = attempt_.filename(),
+        .block = block_,
+        .position = 1 + static_cast<int>(std::ranges::find(order, arm - arms_.begin()) - order.begin()),
+        .margin_pct = study.margin,
+        .differs = arm->runtime.differs};
     // Rank 0 shares this node, and so this clock.
     summary.startup_s = summary.figures.at("first_step_unix_s") - launched;
     summary.figures["nodes"] = cell_.shape.nodes;  // the local scheduler's are pretended
-    summary.factors.erase("threads");  // a factor only where the study names it
+    summary.factors.erase("threads");              // a factor only where the study names it
     for (const auto* values : {&cell_.workload, &cell_.scale}) {
       for (const auto& [key, value] : *values) summary.factors[key] = value;
     }
@@ -127,7 +134,8 @@ class Step {
     summary.provenance["settings"] = fmt::to_string(fmt::join(settings, " "));
     if (expected.container != "native") {
       summary.provenance["runtime_version"] = manifest_.runtime_versions.at(name_);
-      summary.provenance["image_hash"] = expected.twin.empty() ? manifest_.image_hashes.at(name_) : expected.twin;
+      summary.provenance["image_hash"] =
+          expected.twin.empty() ? manifest_.image_hashes.at(name_) : expected.twin;
     }
     runlog::write(file(".h5"), log);
   }
@@ -148,22 +156,25 @@ void verify(const runlog::RunLog& log, const Expectation& expected) {
   if (log.summary.ranks != expected.ranks) {
     throw std::runtime_error(fmt::format(
         "it ran on {}, not the {} planned. Check `mpi` under [site] against `srun --mpi=list`, and that the "
-        "runtime passes the environment on", counted(log.summary.ranks, "rank"), expected.ranks));
+        "runtime passes the environment on",
+        counted(log.summary.ranks, "rank"), expected.ranks));
   }
   std::set<std::string> hosts;
   for (int number = 0; const auto& rank : log.ranks) {
     if (rank.at("container") != expected.container) {
-      throw std::runtime_error(fmt::format("rank {} did not run in its container: it saw '{}', not '{}'", number,
-                                           rank.at("container"), expected.container));
+      throw std::runtime_error(fmt::format("rank {} did not run in its container: it saw '{}', not '{}'",
+                                           number, rank.at("container"), expected.container));
     }
     if (!expected.twin.empty() && rank.at("twin") != expected.twin) {
-      throw std::runtime_error(fmt::format("rank {} did not run in its container: its root is not this study's twin image", number));
+      throw std::runtime_error(fmt::format(
+          "rank {} did not run in its container: its root is not this study's twin image", number));
     }
     hosts.insert(rank.at("host"));
     ++number;
   }
   if (std::ssize(hosts) != expected.hosts) {
-    throw std::runtime_error(fmt::format("it ran on {}, not the {} planned", counted(hosts.size(), "node"), expected.hosts));
+    throw std::runtime_error(
+        fmt::format("it ran on {}, not the {} planned", counted(hosts.size(), "node"), expected.hosts));
   }
 }
 

@@ -21,7 +21,8 @@ constexpr size_t kMostRuntimes = 64;
 std::string path_from(const fs::path& folder, const Value& value) {
   const auto text = value.text();
   if (text.empty()) value.refuse("the path is empty");
-  const auto path = fs::weakly_canonical(text.starts_with("~/") ? fs::path(variable("HOME")) / text.substr(2) : folder / text);
+  const auto path = fs::weakly_canonical(text.starts_with("~/") ? fs::path(variable("HOME")) / text.substr(2)
+                                                                : folder / text);
   if (!fs::exists(path)) value.refuse(fmt::format("{} does not exist", path.string()));
   return path;
 }
@@ -44,7 +45,8 @@ auto text_into(std::string& target) {
   return [&target](const Value& value) { target = value.text(); };
 }
 
-Factors read_workload(const Value& table, const std::map<std::string, std::string>& options, const fs::path& folder) {
+Factors read_workload(const Value& table, const std::map<std::string, std::string>& options,
+                      const fs::path& folder) {
   Factors workload;
   Value::Readers readers{{"command", unavailable("measure other programs than tare-train")}};
   for (const auto& option : options) {
@@ -78,9 +80,10 @@ void read_scale(const Value& table, Factors& scale) {
 }
 
 bool is_word(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && text.size() <= 64 && std::isalpha(text[0]) != 0 && std::ranges::all_of(text, [&](char letter) {
-    return std::isalnum(letter) != 0 || punctuation.find(letter) != std::string_view::npos;
-  });
+  return !text.empty() && text.size() <= 64 && std::isalpha(text[0]) != 0 &&
+         std::ranges::all_of(text, [&](char letter) {
+           return std::isalnum(letter) != 0 || punctuation.find(letter) != std::string_view::npos;
+         });
 }
 
 std::map<std::string, std::string> read_environment(const Value& table) {
@@ -93,7 +96,8 @@ std::map<std::string, std::string> read_environment(const Value& table) {
 }
 
 RuntimeSpec read_runtime(const std::string& name, const Value& table, const fs::path& folder) {
-  if (!is_word(name, "_-.")) table.refuse("a runtime's name is a letter, then up to 63 letters, digits, - _ or .");
+  if (!is_word(name, "_-."))
+    table.refuse("a runtime's name is a letter, then up to 63 letters, digits, - _ or .");
   if (name == kNativeDefault || name == kWarmUp) table.refuse("tare uses this name itself");
   RuntimeSpec spec{.name = name, .kind = name};
   table.read_table({
@@ -115,7 +119,8 @@ RuntimeSpec read_runtime(const std::string& name, const Value& table, const fs::
       {"env", [&](const Value& value) { spec.env = read_environment(value); }},
       {"differs",
        [&](const Value& list) {
-         spec.differs = list.each([](const Value& value) { return value.choice({"hardware", "transport", "cpus"}); });
+         spec.differs =
+             list.each([](const Value& value) { return value.choice({"hardware", "transport", "cpus"}); });
        }},
   });
   return spec;
@@ -159,8 +164,8 @@ void check_size(const StudyFile& file) {
   }
   const double runs = cells * study.repeats * static_cast<double>(study.runtimes.size());
   if (cells > kMostCells || runs > kMostRuns || study.runtimes.size() > kMostRuntimes) {
-    file.refuse("", fmt::format("{:.0f} runs in {:.0f} cells under {} runtimes; the limits are {}, {} and {}", runs,
-                                cells, study.runtimes.size(), kMostRuns, kMostCells, kMostRuntimes));
+    file.refuse("", fmt::format("{:.0f} runs in {:.0f} cells under {} runtimes; the limits are {}, {} and {}",
+                                runs, cells, study.runtimes.size(), kMostRuns, kMostCells, kMostRuntimes));
   }
 }
 
@@ -173,7 +178,8 @@ toml::table parse(const fs::path& path, StudyFile& file) {
   try {
     return toml::parse(file.text);
   } catch (const toml::parse_error& error) {
-    throw std::invalid_argument(fmt::format("{}:{}: {}", path.string(), error.source().begin.line, error.description()));
+    throw std::invalid_argument(
+        fmt::format("{}:{}: {}", path.string(), error.source().begin.line, error.description()));
   }
 }
 
@@ -193,7 +199,8 @@ StudyFile read_study(const fs::path& path, const std::map<std::string, std::stri
   Value(root, "", file)
       .read_table({
           {"name", text_into(study.name)},
-          {"workload", [&](const Value& table) { study.workload = read_workload(table, workload_options, folder); }},
+          {"workload",
+           [&](const Value& table) { study.workload = read_workload(table, workload_options, folder); }},
           {"scale", [&](const Value& table) { read_scale(table, study.scale); }},
           {"design", [&](const Value& table) { read_design(table, study); }},
           {"site", [&](const Value& table) { read_site(table, study.site); }},

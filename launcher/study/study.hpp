@@ -63,6 +63,7 @@ struct StudyFile {
 };
 
 // `workload_options` gives each key of [workload] its type: "integer", "number", "text" or "flag".
-StudyFile read_study(const std::filesystem::path& path, const std::map<std::string, std::string>& workload_options);
+StudyFile read_study(const std::filesystem::path& path,
+                     const std::map<std::string, std::string>& workload_options);
 
 }  // namespace tare::launcher

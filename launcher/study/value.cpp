@@ -37,7 +37,8 @@ std::string nearest(std::string_view typed, const std::vector<std::string>& know
 
 Value::Value(const toml::node& node, std::string key, StudyFile& file)
     : node_(&node), key_(std::move(key)), file_(&file) {
-  if (!key_.empty()) file.places.try_emplace(key_, fmt::format("{}:{}", file.places[""], node.source().begin.line));
+  if (!key_.empty())
+    file.places.try_emplace(key_, fmt::format("{}:{}", file.places[""], node.source().begin.line));
 }
 
 void Value::refuse(std::string_view reason) const { file_->refuse(key_, reason); }
@@ -45,7 +46,8 @@ void Value::refuse(std::string_view reason) const { file_->refuse(key_, reason);
 void Value::refuse_type(std::string_view wanted) const {
   std::ostringstream found;
   found << node_->type();
-  refuse(fmt::format("expected {}, found {}", wanted, node_->is_array() ? "a list" : "the type " + found.str()));
+  refuse(
+      fmt::format("expected {}, found {}", wanted, node_->is_array() ? "a list" : "the type " + found.str()));
 }
 
 std::string Value::text() const {
@@ -90,7 +92,8 @@ bool Value::flag() const {
 
 int Value::duration() const {
   const int seconds = parse_duration(text()).value_or(0);
-  if (seconds <= 0) refuse(fmt::format(R"('{}' is not a duration such as "00:10:00" or "1-12:00:00")", text()));
+  if (seconds <= 0)
+    refuse(fmt::format(R"('{}' is not a duration such as "00:10:00" or "1-12:00:00")", text()));
   return seconds;
 }
 
@@ -105,7 +108,8 @@ std::vector<std::pair<std::string, Value>> Value::entries() const {
   if (!node_->is_table()) refuse_type("a table");
   std::vector<std::pair<std::string, Value>> result;
   for (const auto& [name, node] : *node_->as_table()) {
-    result.emplace_back(name.str(), Value(node, fmt::format("{}{}{}", key_, key_.empty() ? "" : ".", name.str()), *file_));
+    result.emplace_back(
+        name.str(), Value(node, fmt::format("{}{}{}", key_, key_.empty() ? "" : ".", name.str()), *file_));
   }
   return result;
 }

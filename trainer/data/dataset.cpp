@@ -19,17 +19,19 @@ kernels::Shape checked_shape(size_t samples, size_t height, size_t width, size_t
   const auto within = [](size_t value, size_t limit) { return value >= 1 && value <= limit; };
   if (!within(samples, kMostSamples) || !within(height, kLongestSide) || !within(width, kLongestSide) ||
       !within(channels, kLongestSide)) {
-    throw std::invalid_argument(fmt::format("it claims {} images of {}x{}x{}; tare takes 1 to {}, of up to {} a side",
-                                            samples, channels, height, width, kMostSamples, kLongestSide));
+    throw std::invalid_argument(
+        fmt::format("it claims {} images of {}x{}x{}; tare takes 1 to {}, of up to {} a side", samples,
+                    channels, height, width, kMostSamples, kLongestSide));
   }
-  return {static_cast<int>(samples), static_cast<int>(height), static_cast<int>(width), static_cast<int>(channels)};
+  return {static_cast<int>(samples), static_cast<int>(height), static_cast<int>(width),
+          static_cast<int>(channels)};
 }
 
 void check_labels(const Dataset& dataset, int classes) {
   for (int sample = 0; sample < dataset.shape().images; ++sample) {
     if (const int label = dataset.label(sample); label < 0 || label >= classes) {
-      throw std::invalid_argument(fmt::format("sample {} of the data has the label {}, but the model's are 0 to {}",
-                                              sample, label, classes - 1));
+      throw std::invalid_argument(fmt::format(
+          "sample {} of the data has the label {}, but the model's are 0 to {}", sample, label, classes - 1));
     }
   }
 }

@@ -32,7 +32,8 @@ float brightest(const HighFive::DataSet& images) {
   const auto type = images.getDataType();
   if (type.getClass() == HighFive::DataTypeClass::Float) return 1;
   if (type == HighFive::AtomicType<uint8_t>()) return 255;
-  throw std::invalid_argument(fmt::format("its images are {}, neither floating-point nor uint8", type.string()));
+  throw std::invalid_argument(
+      fmt::format("its images are {}, neither floating-point nor uint8", type.string()));
 }
 
 std::vector<int32_t> read_labels(const HighFive::DataSet& labels, size_t samples) {

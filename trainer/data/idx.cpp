@@ -118,8 +118,8 @@ std::unique_ptr<Dataset> open_idx(const fs::path& folder, Split split) {
   const auto labels = find_file(folder, prefix + "-labels", 1);
   if (images && labels) return std::make_unique<IdxDataset>(*images, *labels);
   if (split == Split::test && !images && !labels) return nullptr;
-  throw std::invalid_argument(
-      fmt::format("the folder has no {}-{}-ubyte, gzipped or not", prefix, images ? "labels-idx1" : "images-idx3"));
+  throw std::invalid_argument(fmt::format("the folder has no {}-{}-ubyte, gzipped or not", prefix,
+                                          images ? "labels-idx1" : "images-idx3"));
 }
 
 }  // namespace tare::trainer

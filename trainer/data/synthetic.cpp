@@ -23,7 +23,9 @@ class SyntheticDataset final : public Dataset {
   }
 
  private:
-  [[nodiscard]] Random stream(size_t sample) const { return {seed_, Random::Purpose::synthetic_image, sample}; }
+  [[nodiscard]] Random stream(size_t sample) const {
+    return {seed_, Random::Purpose::synthetic_image, sample};
+  }
 
   kernels::Shape shape_;
   int classes_;

@@ -58,8 +58,8 @@ class BucketedAllreduce final : public GradientExchange {
 
 }  // namespace
 
-std::unique_ptr<GradientExchange> make_allreduce(const World& world, kernels::Backend& backend, float* gradients,
-                                                 size_t count) {
+std::unique_ptr<GradientExchange> make_allreduce(const World& world, kernels::Backend& backend,
+                                                 float* gradients, size_t count) {
   if (world.size() == 1) return std::make_unique<NoExchange>();
   return std::make_unique<BucketedAllreduce>(backend, gradients, count);
 }

@@ -17,7 +17,7 @@ class GradientExchange {
   virtual void wait() = 0;
 };
 
-std::unique_ptr<GradientExchange> make_allreduce(const World& world, kernels::Backend& backend, float* gradients,
-                                                 size_t count);
+std::unique_ptr<GradientExchange> make_allreduce(const World& world, kernels::Backend& backend,
+                                                 float* gradients, size_t count);
 
 }  // namespace tare::trainer

@@ -23,7 +23,8 @@ bool is_initialized() {
 // Without a PMIx server, srun's tasks would each train alone and report a plausible figure.
 void refuse_separate_copies(int ranks) {
   const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
-  if (tasks == nullptr || ranks > 1 || has_variable("OMPI_COMM_WORLD_SIZE") || std::string_view(tasks) == "1") return;
+  if (tasks == nullptr || ranks > 1 || has_variable("OMPI_COMM_WORLD_SIZE") || std::string_view(tasks) == "1")
+    return;
   throw std::runtime_error(fmt::format(
       "srun started {} tasks, but MPI sees this one alone. Give srun --mpi=pmix (`srun --mpi=list` shows "
       "the choices), and let the container runtime pass the environment on",

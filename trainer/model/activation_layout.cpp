@@ -43,7 +43,8 @@ ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> 
   const auto use = [&](LayerId tensor, Part part, int call) {
     if (tensor == Graph::kInput && part == Part::gradient) return;
     auto& lifetime =
-        lifetimes.try_emplace({tensor, part}, Lifetime{aligned(graph.shape(tensor).size()), call, call}).first->second;
+        lifetimes.try_emplace({tensor, part}, Lifetime{aligned(graph.shape(tensor).size()), call, call})
+            .first->second;
     lifetime.first = std::min(lifetime.first, call);
     lifetime.last = std::max(lifetime.last, call);
   };

@@ -25,9 +25,9 @@ std::vector<Stage> fuse(const Graph& graph) {
     const Layer& layer = layers[id];
     const LayerId newest_input = std::ranges::max(layer.inputs);
     // Only a result that nobody else reads may be changed by fusing.
-    Stage* producer =
-        !stages.empty() && stages.back().output == newest_input && consumers[newest_input] == 1 ? &stages.back()
-                                                                                                : nullptr;
+    Stage* producer = !stages.empty() && stages.back().output == newest_input && consumers[newest_input] == 1
+                          ? &stages.back()
+                          : nullptr;
     const LayerKind producer_kind = producer != nullptr ? layers[producer->layer].kind : LayerKind::input;
 
     if (layer.kind == LayerKind::relu) {

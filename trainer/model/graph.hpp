@@ -10,7 +10,15 @@ namespace tare::trainer {
 using kernels::Shape;
 using kernels::Window;
 
-enum class LayerKind : uint8_t { input, convolution, normalization, relu, add, max_pool, global_average_pool };
+enum class LayerKind : uint8_t {
+  input,
+  convolution,
+  normalization,
+  relu,
+  add,
+  max_pool,
+  global_average_pool
+};
 
 // An index into Graph::layers, which also names that layer's output.
 using LayerId = int;
@@ -18,7 +26,7 @@ using LayerId = int;
 struct Layer {
   LayerKind kind;
   std::vector<LayerId> inputs;
-  Shape shape;  // of the output
+  Shape shape;       // of the output
   std::string name;  // the prefix of its tensors in PyTorch's state_dict
   Window window;
   bool dense = false;
@@ -37,8 +45,8 @@ class Graph {
   LayerId convolution(const std::string& name, LayerId input, int channels, Window window);
   LayerId dense(const std::string& name, LayerId input, int features);
   // A convolution without bias, initialised by He's rule, then batch normalisation.
-  LayerId normalized_convolution(const std::string& name, const std::string& normalization_name, LayerId input,
-                                 int channels, Window window);
+  LayerId normalized_convolution(const std::string& name, const std::string& normalization_name,
+                                 LayerId input, int channels, Window window);
   LayerId relu(LayerId input);
   LayerId add(LayerId first, LayerId second);
   LayerId max_pool(LayerId input, Window window);
@@ -58,6 +66,8 @@ class Graph {
   std::vector<Layer> layers_;
 };
 
-constexpr Window square(int size, int stride = 1, int padding = 0) { return {size, size, stride, padding, padding}; }
+constexpr Window square(int size, int stride = 1, int padding = 0) {
+  return {size, size, stride, padding, padding};
+}
 
 }  // namespace tare::trainer

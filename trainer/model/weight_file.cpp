@@ -45,7 +45,8 @@ void check_weight_file(const std::filesystem::path& path, const WeightLayout& la
   open_checked(path, layout);
 }
 
-int64_t load_weights(const std::filesystem::path& path, const WeightLayout& layout, std::span<float> weights) {
+int64_t load_weights(const std::filesystem::path& path, const WeightLayout& layout,
+                     std::span<float> weights) {
   const auto file = open_checked(path, layout);
   std::vector<float> stored;
   for (const auto& tensor : layout.tensors) {
@@ -59,14 +60,16 @@ int64_t load_weights(const std::filesystem::path& path, const WeightLayout& layo
   return 0;
 }
 
-void save_weights(const std::filesystem::path& path, const WeightLayout& layout, std::span<const float> weights,
-                  int64_t batches) {
+void save_weights(const std::filesystem::path& path, const WeightLayout& layout,
+                  std::span<const float> weights, int64_t batches) {
   runlog::write_hdf5(path, [&](HighFive::File& file) {
     std::vector<float> stored;
     for (const auto& tensor : layout.tensors) {
       stored.resize(tensor.shape.size());
-      transpose_each(weights.subspan(tensor.offset, stored.size()), pixels(tensor), tensor.shape.channels, stored);
-      file.createDataSet<float>(tensor.name, HighFive::DataSpace(tensor.torch_shape)).write_raw(stored.data());
+      transpose_each(weights.subspan(tensor.offset, stored.size()), pixels(tensor), tensor.shape.channels,
+                     stored);
+      file.createDataSet<float>(tensor.name, HighFive::DataSpace(tensor.torch_shape))
+          .write_raw(stored.data());
       if (tensor.name.ends_with(kLastStatistic)) {
         file.createDataSet(tensor.name.substr(0, tensor.name.size() - kLastStatistic.size()).append(kCounter),
                            batches);

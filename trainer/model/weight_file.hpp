@@ -12,7 +12,7 @@ void check_weight_file(const std::filesystem::path& path, const WeightLayout& la
 
 // Returns the number of batches that the running statistics have seen.
 int64_t load_weights(const std::filesystem::path& path, const WeightLayout& layout, std::span<float> weights);
-void save_weights(const std::filesystem::path& path, const WeightLayout& layout, std::span<const float> weights,
-                  int64_t batches);
+void save_weights(const std::filesystem::path& path, const WeightLayout& layout,
+                  std::span<const float> weights, int64_t batches);
 
 }  // namespace tare::trainer

@@ -21,7 +21,8 @@ WeightTensor per_channel(const Layer& layer, const std::string& suffix, double m
 WeightTensor filters(const Graph& graph, const Layer& layer) {
   const Shape shape{layer.shape.channels, layer.window.height, layer.window.width,
                     graph.shape(layer.inputs[0]).channels};
-  WeightTensor tensor{.name = layer.name + ".weight", .shape = shape, .initial_deviation = layer.weight_deviation};
+  WeightTensor tensor{
+      .name = layer.name + ".weight", .shape = shape, .initial_deviation = layer.weight_deviation};
   for (const int extent : {shape.images, shape.channels, shape.height, shape.width}) {
     tensor.torch_shape.push_back(extent);
   }

@@ -35,26 +35,32 @@ void Axis::place(double from, double to, double padding) {
 }
 
 double Axis::operator()(double value) const {
-  return std::lerp(from_, to_, std::clamp(((logarithmic_ ? std::log2(value) : value) - least_) / (most_ - least_), 0.0, 1.0));
+  return std::lerp(
+      from_, to_,
+      std::clamp(((logarithmic_ ? std::log2(value) : value) - least_) / (most_ - least_), 0.0, 1.0));
 }
 
 // Round values at least `spacing` points apart: powers of two, or multiples of 1, 2 or 5.
-std::vector<double> Axis::ticks(double spacing) const {
-  const double wanted = (most_ - least_) * spacing / std::abs(to_ - from_);
+std::vector<double> Axis::ticks(double spacing, bool powers) const {
+  const bool converted = logarithmic_ && !powers;
+  const double least = converted ? std::exp2(least_) : least_;
+  const double most = converted ? std::exp2(most_) : most_;
+  const double wanted = (most - least) * spacing / std::abs(to_ - from_);
   const double decade = std::pow(10.0, std::floor(std::log10(wanted)));
   const double multiple = wanted <= decade ? 1 : wanted <= 2 * decade ? 2 : wanted <= 5 * decade ? 5 : 10;
-  const double step = logarithmic_ ? std::ceil(wanted) : multiple * decade;
+  const double step = powers ? std::ceil(wanted) : multiple * decade;
   std::vector<double> values;
-  for (auto index = std::llround(std::ceil(least_ / step)); static_cast<double>(index) * step <= most_; ++index) {
+  for (auto index = std::llround(std::ceil(least / step)); static_cast<double>(index) * step <= most;
+       ++index) {
     const double value = static_cast<double>(index) * step;
-    values.push_back(logarithmic_ ? std::exp2(value) : value);
+    values.push_back(powers ? std::exp2(value) : value);
   }
   return values;
 }
 
 void Axis::draw_below(Canvas& canvas, double y) const {
   canvas.line({from_, y}, {to_, y});
-  for (const double value : ticks(logarithmic_ ? 13 : 22)) {
+  for (const double value : ticks(logarithmic_ ? 13 : 22, logarithmic_)) {
     canvas.line({(*this)(value), y}, {(*this)(value), y + kTick});
     canvas.text({(*this)(value), y + kTick + 5}, tick_label(value), 0.5);
   }
@@ -62,7 +68,8 @@ void Axis::draw_below(Canvas& canvas, double y) const {
 
 void Axis::draw_left(Canvas& canvas, double x) const {
   canvas.line({x, from_}, {x, to_});
-  for (const double value : ticks(10)) {
+  // Within two octaves, powers of two would be too few to read a value off.
+  for (const double value : ticks(12, logarithmic_ && most_ - least_ > 2)) {
     canvas.line({x - kTick, (*this)(value)}, {x, (*this)(value)});
     canvas.text({x - kTick - 1, (*this)(value)}, tick_label(value), 1);
   }
@@ -84,7 +91,8 @@ void Legend::draw(Canvas& canvas, const std::function<void(size_t, Point)>& symb
   const double width = Canvas::kWidth / static_cast<double>(per_line_);
   for (size_t entry = 0; entry < names_.size(); ++entry) {
     const size_t line = entry / per_line_;
-    const Point start{width * static_cast<double>(entry % per_line_), 6 + kLegendLine * static_cast<double>(line)};
+    const Point start{width * static_cast<double>(entry % per_line_),
+                      6 + kLegendLine * static_cast<double>(line)};
     symbol(entry, {start.x + kSymbolWidth / 2, start.y});
     canvas.text({start.x + kSymbolWidth, start.y}, canvas.fit(names_[entry], width - kSymbolWidth));
   }

@@ -25,7 +25,7 @@ class Axis {
   void draw_left(Canvas& canvas, double x) const;
 
  private:
-  [[nodiscard]] std::vector<double> ticks(double spacing) const;
+  [[nodiscard]] std::vector<double> ticks(double spacing, bool powers) const;
 
   bool logarithmic_;
   double least_ = std::numeric_limits<double>::infinity();

@@ -44,8 +44,9 @@ void fill_and_outline(cairo_t* context, Grey fill, bool outlined) {
 }  // namespace
 
 Canvas::Canvas(ImageFormat format, double height) {
-  auto* surface = format == ImageFormat::svg ? cairo_svg_surface_create_for_stream(append, &bytes_, kWidth, height)
-                                             : cairo_pdf_surface_create_for_stream(append, &bytes_, kWidth, height);
+  auto* surface = format == ImageFormat::svg
+                      ? cairo_svg_surface_create_for_stream(append, &bytes_, kWidth, height)
+                      : cairo_pdf_surface_create_for_stream(append, &bytes_, kWidth, height);
   if (format == ImageFormat::svg) cairo_svg_surface_set_document_unit(surface, CAIRO_SVG_UNIT_PT);
   context_ = cairo_create(surface);
   cairo_surface_destroy(surface);
@@ -63,11 +64,15 @@ void Canvas::line(std::span<const Point> points, Grey grey, double width, size_t
   cairo_stroke(context_);
 }
 
-void Canvas::line(Point from, Point to, Grey grey, double width, size_t style) { line(std::array{from, to}, grey, width, style); }
+void Canvas::line(Point from, Point to, Grey grey, double width, size_t style) {
+  line(std::array{from, to}, grey, width, style);
+}
 
 void Canvas::marker(Point centre, size_t style, bool filled) {
-  // Regular polygons, by their corners and the turn of the first: circle, square, triangle, diamond, inverted triangle.
-  constexpr std::array<std::pair<int, double>, 5> kShapes{{{24, 0}, {4, 0.125}, {3, 0.75}, {4, 0}, {3, 0.25}}};
+  // Regular polygons, by their corners and the turn of the first: circle, square, triangle, diamond, inverted
+  // triangle.
+  constexpr std::array<std::pair<int, double>, 5> kShapes{
+      {{24, 0}, {4, 0.125}, {3, 0.75}, {4, 0}, {3, 0.25}}};
   const auto [corners, turn] = kShapes.at(style % kShapes.size());
   const double radius = corners > 4 ? 1.9 : 2.4;
   cairo_new_path(context_);

@@ -25,7 +25,9 @@ class RowFrame {
 
   template <typename Rows>
   RowFrame(ImageFormat format, const Legend& legend, const Rows& rows)
-      : top_(legend.height()), bottom_(top_ + kRow * static_cast<double>(rows.size())), canvas_(format, bottom_ + kBelowAxis) {
+      : top_(legend.height()),
+        bottom_(top_ + kRow * static_cast<double>(rows.size())),
+        canvas_(format, bottom_ + kBelowAxis) {
     for (const auto& row : rows) left_ = std::max(left_, canvas_.width_of(row.label) + 6);
     left_ = std::min(left_, Canvas::kWidth / 2);
     for (size_t index = 0; index < rows.size(); ++index) {
@@ -58,7 +60,8 @@ Grey shade(size_t part, size_t parts) {
   return static_cast<double>(step) / static_cast<double>(std::max<size_t>(parts - 1, 1));
 }
 
-void draw_line(Canvas& canvas, const LinePanels::Line& line, const Axis& x, const Axis& y, size_t style, bool marked) {
+void draw_line(Canvas& canvas, const LinePanels::Line& line, const Axis& x, const Axis& y, size_t style,
+               bool marked) {
   std::vector<Point> points;
   for (const auto& [place, interval] : line.points) {
     points.push_back({x(place), y(interval.value)});
@@ -156,7 +159,8 @@ std::string draw(const LinePanels& chart, ImageFormat format) {
   const size_t across = chart.logarithmic && chart.panels.size() > 1 ? 2 : 1;
   const size_t down = (chart.panels.size() + across - 1) / across;
   constexpr double kLeft = 10;
-  const Point size{(Canvas::kWidth - kLeft) / static_cast<double>(across), chart.panels.size() > 1 ? 92.0 : 140.0};
+  const Point size{(Canvas::kWidth - kLeft) / static_cast<double>(across),
+                   chart.panels.size() > 1 ? 92.0 : 140.0};
   const double bottom = legend.height() + size.y * static_cast<double>(down);
 
   Canvas canvas(format, bottom + 10);
@@ -169,7 +173,8 @@ std::string draw(const LinePanels& chart, ImageFormat format) {
   });
   for (size_t index = 0; index < chart.panels.size(); ++index) {
     const size_t row = index / across;
-    const Point corner{kLeft + size.x * static_cast<double>(index % across), legend.height() + size.y * static_cast<double>(row)};
+    const Point corner{kLeft + size.x * static_cast<double>(index % across),
+                       legend.height() + size.y * static_cast<double>(row)};
     draw_panel(canvas, chart, chart.panels[index], names, corner, {corner.x + size.x, corner.y + size.y});
   }
   canvas.text({(kLeft + Canvas::kWidth) / 2, bottom + 4}, canvas.fit(chart.x_axis, kRight), 0.5);

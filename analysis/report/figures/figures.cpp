@@ -17,14 +17,17 @@ constexpr size_t kMostPanels = 14;
 
 void check_count(size_t count, size_t most, std::string_view what) {
   if (count == 0) throw NoFigure(fmt::format("these runs have no {} to draw", what));
-  if (count > most) throw NoFigure(fmt::format("{} {} are more than the {} that fit a page: choose with --where", count, what, most));
+  if (count > most)
+    throw NoFigure(
+        fmt::format("{} {} are more than the {} that fit a page: choose with --where", count, what, most));
 }
 
 // Names a group by what tells it from the others: a value alone, or with its column if it is a number.
 class Titles {
  public:
   template <typename Items>
-  Titles(const std::vector<std::string>& columns, const Items& items) : columns_(columns), varies_(columns.size()) {
+  Titles(const std::vector<std::string>& columns, const Items& items)
+      : columns_(columns), varies_(columns.size()) {
     for (const auto& item : items) {
       for (size_t index = 0; index < columns.size(); ++index) {
         if (item.labels[index] != items[0].labels[index]) varies_[index] = true;
@@ -50,7 +53,8 @@ class Titles {
 
 Interval interval_of(const Estimate& estimate, double (*show)(double)) {
   Interval interval{show(estimate.value)};
-  if (estimate.uncertainty) interval.ends = {show(estimate.uncertainty->low), show(estimate.uncertainty->high)};
+  if (estimate.uncertainty)
+    interval.ends = {show(estimate.uncertainty->low), show(estimate.uncertainty->high)};
   return interval;
 }
 
@@ -84,15 +88,19 @@ std::string overhead_figure(const Analysis& analysis, ImageFormat format) {
   check_count(analysis.overhead.size(), kMostRows, "overhead rows");
   const auto& grouping = analysis.grouping;
   const Titles titles(grouping.columns, grouping.groups);
-  const bool several_arms = std::ranges::any_of(analysis.overhead, [&](const Overhead& row) { return row.arm->name != analysis.overhead[0].arm->name; });
+  const bool several_arms = std::ranges::any_of(analysis.overhead, [&](const Overhead& row) {
+    return row.arm->name != analysis.overhead[0].arm->name;
+  });
   const bool name_arms = several_arms || analysis.overhead.size() == 1;
-  IntervalChart chart{.axis = fmt::format("% overhead{} against {}; grey: ±{}%", name_arms ? "" : " of " + analysis.overhead[0].arm->name,
+  IntervalChart chart{.axis = fmt::format("% overhead{} against {}; grey: ±{}%",
+                                          name_arms ? "" : " of " + analysis.overhead[0].arm->name,
                                           grouping.baseline, analysis.margin_pct),
                       .band = analysis.margin_pct};
   for (const auto& row : analysis.overhead) {
     const auto kind = std::ranges::find(chart.kinds, name_of(row.verdict)) - chart.kinds.begin();
     if (kind == std::ssize(chart.kinds)) chart.kinds.push_back(name_of(row.verdict));
-    chart.rows.push_back({titles.of(row.group->labels, name_arms ? row.arm->name : ""), interval_of(row.log_time, percent), static_cast<size_t>(kind)});
+    chart.rows.push_back({titles.of(row.group->labels, name_arms ? row.arm->name : ""),
+                          interval_of(row.log_time, percent), static_cast<size_t>(kind)});
   }
   return draw(chart, format);
 }
@@ -103,14 +111,16 @@ std::string scaling_figure(const Analysis& analysis, ImageFormat format) {
   LinePanels chart{.x_axis = analysis.scaling.scale, .y_axis = "speed-up", .logarithmic = true};
   for (const ScalingCurve* previous = nullptr; const auto& curve : curves) {
     // Curves share a panel if they share their ideal.
-    if (previous == nullptr || previous->labels != curve.labels || previous->reference_scale != curve.reference_scale) {
+    if (previous == nullptr || previous->labels != curve.labels ||
+        previous->reference_scale != curve.reference_scale) {
       chart.panels.push_back({.title = titles.of(curve.labels)});
     }
     previous = &curve;
     auto& panel = chart.panels.back();
     panel.lines.push_back({curve.arm.empty() ? "measured" : curve.arm});
     for (const auto& point : curve.points) {
-      panel.lines.back().points.emplace_back(point.scale, interval_of(point.log_speedup, [](double value) { return std::exp(value); }));
+      panel.lines.back().points.emplace_back(
+          point.scale, interval_of(point.log_speedup, [](double value) { return std::exp(value); }));
       panel.ideal.push_back({point.scale, point.scale / curve.reference_scale});
     }
   }
@@ -141,7 +151,8 @@ std::string steps_figure(const Analysis& analysis, ImageFormat format) {
   for (const auto& group : grouping.groups) {
     LinePanels::Panel panel{.title = titles.of(group.labels)};
     for (const auto& arm : group.arms) {
-      if (auto line = steps_of(arm, panel.shaded_until); !line.points.empty()) panel.lines.push_back(std::move(line));
+      if (auto line = steps_of(arm, panel.shaded_until); !line.points.empty())
+        panel.lines.push_back(std::move(line));
     }
     if (!panel.lines.empty()) chart.panels.push_back(std::move(panel));
   }

@@ -21,7 +21,9 @@ struct ToJson {
 struct ToCsv {
   std::string operator()(std::monostate /*absent*/) const { return ""; }
   std::string operator()(const auto& value) const { return fmt::to_string(value); }
-  std::string operator()(const std::vector<std::string>& items) const { return (*this)(fmt::to_string(fmt::join(items, "; "))); }
+  std::string operator()(const std::vector<std::string>& items) const {
+    return (*this)(fmt::to_string(fmt::join(items, "; ")));
+  }
   std::string operator()(const std::string& text) const {
     // A spreadsheet would compute these.
     const bool is_formula = text.find_first_of("=+-@\t\r") == 0 && !to_number(text);
@@ -37,7 +39,8 @@ ordered_json rows_of(const Table& table) {
     auto& object = rows.emplace_back();
     if (!table.headline.empty()) object["group"] = ordered_json::object();
     for (auto cell = row.cells.begin(); const auto& column : table.columns) {
-      (column.role == Column::Role::group ? object["group"] : object)[column.key] = std::visit(ToJson{}, cell++->value);
+      (column.role == Column::Role::group ? object["group"] : object)[column.key] =
+          std::visit(ToJson{}, cell++->value);
     }
   }
   return rows;
@@ -60,12 +63,14 @@ std::string write_csv(const Table& table) {
   if (table.columns.empty()) return fmt::format("{}\n{}\n", table.name, ToCsv{}(table.caption));
   std::vector<std::string> fields;
   for (const auto& column : table.columns) {
-    const bool collides = column.role == Column::Role::group && std::ranges::count(table.columns, column.key, &Column::key) > 1;
+    const bool collides =
+        column.role == Column::Role::group && std::ranges::count(table.columns, column.key, &Column::key) > 1;
     fields.push_back(ToCsv{}(collides ? "group_" + column.key : column.key));
   }
   auto text = fmt::format("{}\n", fmt::join(fields, ","));
   for (const auto& row : table.rows) {
-    std::ranges::transform(row.cells, fields.begin(), [](const Cell& cell) { return std::visit(ToCsv{}, cell.value); });
+    std::ranges::transform(row.cells, fields.begin(),
+                           [](const Cell& cell) { return std::visit(ToCsv{}, cell.value); });
     text += fmt::format("{}\n", fmt::join(fields, ","));
   }
   return text;

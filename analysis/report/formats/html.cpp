@@ -20,7 +20,10 @@ std::string data_address(const std::string& svg) {
 
 json cell_of(const Column& column, const std::string& text) {
   const bool is_number = column.role == Column::Role::number;
-  return {{"text", text}, {"style", is_number ? "number" : column.role == Column::Role::prose ? "prose" : "word"}};
+  return {{"text", text},
+          {"style", is_number                            ? "number"
+                    : column.role == Column::Role::prose ? "prose"
+                                                         : "word"}};
 }
 
 json section_of(const Table& table) {
@@ -42,7 +45,8 @@ std::string write_html(const std::vector<Table>& tables, const std::map<std::str
   for (const auto& table : tables) {
     auto& section = sections.emplace_back(section_of(table));
     if (const auto picture = pictures.find(table.name); picture != pictures.end()) {
-      section["picture"] = {{"description", picture->second.description}, {"address", data_address(picture->second.svg)}};
+      section["picture"] = {{"description", picture->second.description},
+                            {"address", data_address(picture->second.svg)}};
     }
   }
   inja::Environment environment;

@@ -10,7 +10,7 @@ namespace {
 
 // What a page holds with caption and notes, and a line holds in \small, on article's 345 points.
 constexpr size_t kLinesOfAPage = 40;
-constexpr size_t kCharactersOfALine = 74;
+constexpr size_t kCharactersOfALine = 66;
 constexpr size_t kLongestLabel = 22;
 
 std::string latex(std::string_view text) {
@@ -26,7 +26,9 @@ std::string latex(std::string_view text) {
       case '`': return R"(\textasciigrave{})";
       case '/': return R"(/\allowbreak{})";
       case '-': return text.find("--") != std::string_view::npos ? "-{}" : "";  // or a dash would form
-      default: return std::string_view("&%$#_{}").find(letter) != std::string_view::npos ? std::string{'\\', letter} : "";
+      default:
+        return std::string_view("&%$#_{}").find(letter) != std::string_view::npos ? std::string{'\\', letter}
+                                                                                  : "";
     }
   });
 }
@@ -62,16 +64,22 @@ class LatexTable {
   }
 
   [[nodiscard]] std::string write() const {
-    const auto caption = fmt::format(R"(\caption{{{}. {}}}\label{{tab:{}}})", latex(table_->title), latex(table_->caption), table_->name);
+    const auto caption = fmt::format(R"(\caption{{{}. {}}}\label{{tab:{}}})", latex(table_->title),
+                                     latex(table_->caption), table_->name);
     const auto head = fmt::format("\\toprule\n{} \\\\\n\\midrule\n", fmt::join(headings_, " & "));
     const auto style = fmt::format("\\{}\\setlength{{\\tabcolsep}}{{3pt}}\n", font());
     if (lines() <= kLinesOfAPage) {
-      return fmt::format("\\begin{{table}}[htbp]\n\\centering\n{}\n{}\\begin{{tabular}}{{@{{}}{}@{{}}}}\n{}{}\\bottomrule\n"
-                         "\\end{{tabular}}\n{}\\end{{table}}\n", caption, style, specification_, head, body(), notes());
+      return fmt::format(
+          "\\begin{{table}}[htbp]\n\\centering\\setlength{{\\belowcaptionskip}}{{4pt}}\n{}\n{}\\begin{{"
+          "tabular}}{{@{{}}{}@{{}}}}\n{}{}\\bottomrule\n"
+          "\\end{{tabular}}\n{}\\end{{table}}\n",
+          caption, style, specification_, head, body(), notes());
     }
-    return fmt::format("\\begingroup\n{0}\\setlength{{\\LTcapwidth}}{{\\linewidth}}\n\\begin{{longtable}}{{@{{}}{1}@{{}}}}\n{2} \\\\\n"
-                       "{3}\\endfirsthead\n{3}\\endhead\n\\bottomrule\n\\endfoot\n{4}\\end{{longtable}}\n{5}\\endgroup\n",
-                       style, specification_, caption, head, body(), notes());
+    return fmt::format(
+        "\\begingroup\n{0}\\setlength{{\\LTcapwidth}}{{\\linewidth}}\n\\begin{{longtable}}{{@{{}}{1}@{{}}}}"
+        "\n{2} \\\\\n"
+        "{3}\\endfirsthead\n{3}\\endhead\n\\bottomrule\n\\endfoot\n{4}\\end{{longtable}}\n{5}\\endgroup\n",
+        style, specification_, caption, head, body(), notes());
   }
 
  private:
@@ -85,9 +93,10 @@ class LatexTable {
       line = '{' + latex(line) + '}';
     }
     headings_.push_back(lines.size() == 1 ? lines[0]
-                                          : fmt::format(R"({{\shortstack[{}]{{{}}}}})", is_number ? 'c' : 'l', fmt::join(lines, R"(\\)")));
+                                          : fmt::format(R"({{\shortstack[{}]{{{}}}}})", is_number ? 'c' : 'l',
+                                                        fmt::join(lines, R"(\\)")));
     for (const auto& row : sheet_.rows) width = std::max(width, count_characters(row[index]));
-    const size_t room = column.role == Column::Role::prose ? kCharactersOfALine / 2 - 2 : kLongestLabel;
+    const size_t room = column.role == Column::Role::prose ? kCharactersOfALine / 2 : kLongestLabel;
     if (is_number || width <= room) {
       specification_ += is_number ? number_format(sheet_, index) : "l";
     } else {
@@ -100,7 +109,9 @@ class LatexTable {
   }
 
   [[nodiscard]] const char* font() const {
-    const auto fits = [&](double size) { return static_cast<double>(characters_) * size <= kCharactersOfALine * 9; };
+    const auto fits = [&](double size) {
+      return static_cast<double>(characters_) * size <= kCharactersOfALine * 9;
+    };
     return fits(9) ? "small" : fits(8) ? "footnotesize" : fits(7) ? "scriptsize" : "tiny";
   }
 
@@ -116,7 +127,9 @@ class LatexTable {
         if (std::ranges::count(wrapped_, index) > 0) {
           cells.push_back(fmt::format(R"({{}}\rightskip=0pt plus 1fil\relax {})", latex(cell)));
         } else {
-          cells.push_back(sheet_.columns[index].role == Column::Role::number && !cell.empty() ? cell : '{' + latex(cell) + '}');
+          cells.push_back(sheet_.columns[index].role == Column::Role::number && !cell.empty()
+                              ? cell
+                              : '{' + latex(cell) + '}');
         }
       }
       text += fmt::format("{} \\\\\n", fmt::join(cells, " & "));
@@ -126,7 +139,8 @@ class LatexTable {
 
   [[nodiscard]] std::string notes() const {
     if (sheet_.footnotes.empty()) return "";
-    return fmt::format("\\par\\smallskip{{\\footnotesize\\raggedright {}\\par}}\n", latex(fmt::to_string(fmt::join(sheet_.footnotes, " "))));
+    return fmt::format("\\par\\smallskip{{\\footnotesize\\raggedright {}\\par}}\n",
+                       latex(fmt::to_string(fmt::join(sheet_.footnotes, " "))));
   }
 
   const Table* table_;
@@ -146,7 +160,8 @@ std::string write_latex(const std::vector<Table>& tables) {
     if (table.columns.empty()) {
       text += fmt::format("\n\\paragraph{{{}.}} {}\n", latex(table.title), latex(table.caption));
     } else {
-      text += '\n' + (table.rows.empty() ? fmt::format("% The table {} has no rows.\n", table.name) : LatexTable(table).write());
+      text += '\n' + (table.rows.empty() ? fmt::format("% The table {} has no rows.\n", table.name)
+                                         : LatexTable(table).write());
     }
   }
   return text;

@@ -45,10 +45,12 @@ size_t Sheet::width(size_t column) const {
 Sheet sheet_of(const Table& table) {
   Sheet sheet{.rows = std::vector<std::vector<std::string>>(table.rows.size())};
   for (size_t index = 0; index < table.columns.size(); ++index) {
-    const bool is_empty = std::ranges::all_of(table.rows, [&](const Row& row) { return row.cells[index].text.empty(); });
+    const bool is_empty =
+        std::ranges::all_of(table.rows, [&](const Row& row) { return row.cells[index].text.empty(); });
     if (is_empty || table.columns[index].role == Column::Role::data) continue;
     sheet.columns.push_back(table.columns[index]);
-    for (size_t row = 0; row < table.rows.size(); ++row) sheet.rows[row].push_back(table.rows[row].cells[index].text);
+    for (size_t row = 0; row < table.rows.size(); ++row)
+      sheet.rows[row].push_back(table.rows[row].cells[index].text);
   }
   add_notes(table, sheet);
   return sheet;

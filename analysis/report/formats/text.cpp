@@ -1,8 +1,9 @@
+#include "analysis/text.hpp"
+
 #include <fmt/ranges.h>
 
 #include "analysis/report/formats/formats.hpp"
 #include "analysis/report/formats/sheet.hpp"
-#include "analysis/text.hpp"
 
 // Plain text, and Markdown, which is meant to be as readable.
 namespace tare::analysis {
@@ -18,7 +19,8 @@ std::string markdown(std::string_view text) {
   return escape(text, [](char letter) -> std::string {
     if (letter == '<') return "&lt;";
     if (letter == '&') return "&amp;";
-    return std::string_view("\\`*_[]|~$").find(letter) != std::string_view::npos ? std::string{'\\', letter} : "";
+    return std::string_view("\\`*_[]|~$").find(letter) != std::string_view::npos ? std::string{'\\', letter}
+                                                                                 : "";
   });
 }
 
@@ -37,7 +39,9 @@ std::string wrapped(std::string_view text) {
 
 // Pads a column's numbers so that their decimal points line up.
 void align_points(Sheet& sheet, size_t column) {
-  const auto tail = [](const std::string& text) { return text.size() - std::min(text.find('.'), text.size()); };
+  const auto tail = [](const std::string& text) {
+    return text.size() - std::min(text.find('.'), text.size());
+  };
   size_t longest = 0;
   for (const auto& row : sheet.rows) longest = std::max(longest, tail(row[column]));
   for (auto& row : sheet.rows) row[column].append(longest - tail(row[column]), ' ');
@@ -59,7 +63,8 @@ std::vector<std::vector<std::string>> grid_of(Sheet sheet, Escape escaped, bool 
     };
     grid[0].push_back(padded(column.heading));
     grid[1].push_back(std::string(width - 1, '-') + (mark_alignment && is_number ? ':' : '-'));
-    for (size_t row = 0; row < sheet.rows.size(); ++row) grid[row + 2].push_back(padded(sheet.rows[row][index]));
+    for (size_t row = 0; row < sheet.rows.size(); ++row)
+      grid[row + 2].push_back(padded(sheet.rows[row][index]));
   }
   return grid;
 }

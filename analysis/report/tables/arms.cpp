@@ -11,12 +11,14 @@ namespace tare::analysis {
 namespace {
 
 // A row for each arm for which `cells` gives any.
-Table of_each_arm(const Analysis& analysis, Table table, const std::function<std::vector<Cell>(const Arm&)>& cells) {
+Table of_each_arm(const Analysis& analysis, Table table,
+                  const std::function<std::vector<Cell>(const Arm&)>& cells) {
   const auto& grouping = analysis.grouping;
   table.columns = columns_for(grouping.columns, grouping.compare, table.columns);
   for (const auto& group : grouping.groups) {
     for (const auto& arm : group.arms) {
-      if (const auto figures = cells(arm); !figures.empty()) table.rows.push_back(row_for(group.labels, arm.name, {figures}));
+      if (const auto figures = cells(arm); !figures.empty())
+        table.rows.push_back(row_for(group.labels, arm.name, {figures}));
     }
   }
   return table;
@@ -26,13 +28,16 @@ std::vector<double> figures_of(const Arm& arm, const std::string& name) {
   return values_of(replicates_of(arm.samples, figure(name)));
 }
 
-Cell milliseconds(double seconds) { return number_cell(1000 * seconds, std::max(decimals_for(1000 * seconds, 3), 0)); }
+Cell milliseconds(double seconds) {
+  return number_cell(1000 * seconds, std::max(decimals_for(1000 * seconds, 3), 0));
+}
 
 std::vector<Cell> throughput_cells(const Arm& arm) {
   const auto logarithms = values_of(replicates_of(arm.samples, logarithm));
   auto cells = interval_cells(mean_of(logarithms), [](double value) { return std::exp(value); }, 4);
   cells.insert(cells.begin(), count_cell(logarithms.size()));
-  cells.push_back(logarithms.size() > 1 ? number_cell(100 * std::sqrt(std::expm1(variance(logarithms))), 1) : Cell{});
+  cells.push_back(logarithms.size() > 1 ? number_cell(100 * std::sqrt(std::expm1(variance(logarithms))), 1)
+                                        : Cell{});
   return cells;
 }
 
@@ -55,7 +60,8 @@ Cell most_often(const Arm& arm, const std::function<std::string(const Details&)>
     ++runs;
   }
   if (counts.empty()) return {};
-  const auto& [winner, count] = *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+  const auto& [winner, count] =
+      *std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
   return {winner, fmt::format("{} ({} of {})", winner, count, runs)};
 }
 
@@ -80,41 +86,45 @@ Table throughput_table(const Analysis& analysis) {
       analysis,
       {.name = "throughput",
        .title = "Throughput",
-       .caption = fmt::format("The geometric mean of {} ({} is better) with its 95% interval, and the coefficient of "
-                              "variation between repeats.",
-                              measurements.value_name, measurements.better == Better::higher ? "higher" : "lower"),
+       .caption = fmt::format(
+           "The geometric mean of {} ({} is better) with its 95% interval, and the coefficient of "
+           "variation between repeats.",
+           measurements.value_name, measurements.better == Better::higher ? "higher" : "lower"),
        .columns = {{"n", "n"}, {"mean", "mean"}, {"low", "low"}, {"high", "high"}, {"cv_pct", "CV %"}},
        .headline = "mean"},
       throughput_cells);
 }
 
 Table phases_table(const Analysis& analysis) {
-  Table table{.name = "phases",
-              .title = "Where a step's time goes",
-              .caption = "The mean timed step, and each phase's share of it, over all ranks and runs. Exchange is the "
-                         "wait that computing did not hide.",
-              .columns = {{"step_ms", "step ms"}},
-              .headline = "step_ms"};
+  Table table{
+      .name = "phases",
+      .title = "Where a step's time goes",
+      .caption =
+          "The mean timed step, and each phase's share of it, over all ranks and runs. Exchange is the "
+          "wait that computing did not hide.",
+      .columns = {{"step_ms", "step ms"}},
+      .headline = "step_ms"};
   for (const std::string phase : runlog::kPhases) table.columns.push_back({phase + "_pct", phase + " %"});
   return of_each_arm(analysis, table, phase_cells);
 }
 
 Table stalls_table(const Analysis& analysis) {
-  return of_each_arm(
-      analysis,
-      {.name = "stalls",
-       .title = "Stalls and stragglers",
-       .caption = "A run's median and 99th-percentile step (medians over the runs), and the longest step of any run. "
-                  "The slowest rank is the one that waited least for the others; its lag is how much longer it worked "
-                  "than their mean.",
-       .columns = {{"median_ms", "median ms"},
-                   {"p99_ms", "p99 ms"},
-                   {"longest_ms", "longest ms"},
-                   {"slowest_rank", "slowest rank", Column::Role::word},
-                   {"slowest_host", "slowest host", Column::Role::word},
-                   {"lag_pct", "lag %"}},
-       .headline = "p99_ms"},
-      stall_cells);
+  return of_each_arm(analysis,
+                     {.name = "stalls",
+                      .title = "Stalls and stragglers",
+                      .caption = "A run's median and 99th-percentile step (medians over the runs), and the "
+                                 "longest step of any run. "
+                                 "The slowest rank is the one that waited least for the others; its lag is "
+                                 "how much longer it worked "
+                                 "than their mean.",
+                      .columns = {{"median_ms", "median ms"},
+                                  {"p99_ms", "p99 ms"},
+                                  {"longest_ms", "longest ms"},
+                                  {"slowest_rank", "slowest rank", Column::Role::word},
+                                  {"slowest_host", "slowest host", Column::Role::word},
+                                  {"lag_pct", "lag %"}},
+                      .headline = "p99_ms"},
+                     stall_cells);
 }
 
 }  // namespace tare::analysis

@@ -18,15 +18,17 @@ Cell notes_cell(const std::vector<std::string>& notes) { return {notes, listed(n
 std::string tests_used(const std::vector<Overhead>& rows) {
   const auto paired = std::ranges::count_if(rows, &Overhead::paired);
   if (paired == 0) return "Welch's t";
-  return paired == std::ssize(rows) ? "the paired t over blocks" : "the paired t over blocks or, where noted, Welch's t";
+  return paired == std::ssize(rows) ? "the paired t over blocks"
+                                    : "the paired t over blocks or, where noted, Welch's t";
 }
 
 Table verdict_table(const Grouping& grouping, const std::vector<Overhead>& rows, double margin_pct) {
   const bool uneven = std::ranges::any_of(rows, [](const Overhead& row) { return row.n != row.n_baseline; });
   const bool some_paired = std::ranges::any_of(rows, &Overhead::paired);
-  Table table{.caption = fmt::format("Extra time for the same work against {}, from geometric means, with 95% intervals "
-                                     "by {}. Holm's correction covers {}; equivalent means within {}% either way.",
-                                     grouping.baseline, tests_used(rows), counted(holm_family(rows), "test"), margin_pct),
+  Table table{.caption = fmt::format(
+                  "Extra time for the same work against {}, from geometric means, with 95% intervals "
+                  "by {}. Holm's correction covers {}; equivalent means within {}% either way.",
+                  grouping.baseline, tests_used(rows), counted(holm_family(rows), "test"), margin_pct),
               .columns = columns_for(grouping.columns, grouping.compare,
                                      {{"baseline", "baseline", Role::data},
                                       {"n", "n"},
@@ -47,19 +49,23 @@ Table verdict_table(const Grouping& grouping, const std::vector<Overhead>& rows,
     auto notes = row.notes;
     if (some_paired && !row.paired) notes.emplace_back("fewer than two complete blocks, so Welch's t");
     auto in_words = notes;
-    if (row.repeats_to_settle) in_words.push_back(fmt::format("about {} repeats would settle it", *row.repeats_to_settle));
+    if (row.repeats_to_settle)
+      in_words.push_back(fmt::format("about {} repeats would settle it", *row.repeats_to_settle));
     table.rows.push_back(row_for(
         row.group->labels, row.arm->name,
         {{text_cell(grouping.baseline), count_cell(row.n), count_cell(row.n_baseline), flag_cell(row.paired)},
          interval_cells(row.log_time, percent),
          {p_cell(uncertainty ? std::optional(uncertainty->p) : std::nullopt), p_cell(row.p_holm),
-          text_cell(name_of(row.verdict)), count_cell(row.repeats_to_settle), count_cell(row.node_sets), notes_cell(in_words)}}));
+          text_cell(name_of(row.verdict)), count_cell(row.repeats_to_settle), count_cell(row.node_sets),
+          notes_cell(in_words)}}));
     table.rows.back().notes = notes;
   }
   return table;
 }
 
-std::optional<double> startup_of(const Sample& run) { return run.details != nullptr ? run.details->startup_s : std::nullopt; }
+std::optional<double> startup_of(const Sample& run) {
+  return run.details != nullptr ? run.details->startup_s : std::nullopt;
+}
 
 }  // namespace
 
@@ -74,7 +80,8 @@ Table data_table(const Analysis& analysis) {
   auto columns = analysis.grouping.columns;
   if (std::erase(columns, "data") > 0) columns.push_back(analysis.grouping.compare);
   const auto grouping = group_runs(analysis.measurements, columns, "data", "synthetic");
-  auto table = verdict_table(grouping, overheads(grouping, analysis.measurements.better, analysis.margin_pct), analysis.margin_pct);
+  auto table = verdict_table(grouping, overheads(grouping, analysis.measurements.better, analysis.margin_pct),
+                             analysis.margin_pct);
   table.name = "data";
   table.title = "Real against synthetic data";
   table.columns[grouping.columns.size()].key = "data";
@@ -83,22 +90,28 @@ Table data_table(const Analysis& analysis) {
 
 Table startup_table(const Analysis& analysis) {
   const auto& grouping = analysis.grouping;
-  Table table{.name = "startup",
-              .title = "Start-up",
-              .caption = fmt::format("Seconds from the launch to the first step, and how many more than under {}, with 95% intervals.",
-                                     grouping.baseline),
-              .columns = columns_for(grouping.columns, grouping.compare,
-                                     {{"n", "n"}, {"baseline_s", grouping.baseline + " s"}, {"extra_s", "extra s"},
-                                      {"low_s", "low"}, {"high_s", "high"}}),
-              .headline = "extra_s"};
+  Table table{
+      .name = "startup",
+      .title = "Start-up",
+      .caption = fmt::format(
+          "Seconds from the launch to the first step, and how many more than under {}, with 95% intervals.",
+          grouping.baseline),
+      .columns = columns_for(grouping.columns, grouping.compare,
+                             {{"n", "n"},
+                              {"baseline_s", grouping.baseline + " s"},
+                              {"extra_s", "extra s"},
+                              {"low_s", "low"},
+                              {"high_s", "high"}}),
+      .headline = "extra_s"};
   for (const auto& row : analysis.overhead) {
     const Arm& baseline = *row.group->find(grouping.baseline);
     const auto extra = contrast(*row.arm, baseline, startup_of);
     if (!extra) continue;
     const double reference = mean(values_of(replicates_of(extra->used(baseline), startup_of)));
-    table.rows.push_back(row_for(row.group->labels, row.arm->name,
-                                 {{count_cell(extra->n), number_cell(reference, 2)},
-                                  interval_cells(extra->difference, [](double seconds) { return seconds; })}));
+    table.rows.push_back(
+        row_for(row.group->labels, row.arm->name,
+                {{count_cell(extra->n), number_cell(reference, 2)},
+                 interval_cells(extra->difference, [](double seconds) { return seconds; })}));
   }
   return table;
 }
@@ -108,10 +121,11 @@ Table scaling_table(const Analysis& analysis) {
   const auto& compare = analysis.grouping.compare;
   Table table{.name = "scaling",
               .title = "Scaling",
-              .caption = fmt::format("Speed-up over {} at its fewest {}, from geometric means, with Welch's 95% intervals. "
-                                     "The serial fraction is Karp and Flatt's.",
-                                     analysis.query.scale_against_baseline ? analysis.grouping.baseline : "the same " + compare,
-                                     scaling.scale),
+              .caption = fmt::format(
+                  "Speed-up over {} at its fewest {}, from geometric means, with Welch's 95% intervals. "
+                  "The serial fraction is Karp and Flatt's.",
+                  analysis.query.scale_against_baseline ? analysis.grouping.baseline : "the same " + compare,
+                  scaling.scale),
               .columns = columns_for(scaling.columns, compare,
                                      {{"scale", scaling.scale, Role::label},
                                       {"n", "n"},
@@ -125,14 +139,17 @@ Table scaling_table(const Analysis& analysis) {
   for (const auto& curve : scaling.curves) {
     for (const auto& point : curve.points) {
       const bool whole = point.scale == std::floor(point.scale) && point.scale < 1e15;
-      const auto scale = whole ? count_cell(static_cast<size_t>(point.scale)) : Cell{point.scale, fmt::to_string(point.scale)};
+      const auto scale = whole ? count_cell(static_cast<size_t>(point.scale))
+                               : Cell{point.scale, fmt::to_string(point.scale)};
       // The reference is 1 by definition.
       const auto speedup = point.is_reference ? std::vector<Cell>{{1.0, "1"}, {1.0, ""}, {1.0, ""}}
-                                              : interval_cells(point.log_speedup, [](double value) { return std::exp(value); });
+                                              : interval_cells(point.log_speedup,
+                                                               [](double value) { return std::exp(value); });
       table.rows.push_back(row_for(curve.labels, curve.arm,
                                    {{scale, count_cell(point.n)},
                                     speedup,
-                                    {number_cell(point.efficiency, 2), number_cell(point.serial_fraction, 3), notes_cell(point.notes)}}));
+                                    {number_cell(point.efficiency, 2), number_cell(point.serial_fraction, 3),
+                                     notes_cell(point.notes)}}));
       table.rows.back().notes = point.notes;
     }
   }

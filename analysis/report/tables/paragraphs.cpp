@@ -38,8 +38,10 @@ std::string verdict_clause(Verdict verdict, const std::vector<double>& estimates
 void add_omissions(const Analysis& analysis, Sentences& sentences) {
   const size_t excluded = analysis.measurements.excluded.size();
   sentences.push_back(excluded == 0 ? "No run was excluded."
-                                    : fmt::format("Excluded as failed, unreadable or superseded: {}.", counted(excluded, "file")));
-  if (!analysis.missing.empty()) sentences.emplace_back("Some runs that were planned or are needed have no result.");
+                                    : fmt::format("Excluded as failed, unreadable or superseded: {}.",
+                                                  counted(excluded, "file")));
+  if (!analysis.missing.empty())
+    sentences.emplace_back("Some runs that were planned or are needed have no result.");
 }
 
 void add_setting(const std::vector<Sample>& runs, Sentences& sentences) {
@@ -50,12 +52,18 @@ void add_setting(const std::vector<Sample>& runs, Sentences& sentences) {
     }
     return listed(found);
   };
-  if (const auto hardware = gather({{"cpu", ""}, {"gpu", ""}}); !hardware.empty()) sentences.push_back("Hardware: " + hardware + '.');
+  if (const auto hardware = gather({{"cpu", ""}, {"gpu", ""}}); !hardware.empty())
+    sentences.push_back("Hardware: " + hardware + '.');
   if (shared_machine_note(runs)) sentences.emplace_back("The nodes shared one machine.");
-  const auto software = gather({{"kernel", "Linux "}, {"tare_version", "tare-train "}, {"onednn_version", "oneDNN "},
-                                {"tensorflow_version", "TensorFlow "}, {"mpi_version", ""}, {"runtime_version", ""}});
+  const auto software = gather({{"kernel", "Linux "},
+                                {"tare_version", "tare-train "},
+                                {"onednn_version", "oneDNN "},
+                                {"tensorflow_version", "TensorFlow "},
+                                {"mpi_version", ""},
+                                {"runtime_version", ""}});
   if (!software.empty()) sentences.push_back("Software: " + software + '.');
-  if (const auto settings = gather({{"settings", ""}}); !settings.empty()) sentences.push_back("Variables set: " + settings + '.');
+  if (const auto settings = gather({{"settings", ""}}); !settings.empty())
+    sentences.push_back("Variables set: " + settings + '.');
 }
 
 void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sentences& sentences) {
@@ -67,13 +75,17 @@ void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sente
       arms.insert(arm.name);
     }
   }
-  sentences.push_back(fmt::format("We measured {} in {} over {}{}, with n = {} each.", analysis.measurements.value_name,
-                                  counted(runs.size(), "run"), counted(analysis.grouping.groups.size(), "configuration"),
+  sentences.push_back(fmt::format("We measured {} in {} over {}{}, with n = {} each.",
+                                  analysis.measurements.value_name, counted(runs.size(), "run"),
+                                  counted(analysis.grouping.groups.size(), "configuration"),
                                   arms.contains("") ? "" : " under " + listed(arms), count_span(repeats)));
-  if (std::ranges::all_of(runs, [](const Sample& run) { return run.details != nullptr && run.details->design; })) {
+  if (std::ranges::all_of(runs,
+                          [](const Sample& run) { return run.details != nullptr && run.details->design; })) {
     sentences.emplace_back(
-        "A run's figure is the images of all ranks over the slowest rank's time for the steps after warm-up. Each "
-        "block ran all runtimes of a configuration back to back in one allocation, after one discarded run, in a "
+        "A run's figure is the images of all ranks over the slowest rank's time for the steps after warm-up. "
+        "Each "
+        "block ran all runtimes of a configuration back to back in one allocation, after one discarded run, "
+        "in a "
         "seeded order balanced across blocks.");
   }
 }
@@ -81,37 +93,48 @@ void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sente
 void add_test(const Analysis& analysis, Sentences& sentences) {
   const auto& rows = analysis.overhead;
   if (rows.empty()) return;
-  sentences.push_back(fmt::format("Overhead is the extra time for the same work against {}, from geometric means.", analysis.grouping.baseline));
+  sentences.push_back(
+      fmt::format("Overhead is the extra time for the same work against {}, from geometric means.",
+                  analysis.grouping.baseline));
   const size_t family = holm_family(rows);
   if (family == 0) {
     sentences.emplace_back("The data allows no intervals or tests.");
     return;
   }
-  const auto paired = static_cast<size_t>(std::ranges::count_if(rows, [](const Overhead& row) { return row.paired && row.p_holm; }));
+  const auto paired = static_cast<size_t>(
+      std::ranges::count_if(rows, [](const Overhead& row) { return row.paired && row.p_holm; }));
   std::vector<std::string> tests;
-  if (paired > 0) tests.push_back(fmt::format("the paired t-test over blocks ({})", counted(paired, "comparison")));
-  if (paired < family) tests.push_back(fmt::format("Welch's t-test ({})", counted(family - paired, "comparison")));
-  sentences.push_back(fmt::format(
-      "Its 95% interval and p come from {} on logarithms, with Holm's correction over a family of {}. An arm is "
-      "equivalent if its interval lies within {}% on both sides, and otherwise slower or faster if Holm's p is below "
-      "0.05. No outlier was dropped.", fmt::join(tests, " and "), family, analysis.margin_pct));
+  if (paired > 0)
+    tests.push_back(fmt::format("the paired t-test over blocks ({})", counted(paired, "comparison")));
+  if (paired < family)
+    tests.push_back(fmt::format("Welch's t-test ({})", counted(family - paired, "comparison")));
+  sentences.push_back(
+      fmt::format("Its 95% interval and p come from {} on logarithms, with Holm's correction over a family "
+                  "of {}. An arm is "
+                  "equivalent if its interval lies within {}% on both sides, and otherwise slower or faster "
+                  "if Holm's p is below "
+                  "0.05. No outlier was dropped.",
+                  fmt::join(tests, " and "), family, analysis.margin_pct));
 }
 
 }  // namespace
 
 Table answer(const Analysis& analysis) {
   std::map<std::string, std::map<Verdict, std::vector<double>>> arms;
-  for (const auto& row : analysis.overhead) arms[row.arm->name][row.verdict].push_back(percent(row.log_time.value));
+  for (const auto& row : analysis.overhead)
+    arms[row.arm->name][row.verdict].push_back(percent(row.log_time.value));
   Sentences sentences;
   for (const auto& [arm, verdicts] : arms) {
     size_t total = 0;
     for (const auto& [verdict, estimates] : verdicts) total += estimates.size();
     std::vector<std::string> clauses;
     for (const auto& [verdict, estimates] : verdicts) {
-      clauses.push_back(fmt::format("{} in {} of {}", verdict_clause(verdict, estimates, analysis.margin_pct), estimates.size(),
+      clauses.push_back(fmt::format("{} in {} of {}", verdict_clause(verdict, estimates, analysis.margin_pct),
+                                    estimates.size(),
                                     clauses.empty() ? counted(total, "configuration") : "them"));
     }
-    sentences.push_back(fmt::format("Against {}, {} is {}.", analysis.grouping.baseline, arm, fmt::join(clauses, "; ")));
+    sentences.push_back(
+        fmt::format("Against {}, {} is {}.", analysis.grouping.baseline, arm, fmt::join(clauses, "; ")));
   }
   if (arms.empty()) sentences.emplace_back("These runs hold no two arms to compare.");
   add_omissions(analysis, sentences);

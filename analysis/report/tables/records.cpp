@@ -26,7 +26,8 @@ Table provenance_table(const Analysis& analysis) {
       if (sample.details == nullptr) continue;
       for (const auto& [item, value] : sample.details->provenance) {
         if (value.empty() || item == "slowest_host") continue;
-        for (auto& one : item == "host" ? split(value, ", ") : std::vector{value}) items[item][arm].insert(std::move(one));
+        for (auto& one : item == "host" ? split(value, ", ") : std::vector{value})
+          items[item][arm].insert(std::move(one));
       }
     }
   }
@@ -48,12 +49,16 @@ Table provenance_table(const Analysis& analysis) {
 }
 
 Table excluded_table(const Analysis& analysis) {
-  return of_omissions({.name = "excluded", .title = "Excluded", .caption = "Failed runs, and files that are not in the figures."},
+  return of_omissions({.name = "excluded",
+                       .title = "Excluded",
+                       .caption = "Failed runs, and files that are not in the figures."},
                       analysis.measurements.excluded);
 }
 
 Table missing_table(const Analysis& analysis) {
-  return of_omissions({.name = "missing", .title = "Missing", .caption = "Runs that were planned or are needed, but have no result."},
+  return of_omissions({.name = "missing",
+                       .title = "Missing",
+                       .caption = "Runs that were planned or are needed, but have no result."},
                       analysis.missing);
 }
 

@@ -4,7 +4,8 @@
 
 namespace tare::analysis {
 
-std::vector<Column> columns_for(const std::vector<std::string>& group, const std::string& compare, std::vector<Column> figures) {
+std::vector<Column> columns_for(const std::vector<std::string>& group, const std::string& compare,
+                                std::vector<Column> figures) {
   std::vector<Column> columns;
   columns.reserve(group.size() + 1 + figures.size());
   for (const auto& name : group) columns.push_back({name, name, Column::Role::group});
@@ -13,7 +14,8 @@ std::vector<Column> columns_for(const std::vector<std::string>& group, const std
   return columns;
 }
 
-Row row_for(const std::vector<std::string>& labels, const std::string& arm, const std::vector<std::vector<Cell>>& parts) {
+Row row_for(const std::vector<std::string>& labels, const std::string& arm,
+            const std::vector<std::vector<Cell>>& parts) {
   Row row;
   std::ranges::transform(labels, std::back_inserter(row.cells), text_cell);
   row.cells.push_back(text_cell(arm));

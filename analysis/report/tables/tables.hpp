@@ -23,8 +23,10 @@ Table answer(const Analysis& analysis);
 Table methods(const Analysis& analysis);
 
 // For the tables above: the group's columns and the arm's, then `figures`; and a row to match.
-std::vector<Column> columns_for(const std::vector<std::string>& group, const std::string& compare, std::vector<Column> figures);
-Row row_for(const std::vector<std::string>& labels, const std::string& arm, const std::vector<std::vector<Cell>>& parts);
+std::vector<Column> columns_for(const std::vector<std::string>& group, const std::string& compare,
+                                std::vector<Column> figures);
+Row row_for(const std::vector<std::string>& labels, const std::string& arm,
+            const std::vector<std::vector<Cell>>& parts);
 
 // The estimate and its interval on the scale that `show` maps them to, rounded to two digits of the
 // interval's half-width. Without an interval the estimate keeps `digits`.

@@ -1,0 +1,180 @@
+#include "analysis/runlog/figures.hpp"
+#include "analysis/runlog/files.hpp"
+#include "analysis/runlog/hdf5_file.hpp"
+#include "analysis/runlog/roster.hpp"
+#include "tests/analysis/reports.hpp"
+
+namespace tare::test {
+namespace {
+
+using Change = std::function<void(runlog::Summary&, runlog::Design&)>;
+
+struct Logs : Scratch {
+  // Six blocks in which `box` is 10% slower, each log as `change` leaves it.
+  void publish_study(const Change& change = [](auto&, auto&) {}) const {
+    for (int block = 1; block <= 6; ++block) {
+      for (const bool boxed : {false, true}) {
+        const double noise = 1 + 0.001 * (block * (boxed ? 5 : 3) % 7);
+        auto log = example_log(boxed ? "box" : "native", block, noise * (boxed ? 100 : 110));
+        auto design = log.summary.design.value_or(runlog::Design{});
+        design.position = 1 + (block + (boxed ? 1 : 0)) % 2;
+        change(log.summary, design);
+        log.summary.design = design;
+        publish_log(folder, log);
+      }
+    }
+  }
+
+  [[nodiscard]] json row_after(const Change& change) const {
+    publish_study(change);
+    return report({folder})["overhead"][0];
+  }
+  [[nodiscard]] std::string notes_after(const Change& change) const {
+    return row_after(change)["notes"].dump();
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(logs_test, Logs)
+
+BOOST_AUTO_TEST_CASE(a_runs_figure_is_its_slowest_ranks) {
+  runlog::RunLog log{.warmup_steps = 1, .ranks = {{{"host", "a"}}, {{"host", "b"}}}};
+  for (const char* phase : runlog::kPhases) log.steps[phase] = {{0, 0, 0}, {0, 0, 0}};
+  log.steps["total"] = {{50, 1, 2}, {50, 1, 4}};
+  log.steps["exchange"] = {{0, 0.5, 0.5}, {0, 0, 0}};
+  log.steps["loss"] = {{9, 9, 1}, {9, 9, 2}};
+  runlog::derive_figures(log, 100);
+  BOOST_TEST(log.summary.images_per_second == 40);
+  BOOST_TEST(log.summary.figures.at("loss") == 1.5);
+  BOOST_TEST(log.summary.figures.at("exchange_s") == 0.25);
+  BOOST_TEST(log.summary.figures.at("median_step_s") == 2.5);
+  BOOST_TEST(log.summary.provenance.at("slowest_host") == "b");
+}
+
+BOOST_AUTO_TEST_CASE(a_sound_study_has_no_remarks) {
+  const auto row = row_after([](auto& run, auto&) { run.startup_s = run.runtime == "box" ? 0.75 : 0.5; });
+  BOOST_TEST(row["group"] == (json{{"model", "resnet50"}, {"nodes", "1"}}));
+  BOOST_TEST(row["verdict"] == "slower");
+  BOOST_TEST(row["notes"].empty());
+  BOOST_TEST(row["node_sets"] == 1);
+  BOOST_TEST(near(report({folder, folder})["startup"][0]["extra_s"], 0.25));
+}
+
+BOOST_AUTO_TEST_CASE(bad_files_are_excluded_and_the_rest_is_reported) {
+  publish_study();
+  const auto logs = files_below(folder, ".h5");
+  fs::resize_file(logs[0], fs::file_size(logs[0]) - 100);
+  fs::copy(logs[2], folder / "z-copy.h5");
+  write("z-empty.h5", "");
+  runlog::write_hdf5(folder / "z-foreign.h5", [](auto& file) { file.createDataSet("x", 1); });
+  runlog::write_hdf5(folder / "z-future.h5", [](auto& file) {
+    file.createAttribute("format", std::string("tare-run"));
+    file.createAttribute("format_version", 99);
+  });
+  const auto result = report({folder});
+  BOOST_TEST(result["overhead"][0]["n"] == 5);
+  const Command reasons{"truncated", "a copy of", "not an HDF5 file", "not a tare run log",
+                        "needs a newer tare"};
+  BOOST_TEST_REQUIRE(result["excluded"].size() == reasons.size());
+  for (size_t index = 0; index < reasons.size(); ++index)
+    BOOST_TEST(contains(result["excluded"][index].dump(), reasons[index]));
+  BOOST_TEST(tare({"report", folder, "--fail-on", "faster"}).status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_flipped_byte_never_changes_the_figure) {
+  runlog::write(folder / "sound.h5", example_log("native", 1, 123.456));
+  const auto sound = runlog::read_text(folder / "sound.h5");
+  for (size_t place = 0; place < 1200; place += 3) {
+    auto bytes = sound;
+    bytes[place] ^= 0x10;
+    try {
+      BOOST_TEST(runlog::read_summary(write("flipped.h5", bytes)).images_per_second == 123.456);
+    } catch (const std::runtime_error& error) {
+      BOOST_TEST(!std::string(error.what()).empty());
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(runs_pair_only_within_a_study_and_an_attempt) {
+  publish_study([](auto& run, auto& design) { design.study = run.runtime; });
+  BOOST_TEST(report({folder})["overhead"][0]["paired"] == false);
+  fs::remove_all(folder);
+  publish_study();
+  auto stray = example_log("box", 1, 5);
+  stray.summary.design = {.study = "a1", .cell = "n1", .attempt = "job0", .block = 1};
+  publish_log(folder, stray);
+  const auto result = report({folder});
+  BOOST_TEST(near(result["overhead"][0]["overhead_pct"], 10, 0.05));
+  BOOST_TEST(contains(result["excluded"].dump(), "block 1 counts by its attempt job1"));
+}
+
+BOOST_AUTO_TEST_CASE(different_work_is_never_pooled) {
+  publish_study();
+  publish_study([](auto& run, auto& design) { design.study = run.factors["batch_size"] = "128"; });
+  const auto rows = report({folder, "--by", "model"})["overhead"];
+  BOOST_TEST(rows.size() == 2U);
+  BOOST_TEST(rows[1]["group"]["batch_size"] == "128");
+  const auto compared =
+      report({folder, "--compare", "batch_size", "--baseline", "64", "--where", "runtime=box"})["overhead"];
+  BOOST_TEST(compared[0]["runtime"] == "128");
+  BOOST_TEST(compared[0]["paired"] == false);
+}
+
+BOOST_AUTO_TEST_CASE(arms_that_differ_in_more_than_was_meant_are_confounded) {
+  for (const char* item : {"cpu", "transport", "cpus_per_rank"}) {
+    const auto row = row_after([&](auto& run, auto&) { run.provenance[item] = "of " + run.runtime; });
+    BOOST_TEST(row["verdict"] == "confounded");
+    BOOST_TEST(contains(row["notes"].dump(), "differs: of box under box, of native under native"));
+    BOOST_TEST(row["low_pct"].is_number());
+  }
+  BOOST_TEST(tare({"report", folder, "--fail-on", "faster"}).status == 1);
+  const auto meant = row_after([](auto& run, auto& design) {
+    run.provenance["transport"] = run.provenance["mpi_version"] = run.runtime;
+    if (run.runtime == "box") design.differs = {"transport"};
+  });
+  BOOST_TEST(meant["verdict"] == "slower");
+  BOOST_TEST(contains(meant["notes"].dump(), "mpi version differs"));
+}
+
+BOOST_AUTO_TEST_CASE(diagnostics) {
+  BOOST_TEST(contains(
+      notes_after([](auto& run, auto& design) { run.figures["early_excess"] = 0.05 + 0.001 * design.block; }),
+      "warm-up looks too short"));
+  BOOST_TEST(
+      contains(notes_after([](auto& run, auto& design) { run.images_per_second *= 1 - 0.02 * design.block; }),
+               "drift"));
+  BOOST_TEST(contains(
+      notes_after([](auto& run, auto& design) { run.images_per_second *= 1 + 0.05 * design.position; }),
+      "position in the block"));
+  fs::remove_all(folder);
+  BOOST_TEST(contains(notes_after([](auto& run, auto& design) {
+                        design.study = run.runtime;
+                        if (run.runtime == "box") run.figures["first_step_unix_s"] += 3 * 86400;
+                      }),
+                      "different days"));
+  fs::remove_all(folder);
+  BOOST_TEST(contains(notes_after([](auto&, auto& design) { design.block %= 3; }), "too few repeats"));
+}
+
+BOOST_AUTO_TEST_CASE(planned_runs_without_a_log_are_missing) {
+  publish_study([](auto&, auto& design) { design.margin_pct = 15; });
+  BOOST_TEST(succeeded(tare({"report", folder, "--fail-on", "slower"})), "the study's margin holds");
+  runlog::write_roster(folder / runlog::kRosterFile, {"a1", 7, {{"n1", "nodes=1", {"native", "box"}}}});
+  const auto outcome = tare({"report", folder, "--fail-on", "slower"});
+  BOOST_TEST(outcome.status == 1);
+  BOOST_TEST(contains(outcome.errors, "box lacks 1 of its 7 runs at nodes=1"));
+}
+
+BOOST_AUTO_TEST_CASE(the_methods_paragraph_comes_from_the_logs) {
+  publish_study();
+  const std::string text = report({folder, "--table", "methods"})["methods"];
+  for (const char* part :
+       {"12 runs", "n = 6", "Quick 9", "paired t-test", "family of 1", "within 2%", "No run was excluded"}) {
+    BOOST_TEST(contains(text, part));
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace tare::test

@@ -1,0 +1,21 @@
+"""Benchmarks against the peers. They print the tables of docs/performance.md."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from tests.bench import planning, reporting, training
+
+PARTS = {"training": training.run, "planning": planning.run, "reporting": reporting.run}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all by default")
+parser.add_argument("--rounds", type=int, default=5, help="how often the contenders take turns")
+parser.add_argument("--compile", action="store_true", help="also try torch.compile, which takes minutes")
+arguments = parser.parse_args()
+if unknown := set(arguments.parts) - set(PARTS):
+    parser.error(f"no such part: {', '.join(unknown)}")
+
+for part in arguments.parts or PARTS:
+    with tempfile.TemporaryDirectory() as folder:
+        PARTS[part](Path(folder), arguments)

@@ -1,0 +1,58 @@
+"""Makes COUNT runs to report on: `logs COUNT FOLDER` or `table COUNT FILE`."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+
+RUNTIMES = ["native", "apptainer", "singularity", "udocker"]
+BLOCKS = 10
+
+
+def make_logs(rates, folder):
+    """Copies of one real log, with other labels and figures."""
+    folder.mkdir()
+    original = folder / ".original.h5"
+    subprocess.run(["tare-train", "--batch-size", "1", "--log", original], check=True)
+    for index, rate in enumerate(rates):
+        runtime, block, cell = RUNTIMES[index % 4], index // 4 % BLOCKS + 1, str(index // 4 // BLOCKS + 1)
+        path = folder / "runs" / cell / str(block) / "job1" / f"{runtime}.h5"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        design = {
+            "study": "s",
+            "name": "s",
+            "cell": cell,
+            "block": block,
+            "attempt": "job1",
+            "position": 1 + (index + block) % 4,
+        }
+        with h5py.File(shutil.copy(original, path), "r+") as log:
+            factors = json.loads(log.attrs["factors"]) | {"batch_size": cell}
+            log.attrs.update(
+                runtime=runtime, images_per_second=rate, startup_s=500 / rate, factors=json.dumps(factors)
+            )
+            log.attrs["design"] = json.dumps(design | {"wave": 1, "margin_pct": 2, "differs": []})
+
+
+def make_table(rates, file):
+    index = np.arange(len(rates))
+    cells = index // 4 % min(100, len(rates) // 20)
+    columns = {
+        "runtime": np.array(RUNTIMES)[index % 4],
+        "batch_size": cells,
+        "repeat": index,
+        "host": "node1",
+        "rate": rates,
+    }
+    pd.DataFrame(columns).to_csv(file, index=False)
+
+
+kind, count, target = sys.argv[1:]
+{"logs": make_logs, "table": make_table}[kind](
+    np.random.default_rng(1).lognormal(7, 0.02, int(count)), Path(target)
+)

@@ -1,0 +1,30 @@
+import json
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+
+def run(*command, **options):
+    done = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, check=False, **options
+    )
+    if done.returncode != 0:
+        raise AssertionError(f"{command} ended with {done.returncode}:\n{done.stdout[-3000:]}{done.stderr}")
+    return done
+
+
+def report(*arguments):
+    return json.loads(run("tare", "report", "--format", "json", *arguments).stdout)
+
+
+class InFolder(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def run_study(self, text):
+        """A real study of two native arms, under the local scheduler."""
+        arms = "[runtime.native]\n[runtime.again]\nkind = 'native'\n[site]\nscheduler = 'local'\n"
+        (self.folder / "study.toml").write_text(f"{text}\n{arms}")
+        run("tare", "run", self.folder / "study.toml", "-o", self.folder / "results")
+        return self.folder / "results"

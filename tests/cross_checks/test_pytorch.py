@@ -1,0 +1,79 @@
+import copy
+import json
+
+import h5py
+import torch
+
+from tests import torch_peer
+from tests.cross_checks.common import InFolder, run
+
+
+def flat(state, names):
+    return torch.cat([state[name].double().flatten() for name in names])
+
+
+class Updates(InFolder):
+    def prepare(self, name, batch, size):
+        torch.manual_seed(0)
+        self.name = name
+        self.model = torch_peer.make_model(name)
+        self.images = torch.randn(batch, torch_peer.IMAGES[name][0], *size)
+        self.labels = torch.randint(torch_peer.CLASSES[name], (batch,))
+
+    def tare(self, *options):
+        with (
+            h5py.File(self.folder / "data.h5", "w") as data,
+            h5py.File(self.folder / "init.h5", "w") as weights,
+        ):
+            data.update(images=self.images.numpy(), labels=self.labels.numpy())
+            weights.update({name: value.numpy() for name, value in self.model.state_dict().items()})
+        files = ["--data", "data.h5", "--init", "init.h5", "--save", "after.h5"]
+        common = ["--model", self.name, "--batch-size", len(self.labels), "--warmup", 0, "--json"]
+        result = json.loads(run("tare-train", *files, *common, *options, cwd=self.folder).stdout)
+        with h5py.File(self.folder / "after.h5") as saved:
+            state = {name: torch.tensor(value[()]) for name, value in saved.items()}
+        copy.deepcopy(self.model).load_state_dict(state, strict=True)
+        return result, state
+
+    def pytorch(self, precision, optimizer_name, steps, **settings):
+        model = copy.deepcopy(self.model).to(precision)
+        optimizer = torch_peer.make_optimizer(optimizer_name, model, **settings)
+        for _ in range(steps):
+            loss = torch_peer.train_step(model, optimizer, self.images.to(precision), self.labels)
+        return loss, model.state_dict()
+
+    def check_update(self, optimizer, steps, lr, weight_decay):
+        options = ["--optimizer", optimizer, "--steps", steps, "--lr", lr, "--weight-decay", weight_decay]
+        result, ours = self.tare(*options)
+        loss, exact = self.pytorch(torch.float64, optimizer, steps, lr=lr, weight_decay=weight_decay)
+        _, single = self.pytorch(torch.float32, optimizer, steps, lr=lr, weight_decay=weight_decay)
+        self.assertAlmostEqual(result["loss"], loss, delta=1e-3 * loss)
+
+        def error(state, names):
+            update = flat(exact, names) - flat(self.model.state_dict(), names)
+            return float((flat(state, names) - flat(exact, names)).norm() / update.norm())
+
+        parameters = [name for name, _ in self.model.named_parameters()]
+        print(
+            f"\n{self.name} {optimizer}: off by {error(ours, parameters):.2g}, PyTorch by {error(single, parameters):.2g}"
+        )
+        for names in [parameters, *([name] for name in exact)]:
+            self.assertLessEqual(error(ours, names), max(0.01, 10 * error(single, names)), names[0])
+
+    def test_resnet50_sgd_step(self):
+        self.prepare("resnet50", 4, (224, 224))
+        self.check_update("sgd", steps=1, lr=0.1, weight_decay=0)
+
+    def test_mnist_cnn_under_each_optimizer(self):
+        self.prepare("mnist-cnn", 9, (28, 28))
+        for optimizer, lr in (("sgd", 0.1), ("momentum", 0.05), ("adam", 0.001)):
+            self.check_update(optimizer, steps=4, lr=lr, weight_decay=0.01)
+
+    def test_evaluation_uses_the_running_statistics(self):
+        self.prepare("resnet50", 8, (65, 48))
+        with torch.no_grad():
+            for _ in range(30):
+                self.model(torch.randn_like(self.images))
+            self.labels = self.model.eval()(self.images).argmax(1)
+        self.labels[:2] = (self.labels[:2] + 1) % 1000
+        self.assertEqual(self.tare("--steps", 0, "--eval")[0]["accuracy"], 0.75)

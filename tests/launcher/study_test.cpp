@@ -1,0 +1,120 @@
+#include "launcher/study/study.hpp"
+
+#include <fmt/format.h>
+
+#include "launcher/text.hpp"
+#include "tests/support/support.hpp"
+
+namespace tare::test {
+namespace {
+
+struct Studies : Scratch {
+  // With the local scheduler, so that no cluster is asked.
+  [[nodiscard]] Outcome plan(std::string_view text, const char* results = "results") const {
+    const auto file = write("s.toml", fmt::format("{}\n[site]\nscheduler = 'local'\n", text));
+    return tare({"plan", file, "-o", folder / results});
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(study_test, Studies)
+
+BOOST_AUTO_TEST_CASE(lists_are_factors_and_paths_start_at_the_file) {
+  fs::create_directories(folder / "data");
+  const auto file = write("first.toml",
+                          "\xef\xbb\xbf[workload]\r\ndata = ['synthetic', 'data']\r\nlr = "
+                          "1\r\n[runtime.p2]\r\nkind = 'udocker'\r\n");
+  const auto study = launcher::read_study(file, {{"data", "text"}, {"lr", "number"}}).study;
+  BOOST_TEST(study.name == "first");
+  BOOST_TEST(study.workload.at("data") == (Command{"synthetic", folder / "data"}));
+  BOOST_TEST(study.workload.at("lr") == Command{"1"});
+  BOOST_TEST(study.runtimes.at(0).kind == "udocker");
+  BOOST_TEST(study.repeats == 6);
+}
+
+BOOST_AUTO_TEST_CASE(bad_studies_are_refused_with_their_place) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"[workload]\n\nbatchsize = 3",
+       "s.toml:4: workload.batchsize: unknown key. Did you mean 'batch_size'?"},
+      {"[desing]", "s.toml:2: desing: unknown key. Did you mean 'design'?"},
+      {"[workload]\nsteps = '100'", "s.toml:3: workload.steps: expected an integer"},
+      {"[workload]\nsteps = [1, 2.5]", "expected an integer"},
+      {"[workload]\nsteps = []", "s.toml:3: workload.steps: the list is empty"},
+      {"[workload]\nsteps = [2, 2]", "2 is in the list twice"},
+      {"[workload]\nsteps = 0", "at least one timed step"},
+      {"[workload]\nbatch_size = -1", "s.toml:3: workload.batch_size: '-1' is not a number from 1"},
+      {"[workload]\nmodel = 'vgg'", "s.toml:3: workload.model: 'vgg' is not available"},
+      {"[workload]\ndata = 'absent'", "absent does not exist"},
+      {"[workload]\ndata = '.'", "s.toml:3: workload.data: data set"},
+      {"[scale]\nnodes = 0", "scale.nodes: 0 is not from 1"},
+      {"[scale]\ncpus_per_rank = 1000", "but this machine has"},
+      {"[scale]\ngpus_per_node = 1", "cannot train on GPUs"},
+      {"[design]\nrepeats = [1]", "expected an integer, found a list"},
+      {"[design]\ntimeout = 'soon'", "not a duration"},
+      {"[design]\nrepeats = 1000000\n[scale]\nnodes = [1, 2]", "2000000 runs"},
+      {"[runtime.docker]", "s.toml:2: runtime.docker: there is no runtime 'docker'"},
+      {"[runtime.'a b']", "a runtime's name"},
+      {"[runtime.udocker]\nmode = 'R1'", "appears as root"},
+      {"[runtime.apptainer]\nimage = 'absent.sif'", "absent.sif does not exist"},
+      {"[runtime.apptainer]\nprogram = 'no-such-apptainer'", "no-such-apptainer is not installed"},
+      {"[runtime.singularity]\nprogram = 'apptainer'", "is an alias of apptainer"},
+      {"oops", "s.toml:2:"},
+      {std::string(200'000, '#'), "larger than the limit"},
+      {"a = " + std::string(60'000, '['), "s.toml:2:"}};
+  for (const auto& [text, message] : cases) BOOST_TEST(refused(plan("[runtime.native]\n" + text), message));
+  std::string deep = "a";
+  while (deep.size() < 120'000) deep += ".a";
+  BOOST_TEST(refused(plan(deep + " = 1"), "s.toml"));
+  BOOST_TEST(refused(plan("name = \"a\\nb\"\n[runtime.native]"), "line break"));
+  BOOST_TEST(refused(plan(""), "no runtime to measure"));
+  BOOST_TEST(!fs::exists(folder / "results"));
+}
+
+BOOST_AUTO_TEST_CASE(a_begun_study_may_only_grow) {
+  const auto study = [](std::string_view workload, int repeats, std::string_view more = "") {
+    return fmt::format("[workload]\n{}\n[design]\nrepeats = {}\n[runtime.native]\n{}", workload, repeats,
+                       more);
+  };
+  BOOST_TEST(succeeded(plan(study("steps = 9", 3))));
+  BOOST_TEST(succeeded(plan(study("steps = 5", 3))), "a plan without runs is replaced");
+  fs::create_directories(folder / "results/runs/begun");
+  BOOST_TEST(
+      refused(plan(study("steps = 6", 3)), R"(s.toml:2: workload.steps: changed from ["5"] to ["6"])"));
+  BOOST_TEST(refused(plan(study("steps = 5", 2)), "lowered from 3 to 2"));
+  BOOST_TEST(refused(plan(study("steps = 5\nlr = 0.1", 3)), "workload.lr: changed from absent"));
+  BOOST_TEST(refused(plan(study("steps = 5", 3, "env = { A = 'b' }")), "runtime.native.env"));
+  BOOST_TEST(
+      refused(plan(study("steps = 5", 3, "[runtime.apptainer]")), "runtime.apptainer: changed from absent"));
+  BOOST_TEST(contains(plan(study("steps = [7, 5] # more", 4)).output, "8 runs in 8 blocks"));
+  BOOST_TEST(refused(plan(study("steps = 5", 4)), "workload.steps"));
+}
+
+BOOST_AUTO_TEST_CASE(other_folders_are_left_alone) {
+  write("home/bin/mine", "");
+  BOOST_TEST(refused(plan("[runtime.native]", "home"), "not as part of a results folder"));
+  BOOST_TEST(refused(plan("[runtime.native]", "a:b"), "cannot hold a colon"));
+  BOOST_TEST(refused(tare({"status", folder}), "not a results folder"));
+}
+
+BOOST_AUTO_TEST_CASE(durations_are_slurms) {
+  const std::map<std::string, int> forms{{"5", 300},      {"5:07", 307},     {"1:02:03", 3723},
+                                         {"2-1", 176400}, {"1-0:01", 86460}, {"1-00:00:01", 86401}};
+  for (const auto& [text, seconds] : forms) {
+    BOOST_TEST(launcher::parse_duration(text).value_or(-1) == seconds);
+    BOOST_TEST(launcher::parse_duration(launcher::format_duration(seconds)).value_or(-1) == seconds);
+  }
+  for (const char* bad : {"", "1h", "1:", "-1", "1:2:3:4", "99999999-0"})
+    BOOST_TEST(!launcher::parse_duration(bad), bad);
+}
+
+BOOST_AUTO_TEST_CASE(help_shows_examples) {
+  for (const char* command : {"plan", "run", "status", "cancel", "step", "image", "report"}) {
+    BOOST_TEST(contains(tare({command, "--help"}).output, fmt::format("Examples:\n  tare {} ", command)));
+  }
+  BOOST_TEST(tare({"frobnicate"}).status == 2);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace tare::test

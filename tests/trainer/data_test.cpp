@@ -1,0 +1,121 @@
+#include <algorithm>
+
+#include "analysis/runlog/hdf5_file.hpp"
+#include "tests/support/support.hpp"
+#include "trainer/data/loader.hpp"
+
+namespace tare::test {
+
+using namespace trainer;
+using namespace std::string_literals;
+
+namespace {
+
+// Three images of 1x2, and their labels.
+const std::string& idx_images() {
+  static const auto bytes = "\0\0\x08\x03\0\0\0\x03\0\0\0\x01\0\0\0\x02\0\xff\x33\x66\x99\xcc"s;
+  return bytes;
+}
+
+struct IdxFolder : Scratch {
+  IdxFolder() {
+    write("train-images-idx3-ubyte", idx_images());
+    write("train-labels-idx1-ubyte", "\0\0\x08\x01\0\0\0\x03\x07\x00\x02"s);
+  }
+
+  [[nodiscard]] std::vector<float> image(size_t sample) const {
+    std::vector<float> pixels(2);
+    open_dataset(folder, Split::training)->read(sample, pixels);
+    return pixels;
+  }
+  [[nodiscard]] std::string refusal() const {
+    return refusal_of([&] { std::ignore = image(0); });
+  }
+};
+
+std::vector<size_t> samples_of(Sampler sampler, int64_t step) {
+  std::vector<size_t> samples(sampler.batch_size());
+  for (int slot = 0; slot < sampler.batch_size(); ++slot)
+    samples[slot] = sampler.sample(step, slot).value_or(-1);
+  return samples;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(data_test)
+
+BOOST_FIXTURE_TEST_CASE(idx_reads_the_same_gzipped_or_not, IdxFolder) {
+  BOOST_TEST(image(1) == (std::vector{0.2F, 0.4F}));
+  launcher::output_of({{"gzip", "--recursive", folder}});
+  BOOST_TEST(image(1) == (std::vector{0.2F, 0.4F}));
+  BOOST_TEST(open_dataset(folder, Split::training)->label(0) == 7);
+  BOOST_TEST(!open_dataset(folder, Split::test));
+  BOOST_TEST(contains(refusal_of([&] { check_labels(*open_dataset(folder, Split::training), 5); }),
+                      "sample 0 of the data has the label 7"));
+  fs::resize_file(folder / "train-images-idx3-ubyte.gz",
+                  fs::file_size(folder / "train-images-idx3-ubyte.gz") - 6);
+  BOOST_TEST(contains(refusal(), "truncated"));
+}
+
+BOOST_FIXTURE_TEST_CASE(bad_idx_is_named, IdxFolder) {
+  write("train-images-idx3-ubyte", idx_images().substr(0, 20));
+  BOOST_TEST(contains(refusal(), "train-images-idx3-ubyte: shorter than its header says"));
+  write("train-images-idx3-ubyte", "\0\0\x08\x03\xff\xff\xff\xff\0\0\0\x01\0\0\0\x02"s);
+  BOOST_TEST(contains(refusal(), "it claims 4294967295 images"));
+  write("train-images-idx3-ubyte", "<html>Not found</html>");
+  BOOST_TEST(contains(refusal(), "not an IDX file"));
+  fs::remove(folder / "train-labels-idx1-ubyte");
+  BOOST_TEST(contains(refusal(), "has no train-labels-idx1-ubyte"));
+}
+
+BOOST_FIXTURE_TEST_CASE(hdf5_images_become_channels_last, Scratch) {
+  runlog::write_hdf5(folder / "d.h5", [](HighFive::File& file) {
+    const std::vector<float> planes{1, 2, 30, 40, 5, 6, NAN, 80};
+    file.createDataSet<float>("images", HighFive::DataSpace({2, 2, 1, 2})).write_raw(planes.data());
+    file.createDataSet("labels", std::vector<int64_t>{4, 9});
+  });
+  const auto data = open_dataset(folder / "d.h5", Split::training);
+  Loader loader(*data, Sampler(2, {0, 1, 1}, std::nullopt), 2);
+  const Batch& batch = loader.next();
+  BOOST_TEST(batch.images == (std::vector<float>{1, 30, 2, 40}));
+  BOOST_TEST(batch.labels[0] == 4);
+  BOOST_TEST(contains(refusal_of([&] { loader.next(); }), "image 1 of the data holds a NaN"));
+}
+
+BOOST_FIXTURE_TEST_CASE(ranks_cover_each_sample_once_an_epoch, Dice) {
+  for (int round = 0; round < 100; ++round) {
+    const int samples = between(20, 200);
+    const int ranks = between(1, 4);
+    const int batch = between(1, 9);
+    std::vector<size_t> sequence;
+    for (int step = 0; std::ssize(sequence) < 2L * samples; ++step) {
+      std::vector<size_t> together;
+      for (int rank = 0; rank < ranks; ++rank) {
+        std::ranges::copy(samples_of(Sampler(samples, {rank, ranks, batch}, round), step),
+                          std::back_inserter(together));
+      }
+      BOOST_TEST_REQUIRE(together == samples_of(Sampler(samples, {0, 1, ranks * batch}, round), step));
+      sequence.insert(sequence.end(), together.begin(), together.end());
+    }
+    std::vector first(sequence.begin(), sequence.begin() + samples);
+    std::vector second(sequence.begin() + samples, sequence.begin() + 2L * samples);
+    BOOST_TEST((first != second), "each epoch is shuffled anew");
+    std::vector<size_t> all(samples);
+    std::iota(all.begin(), all.end(), 0);
+    BOOST_TEST((std::ranges::is_permutation(first, all) && std::ranges::is_permutation(second, all)));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_loader_keeps_order_and_pads_a_single_pass) {
+  const auto data = make_synthetic({101, 2, 2, 1}, 10, 3);
+  Loader loader(*data, Sampler(101, {0, 1, 4}, std::nullopt), 26);
+  for (size_t first = 0; first < 104; first += 4) {
+    const Batch& batch = loader.next();
+    for (size_t slot = 0; slot < 4; ++slot)
+      BOOST_TEST(batch.labels[slot] == (first + slot < 101 ? data->label(first + slot) : -1));
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace tare::test

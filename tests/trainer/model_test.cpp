@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include "tests/support/support.hpp"
+#include "trainer/model/models.hpp"
+#include "trainer/model/network.hpp"
+#include "trainer/model/weight_file.hpp"
+
+namespace tare::test {
+
+using namespace trainer;
+
+namespace {
+
+Graph graph_of(std::string_view name, int batch = 1) {
+  Shape shape = find_model(name).image;
+  shape.images = batch;
+  return find_model(name).graph(shape);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(model_test)
+
+BOOST_AUTO_TEST_CASE(parameter_counts) {
+  BOOST_TEST(lay_out_weights(graph_of("mnist-cnn")).parameters == 390'410U);
+  BOOST_TEST(lay_out_weights(graph_of("resnet50")).parameters == 25'557'032U);
+}
+
+BOOST_AUTO_TEST_CASE(every_relu_and_add_is_fused) {
+  const auto resnet = fuse(graph_of("resnet50"));
+  BOOST_TEST(resnet.size() == 53U + 53 + 3);  // convolutions, normalisations, two pools and the dense layer
+  BOOST_TEST(std::ranges::count_if(resnet, [](const Stage& stage) { return stage.residual.has_value(); }) ==
+             16);
+  const auto mnist = fuse(graph_of("mnist-cnn"));
+  BOOST_TEST(mnist.size() == 8U);
+  BOOST_TEST((!mnist[0].relu && mnist[1].relu), "the ReLU moves behind the pool");
+}
+
+BOOST_AUTO_TEST_CASE(images_that_do_not_fit_are_refused) {
+  BOOST_TEST(contains(refusal_of([] { std::ignore = find_model("resnet50").graph({1, 28, 28, 1}); }),
+                      "the data has 1x28x28"));
+  BOOST_TEST(contains(refusal_of([] { std::ignore = find_model("mnist-cnn").graph({1, 64, 64, 1}); }),
+                      "do not fit"));
+  BOOST_TEST(
+      contains(refusal_of([] { std::ignore = find_model("mnist-cnn").graph({1, 4, 4, 1}); }), "too small"));
+  BOOST_TEST(find_model("resnet50").graph({1, 64, 80, 3}).classes() == 1000);
+}
+
+BOOST_FIXTURE_TEST_CASE(buffers_that_live_together_never_overlap, Dice) {
+  for (int round = 0; round < 200; ++round) {
+    std::vector<Lifetime> buffers(between(1, 40));
+    for (auto& buffer : buffers) {
+      const int first = between(0, 30);
+      buffer = {static_cast<size_t>(between(1, 100)), first, first + between(0, 10)};
+    }
+    const auto offsets = pack(buffers);
+    int overlaps = 0;
+    for (size_t a = 0; a < buffers.size(); ++a) {
+      for (size_t b = 0; b < a; ++b) {
+        const bool in_time = buffers[a].first <= buffers[b].last && buffers[b].first <= buffers[a].last;
+        overlaps +=
+            in_time && offsets[a] < offsets[b] + buffers[b].size && offsets[b] < offsets[a] + buffers[a].size
+                ? 1
+                : 0;
+      }
+    }
+    BOOST_TEST(overlaps == 0);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(gradients_reuse_the_memory_of_activations) {
+  const auto graph = graph_of("resnet50", 16);
+  const auto layout = lay_out_activations(graph, fuse(graph));
+  size_t values = 0;
+  for (const auto& [tensor, offset] : layout.values) values += graph.shape(tensor).size();
+  BOOST_TEST(layout.size < values);
+}
+
+BOOST_AUTO_TEST_CASE(steps_take_no_new_memory) {
+  const auto backend = kernels::make_cpu_backend(2);
+  Network network(find_model("resnet50").graph({2, 64, 64, 3}), *backend, 1);
+  Network::Totals totals{};
+  const auto step = [&] {
+    network.forward(kernels::Mode::training, totals);
+    network.backward([](size_t) {});
+  };
+  const auto page_faults = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+  };
+  mallopt(M_MMAP_THRESHOLD, 4096);  // so that a block of a page or more is a fault each time
+  step();
+  step();
+  const auto before = page_faults();
+  constexpr int kSteps = 10;
+  for (int count = 0; count < kSteps; ++count) step();
+  BOOST_TEST(page_faults() - before < kSteps);
+}
+
+BOOST_FIXTURE_TEST_CASE(weights_come_back_from_their_file, Scratch) {
+  const auto layout = lay_out_weights(graph_of("mnist-cnn"));
+  std::vector<float> saved(layout.size);
+  std::vector<float> loaded(layout.size);
+  initialize_weights(layout, 7, saved);
+  save_weights(folder / "w.h5", layout, saved, 0);
+  load_weights(folder / "w.h5", layout, loaded);
+  BOOST_TEST((loaded == saved));
+  BOOST_TEST(
+      contains(refusal_of([&] { check_weight_file(folder / "w.h5", lay_out_weights(graph_of("resnet50"))); }),
+               "conv1.weight has the shape [32, 1, 3, 3], where the model needs [64, 3, 7, 7]"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace tare::test
