@@ -15,11 +15,24 @@ struct NoLocks {
   static void apply(hid_t list) { H5Pset_file_locking(list, false, true); }
 };
 
+// Past eight, HDF5 would move them into a tree, which is slower to read.
+struct AttributesInHeader {
+  static void apply(hid_t list) { H5Pset_attr_phase_change(list, 32, 24); }
+};
+
 HighFive::FileAccessProps access_without_locks() {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // errors arrive as exceptions; HDF5 need not print them
   HighFive::FileAccessProps properties;
   properties.add(NoLocks{});
   return properties;
+}
+
+template <typename Value>
+const Value& required(const std::map<std::string, Value>& attributes, const std::string& name) {
+  const auto found = attributes.find(name);
+  if (found == attributes.end())
+    throw std::runtime_error(fmt::format("its attribute {} is missing or of another type", name));
+  return found->second;
 }
 
 }  // namespace
@@ -42,7 +55,9 @@ void write_hdf5(const std::filesystem::path& path, const std::function<void(High
   properties.add(HighFive::FileVersionBounds(H5F_LIBVER_V18, H5F_LIBVER_V18));
   publish(path, [&](const std::filesystem::path& draft) {
     try {
-      HighFive::File file(draft.string(), HighFive::File::Truncate, properties);
+      HighFive::FileCreateProps creation;
+      creation.add(AttributesInHeader{});
+      HighFive::File file(draft.string(), HighFive::File::Truncate, creation, properties);
       fill(file);
       file.flush();
     } catch (const HighFive::Exception& error) {
@@ -50,5 +65,39 @@ void write_hdf5(const std::filesystem::path& path, const std::function<void(High
     }
   });
 }
+
+Attributes::Attributes(const HighFive::File& file) {
+  const auto visit = [](hid_t owner, const char* name, const H5A_info_t* info, void* self) -> herr_t {
+    const hid_t attribute = H5Aopen(owner, name, H5P_DEFAULT);
+    const bool sound = static_cast<Attributes*>(self)->read(attribute, name, info->data_size);
+    return H5Aclose(attribute) >= 0 && sound ? 0 : -1;
+  };
+  if (H5Aiterate2(file.getId(), H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, visit, this) < 0) {
+    throw std::runtime_error("a damaged HDF5 file");
+  }
+}
+
+bool Attributes::read(hid_t attribute, const char* name, size_t bytes) {
+  constexpr size_t kHeapReference = 16;  // what a string of variable length takes in place
+  const hid_t type = H5Aget_type(attribute);
+  const auto kind = H5Tget_class(type);
+  herr_t status = 0;
+  if (kind == H5T_STRING && H5Tis_variable_str(type) > 0) {
+    char* text = nullptr;
+    if (bytes == kHeapReference) status = H5Aread(attribute, type, static_cast<void*>(&text));
+    if (text != nullptr) texts_[name] = text;
+    H5free_memory(text);
+  } else if (kind == H5T_STRING) {
+    auto& text = texts_[name].assign(bytes, '\0');
+    status = H5Aread(attribute, type, text.data());
+    text.resize(strnlen(text.data(), bytes));
+  } else if ((kind == H5T_INTEGER || kind == H5T_FLOAT) && bytes == H5Tget_size(type)) {
+    status = H5Aread(attribute, H5T_NATIVE_DOUBLE, &numbers_[name]);
+  }
+  return H5Tclose(type) >= 0 && status >= 0;
+}
+
+const std::string& Attributes::text(const std::string& name) const { return required(texts_, name); }
+double Attributes::number(const std::string& name) const { return required(numbers_, name); }
 
 }  // namespace tare::runlog

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 
 #include <highfive/highfive.hpp>
 
@@ -13,5 +14,25 @@ HighFive::File open_hdf5(const std::filesystem::path& path);
 
 // The file appears whole or not at all.
 void write_hdf5(const std::filesystem::path& path, const std::function<void(HighFive::File&)>& fill);
+
+// A file's own attributes that hold one number or one string, read in one pass. Asking HighFive for
+// each by name takes twice as long, which shows over thousands of files.
+class Attributes {
+ public:
+  explicit Attributes(const HighFive::File& file);
+
+  [[nodiscard]] bool has(const std::string& name) const {
+    return texts_.contains(name) || numbers_.contains(name);
+  }
+  // These throw std::runtime_error.
+  [[nodiscard]] const std::string& text(const std::string& name) const;
+  [[nodiscard]] double number(const std::string& name) const;
+
+ private:
+  bool read(hid_t attribute, const char* name, size_t bytes);
+
+  std::map<std::string, std::string> texts_;
+  std::map<std::string, double> numbers_;
+};
 
 }  // namespace tare::runlog

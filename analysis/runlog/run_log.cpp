@@ -17,26 +17,28 @@ namespace {
 
 constexpr std::string_view kFormatName = "tare-run";
 
+// Of fixed length, since HDF5's checksums do not cover the others.
+void write_text(HighFive::File& file, const std::string& name, std::string_view text) {
+  const HighFive::FixedLengthStringType type(text.size(), HighFive::StringPadding::NullPadded,
+                                             HighFive::CharacterSet::Utf8);
+  file.createAttribute(name, HighFive::DataSpace::Scalar(), type).write_raw(text.data(), type);
+}
+
 // A map is one JSON attribute, not an attribute an entry: reading costs about the same for each
 // attribute, whatever its size, and a report may read thousands of logs.
 void write_json(HighFive::File& file, const std::string& name, const nlohmann::json& value) {
-  file.createAttribute(name, value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  write_text(file, name, value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 template <typename Value>
-Value attribute(const HighFive::File& file, const std::string& name) {
-  return file.getAttribute(name).read<Value>();
-}
-
-template <typename Value>
-Value json_attribute(const HighFive::File& file, const std::string& name) {
-  return nlohmann::json::parse(attribute<std::string>(file, name)).get<Value>();
+Value json_attribute(const Attributes& attributes, const std::string& name) {
+  return nlohmann::json::parse(attributes.text(name)).get<Value>();
 }
 
 void write_summary(HighFive::File& file, const Summary& summary) {
-  file.createAttribute("format", std::string(kFormatName));
+  write_text(file, "format", kFormatName);
   file.createAttribute("format_version", kFormatVersion);
-  file.createAttribute("runtime", summary.runtime);
+  write_text(file, "runtime", summary.runtime);
   file.createAttribute("ranks", summary.ranks);
   file.createAttribute("images_per_second", summary.images_per_second);
   if (summary.startup_s) file.createAttribute("startup_s", *summary.startup_s);
@@ -47,20 +49,21 @@ void write_summary(HighFive::File& file, const Summary& summary) {
 }
 
 Summary summary_of(const HighFive::File& file) {
-  if (!file.hasAttribute("format") || attribute<std::string>(file, "format") != kFormatName) {
+  const Attributes root(file);
+  if (!root.has("format") || root.text("format") != kFormatName) {
     throw std::runtime_error("an HDF5 file, but not a tare run log");
   }
-  if (const int version = attribute<int>(file, "format_version"); version > kFormatVersion) {
+  if (const double version = root.number("format_version"); version > kFormatVersion) {
     throw std::runtime_error(fmt::format("a run log of format {}, which needs a newer tare", version));
   }
-  Summary summary{.runtime = attribute<std::string>(file, "runtime"),
-                  .ranks = attribute<int>(file, "ranks"),
-                  .images_per_second = attribute<double>(file, "images_per_second"),
-                  .factors = json_attribute<Labels>(file, "factors"),
-                  .figures = json_attribute<Figures>(file, "figures"),
-                  .provenance = json_attribute<Labels>(file, "provenance")};
-  if (file.hasAttribute("startup_s")) summary.startup_s = attribute<double>(file, "startup_s");
-  if (file.hasAttribute("design")) summary.design = json_attribute<Design>(file, "design");
+  Summary summary{.runtime = root.text("runtime"),
+                  .ranks = static_cast<int>(root.number("ranks")),
+                  .images_per_second = root.number("images_per_second"),
+                  .factors = json_attribute<Labels>(root, "factors"),
+                  .figures = json_attribute<Figures>(root, "figures"),
+                  .provenance = json_attribute<Labels>(root, "provenance")};
+  if (root.has("startup_s")) summary.startup_s = root.number("startup_s");
+  if (root.has("design")) summary.design = json_attribute<Design>(root, "design");
   if (!std::isfinite(summary.images_per_second) || summary.images_per_second <= 0 || summary.ranks < 1 ||
       !std::isfinite(summary.startup_s.value_or(0))) {
     throw std::runtime_error(fmt::format("a run log with impossible figures ({} images/s on {} ranks)",
@@ -70,9 +73,10 @@ Summary summary_of(const HighFive::File& file) {
 }
 
 RunLog log_of(const HighFive::File& file) {
+  const Attributes root(file);
   RunLog log{.summary = summary_of(file),
-             .startup_phases = json_attribute<Figures>(file, "startup_phases"),
-             .library_hashes = json_attribute<Labels>(file, "library_hashes")};
+             .startup_phases = json_attribute<Figures>(root, "startup_phases"),
+             .library_hashes = json_attribute<Labels>(root, "library_hashes")};
   const auto steps = file.getGroup("steps");
   log.warmup_steps = steps.getAttribute("warmup").read<int>();
   for (const auto& name : steps.listObjectNames()) steps.getDataSet(name).read(log.steps[name]);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/files.hpp"
@@ -54,13 +55,12 @@ class Loader {
   }
 
  private:
-  // A file may be named twice, or be reached through a link. A pipe has no canonical path.
+  // A file may be named twice, or be reached through a link.
   bool is_new(const fs::path& path) {
-    std::error_code unresolved;
-    const auto real = fs::canonical(path, unresolved);
+    struct stat status{};
     if (seen_.size() >= kMostFiles)
       throw std::invalid_argument(fmt::format("more than {} files", kMostFiles));
-    return seen_.insert(unresolved ? path : real).second;
+    return stat(path.c_str(), &status) != 0 || seen_.emplace(status.st_dev, status.st_ino).second;
   }
 
   // `relative` is the folder's path below the one that the user named, up to a results folder.
@@ -128,7 +128,7 @@ class Loader {
 
   Collector collector_;
   std::optional<PathPattern> pattern_;
-  std::set<fs::path> seen_;
+  std::set<std::pair<dev_t, ino_t>> seen_;
   std::vector<SourceFile> logs_;
   std::vector<fs::path> rosters_;
 };

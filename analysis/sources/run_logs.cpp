@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/runlog/many_logs.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "analysis/sources/sources.hpp"
 
@@ -25,9 +26,14 @@ std::vector<Log> read_each_once(const std::vector<SourceFile>& files, Collector&
   std::vector<Log> logs;
   logs.reserve(files.size());
   std::map<std::string, const SourceFile*> originals;
-  for (const auto& file : files) {
+  std::vector<std::filesystem::path> paths(files.size());
+  std::ranges::transform(files, paths.begin(), &SourceFile::path);
+  auto readings = runlog::read_summaries(paths);
+  for (auto reading = readings.begin(); const auto& file : files) {
+    auto& [summary, fault] = *reading++;
     try {
-      Log log{&file, runlog::read_summary(file.path)};
+      if (!fault.empty()) throw std::runtime_error(fault);
+      Log log{&file, std::move(summary)};
       const auto& design = log.summary.design;
       const auto identity =
           design ? fmt::format("{} {} {} {} {}", design->study, design->cell, design->block, design->attempt,

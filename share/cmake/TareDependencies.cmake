@@ -14,7 +14,7 @@ else()
   find_package(MPI REQUIRED COMPONENTS CXX)
 endif()
 
-find_package(Boost REQUIRED CONFIG COMPONENTS unit_test_framework)
+find_package(Boost REQUIRED CONFIG COMPONENTS serialization unit_test_framework)
 find_package(CLI11 REQUIRED)
 find_package(dnnl 3 REQUIRED)
 find_package(fmt REQUIRED)

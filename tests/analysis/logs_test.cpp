@@ -1,6 +1,7 @@
 #include "analysis/runlog/figures.hpp"
 #include "analysis/runlog/files.hpp"
 #include "analysis/runlog/hdf5_file.hpp"
+#include "analysis/runlog/many_logs.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "tests/analysis/reports.hpp"
 
@@ -82,18 +83,26 @@ BOOST_AUTO_TEST_CASE(bad_files_are_excluded_and_the_rest_is_reported) {
   BOOST_TEST(tare({"report", folder, "--fail-on", "faster"}).status == 1);
 }
 
-BOOST_AUTO_TEST_CASE(a_flipped_byte_never_changes_the_figure) {
-  runlog::write(folder / "sound.h5", example_log("native", 1, 123.456));
+BOOST_AUTO_TEST_CASE(a_flipped_bit_is_noticed_or_harmless) {
+  const auto log = example_log("native", 1, 123.456);
+  runlog::write(folder / "sound.h5", log);
   const auto sound = runlog::read_text(folder / "sound.h5");
-  for (size_t place = 0; place < 1200; place += 3) {
+  std::vector<fs::path> files;
+  for (size_t place = 0; place < sound.size(); place += 7) {
     auto bytes = sound;
     bytes[place] ^= 0x10;
-    try {
-      BOOST_TEST(runlog::read_summary(write("flipped.h5", bytes)).images_per_second == 123.456);
-    } catch (const std::runtime_error& error) {
-      BOOST_TEST(!std::string(error.what()).empty());
-    }
+    files.push_back(write(fmt::format("{}.h5", place), bytes));
   }
+  const auto readings = runlog::read_summaries(files);
+  BOOST_TEST_REQUIRE(readings.size() == files.size());
+  size_t noticed = 0;
+  for (const auto& [summary, error] : readings) {
+    noticed += error.empty() ? 0 : 1;
+    if (!error.empty()) continue;
+    BOOST_TEST((summary.images_per_second == 123.456 && summary.runtime == "native" &&
+                summary.factors == log.summary.factors));
+  }
+  BOOST_TEST(noticed > 100U);
 }
 
 BOOST_AUTO_TEST_CASE(runs_pair_only_within_a_study_and_an_attempt) {

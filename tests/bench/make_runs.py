@@ -34,9 +34,12 @@ def make_logs(rates, folder):
         with h5py.File(shutil.copy(original, path), "r+") as log:
             factors = json.loads(log.attrs["factors"]) | {"batch_size": cell}
             log.attrs.update(
-                runtime=runtime, images_per_second=rate, startup_s=500 / rate, factors=json.dumps(factors)
+                runtime=np.bytes_(runtime),
+                images_per_second=rate,
+                startup_s=500 / rate,
+                factors=np.bytes_(json.dumps(factors)),
             )
-            log.attrs["design"] = json.dumps(design | {"wave": 1, "margin_pct": 2, "differs": []})
+            log.attrs["design"] = np.bytes_(json.dumps(design | {"wave": 1, "margin_pct": 2, "differs": []}))
 
 
 def make_table(rates, file):

@@ -16,7 +16,9 @@ def read_logs(folder):
     for path in folder.glob("runs/*/*/*/*.h5"):
         with h5py.File(path) as log:
             labels = json.loads(log.attrs["factors"]) | json.loads(log.attrs["design"])
-            rows.append(labels | {"runtime": log.attrs["runtime"], "rate": log.attrs["images_per_second"]})
+            rows.append(
+                labels | {"runtime": log.attrs["runtime"].decode(), "rate": log.attrs["images_per_second"]}
+            )
     return pd.DataFrame(rows).sort_values("block")
 
 

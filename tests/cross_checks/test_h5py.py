@@ -15,7 +15,7 @@ class RunLogs(InFolder):
         rates, startups, medians = ({"native": {}, "again": {}} for _ in range(3))
         for path in results.glob("runs/*/*/*/*.h5"):
             with h5py.File(path) as log:
-                self.assertEqual((log.attrs["format"], log.attrs["format_version"]), ("tare-run", 1))
+                self.assertEqual((log.attrs["format"], log.attrs["format_version"]), (b"tare-run", 1))
                 self.assertEqual(len(log["ranks/host"].asstr()[:]), 2)
                 steps = log["steps"]
                 phases = sum(
@@ -23,7 +23,7 @@ class RunLogs(InFolder):
                 )
                 np.testing.assert_allclose(phases, steps["total"][:])
                 timed = steps["total"][:, steps.attrs["warmup"] :]
-                arm, block = log.attrs["runtime"], json.loads(log.attrs["design"])["block"]
+                arm, block = log.attrs["runtime"].decode(), json.loads(log.attrs["design"])["block"]
                 images = int(json.loads(log.attrs["factors"])["batch_size"]) * timed.size
                 rates[arm][block] = np.log(images / timed.sum(axis=1).max())
                 startups[arm][block] = log.attrs["startup_s"]

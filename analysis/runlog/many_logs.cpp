@@ -1,0 +1,116 @@
+#include "analysis/runlog/many_logs.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <fstream>
+#include <system_error>
+#include <thread>
+
+#include <boost/archive/binary_iarchive.hpp>
+#include <boost/archive/binary_oarchive.hpp>
+#include <boost/serialization/map.hpp>
+#include <boost/serialization/optional.hpp>
+#include <boost/serialization/string.hpp>
+#include <boost/serialization/vector.hpp>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace tare::runlog {
+
+template <typename Archive>
+void serialize(Archive& archive, Design& design, unsigned /*version*/) {
+  auto& [study, name, cell, attempt, block, position, wave, margin_pct, differs] = design;
+  archive & study & name & cell & attempt & block & position & wave & margin_pct & differs;
+}
+
+template <typename Archive>
+void serialize(Archive& archive, Reading& reading, unsigned /*version*/) {
+  auto& [runtime, ranks, images_per_second, startup_s, factors, design, figures, provenance] =
+      reading.summary;
+  archive & runtime & ranks & images_per_second & startup_s & factors & design & figures & provenance &
+      reading.error;
+}
+
+namespace {
+
+using Files = std::span<const std::filesystem::path>;
+
+// A process that reads some files in turn, and leaves each reading in a file in memory.
+class Worker {
+ public:
+  explicit Worker(Files files)
+      : files_(files), results_(memfd_create("readings", MFD_CLOEXEC)), process_(fork()) {
+    if (results_ < 0 || process_ < 0)
+      throw std::system_error(errno, std::generic_category(), "cannot start a reader");
+    if (process_ == 0) work();
+  }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { close(results_); }
+
+  // Returns the files that it did not get to.
+  Files collect(std::vector<Reading>& readings) const {
+    waitpid(process_, nullptr, 0);
+    std::ifstream stream(results_path(), std::ios::binary);
+    boost::archive::binary_iarchive archive(stream, kArchiveFlags);
+    size_t count = 0;
+    for (; stream.peek() != EOF; ++count) archive >> readings.emplace_back();
+    if (count == files_.size()) return {};
+    readings.push_back({.error = "so damaged that the HDF5 library fails on it"});
+    return files_.subspan(count + 1);
+  }
+
+ private:
+  static constexpr unsigned kArchiveFlags = boost::archive::no_header | boost::archive::no_codecvt;
+
+  [[nodiscard]] std::string results_path() const { return fmt::format("/proc/self/fd/{}", results_); }
+
+  [[noreturn]] void work() const noexcept {
+    std::ofstream stream(results_path(), std::ios::binary);
+    boost::archive::binary_oarchive archive(stream, kArchiveFlags);
+    for (const auto& file : files_) {
+      // Of processor time, so that a slow file system is waited for.
+      const itimerval limit{.it_value = {.tv_sec = 2}};
+      setitimer(ITIMER_VIRTUAL, &limit, nullptr);
+      Reading reading;
+      try {
+        reading.summary = read_summary(file);
+      } catch (const std::exception& error) {
+        reading.error = error.what();
+      }
+      archive << reading;
+      stream.flush();
+    }
+    _exit(0);
+  }
+
+  Files files_;
+  int results_;
+  pid_t process_;
+};
+
+}  // namespace
+
+std::vector<Reading> read_summaries(Files files) {
+  constexpr size_t kFilesWorthAWorker = 100;
+  constexpr size_t kMostWorkers = 8;  // a login node is shared
+  const size_t count = std::min({(files.size() + kFilesWorthAWorker - 1) / kFilesWorthAWorker, kMostWorkers,
+                                 size_t{std::max(std::thread::hardware_concurrency(), 1U)}});
+  std::vector<std::unique_ptr<Worker>> workers;
+  for (size_t index = 0; index < count; ++index) {
+    const size_t first = files.size() * index / count;
+    workers.push_back(
+        std::make_unique<Worker>(files.subspan(first, files.size() * (index + 1) / count - first)));
+  }
+  std::vector<Reading> readings;
+  readings.reserve(files.size());
+  for (const auto& worker : workers) {
+    for (auto left = worker->collect(readings); !left.empty();) left = Worker(left).collect(readings);
+  }
+  return readings;
+}
+
+}  // namespace tare::runlog
