@@ -108,6 +108,21 @@ std::string caption_of(const Table& table, const Choice& choice) {
   return caption;
 }
 
+// A note names its place in the row, unless it holds for all.
+std::vector<std::string> merged_notes(const Table& table, const Indexes& across,
+                                      const std::map<Key, const Row*>& sources) {
+  std::vector<std::string> notes;
+  for (const auto& [place, source] : sources) {
+    for (const auto& note : source->notes) {
+      const bool everywhere = std::ranges::all_of(
+          sources, [&](const auto& other) { return std::ranges::count(other.second->notes, note) > 0; });
+      const auto text = everywhere ? note : fmt::format("{}: {}", describe(table, across, place), note);
+      if (std::ranges::count(notes, text) == 0) notes.push_back(text);
+    }
+  }
+  return notes;
+}
+
 }  // namespace
 
 Table reshape(const Table& table, const std::vector<std::string>& rows,
@@ -138,15 +153,8 @@ Table reshape(const Table& table, const std::vector<std::string>& rows,
       const Row* source = sources.contains(place) ? sources.at(place) : nullptr;
       for (const size_t index : choice.figures)
         row.cells.push_back(source != nullptr ? source->cells[index] : Cell{});
-      if (source == nullptr) continue;
-      for (const auto& note : source->notes) {
-        const bool everywhere = std::ranges::all_of(
-            sources, [&](const auto& other) { return std::ranges::count(other.second->notes, note) > 0; });
-        const auto text =
-            everywhere ? note : fmt::format("{}: {}", describe(table, choice.across, place), note);
-        if (std::ranges::count(row.notes, text) == 0) row.notes.push_back(text);
-      }
     }
+    row.notes = merged_notes(table, choice.across, sources);
   }
   return result;
 }

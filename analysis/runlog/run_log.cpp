@@ -15,10 +15,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Design, study, name, cell, attempt, block, po
 
 namespace {
 
-constexpr std::string_view kFormatName = "tare-run";
+constexpr const char* kFormatName = "tare-run";
 
 // Of fixed length, since HDF5's checksums do not cover the others.
-void write_text(HighFive::File& file, const std::string& name, std::string_view text) {
+void write_text(HighFive::File& file, const std::string& name, const std::string& text) {
   const HighFive::FixedLengthStringType type(text.size(), HighFive::StringPadding::NullPadded,
                                              HighFive::CharacterSet::Utf8);
   file.createAttribute(name, HighFive::DataSpace::Scalar(), type).write_raw(text.data(), type);

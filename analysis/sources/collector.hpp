@@ -16,6 +16,7 @@ class Collector {
 
   // An outside source's column, spelt as the query spells it.
   [[nodiscard]] std::string column(std::string_view name) const;
+  [[nodiscard]] bool is_grouping(const std::string& column) const;
   // Whether its value can change where a run goes.
   [[nodiscard]] bool needs(const std::string& column) const;
   void saw_column(const std::string& column) { columns_.insert(column); }
@@ -36,7 +37,6 @@ class Collector {
   Measurements finish();
 
  private:
-  [[nodiscard]] bool is_grouping(const std::string& column) const;
   bool is_selected(const Labels& labels);
   void check_query() const;
   [[nodiscard]] std::vector<std::string> group_columns() const;

@@ -137,8 +137,10 @@ class TableReader {
     for (const auto& [name, text] : file_->labels) result[collector_->column(name)] = text;
     for (const auto& [index, name] : labels_) {
       auto text = records_.unquoted(index);
-      if (name == query.compare && text.empty())
-        refuse(*file_, records_, fmt::format("its {} is empty", name));
+      // As below a merged cell. Such rows would be pooled, whatever they belong to.
+      if (text.empty() && collector_->is_grouping(name)) {
+        refuse(*file_, records_, fmt::format("its {} is empty. Each row needs its own labels", name));
+      }
       if (name == query.scale) {
         const double number = read_decimal(text, mark_).value_or(to_number(text).value_or(0));
         if (number <= 0)

@@ -105,7 +105,7 @@ void check_warm_up(const Side& side, double margin_pct, Findings& findings) {
 std::vector<double> times_of(const Side& side) {
   std::vector<double> times;
   for (const auto& run : side.runs) {
-    if (run.details->unix_time) times.push_back(*run.details->unix_time);
+    if (const auto time = run.details->unix_time) times.push_back(*time);
   }
   return times;
 }
@@ -128,8 +128,8 @@ void check_position(const Contrast& contrast, const Side& arm, const Side& basel
   std::map<int, double> places_later;
   for (const Side* side : {&arm, &baseline}) {
     for (const auto& run : side->runs) {
-      if (run.details->design)
-        places_later[run.block] += (side == &arm ? 1 : -1) * run.details->design->position;
+      const auto& design = run.details->design;
+      if (design) places_later[run.block] += (side == &arm ? 1 : -1) * design->position;
     }
   }
   std::vector<double> places;

@@ -16,7 +16,7 @@ template <typename Gradient>
 TARE_ELEMENT void write_gradient(const Tensor& input, size_t start, size_t count, Gradient gradient) {
   if (input.gradient == nullptr) return;
   float* target = input.gradient + start;
-  if (input.accumulate) {
+  if (input.accumulate) {  // NOLINT(bugprone-branch-clone): it cannot see into OpenMP loops
 #pragma omp simd
     for (size_t index = 0; index < count; ++index) target[index] += gradient(index);
   } else {

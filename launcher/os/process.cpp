@@ -65,7 +65,7 @@ std::string variable(const char* name) {
 
 std::optional<fs::path> find_program(const std::string& name) {
   for (const auto& folder : split(name.find('/') == std::string::npos ? variable("PATH") : ".", ":")) {
-    const auto path = fs::absolute(fs::path(folder) / name).lexically_normal();
+    auto path = fs::absolute(fs::path(folder) / name).lexically_normal();
     if (access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path)) return path;
   }
   return std::nullopt;

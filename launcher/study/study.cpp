@@ -185,10 +185,11 @@ toml::table parse(const fs::path& path, StudyFile& file) {
 
 }  // namespace
 
-void StudyFile::refuse(std::string key, std::string_view reason) const {
-  const auto named = key.empty() ? "" : key + ": ";
-  while (!places.contains(key)) key.erase(key.rfind('.') == std::string::npos ? 0 : key.rfind('.'));
-  throw std::invalid_argument(fmt::format("{}: {}{}", places.at(key), named, reason));
+void StudyFile::refuse(const std::string& key, std::string_view reason) const {
+  auto known = key;
+  while (!places.contains(known)) known.resize(known.find('.') == std::string::npos ? 0 : known.rfind('.'));
+  throw std::invalid_argument(
+      fmt::format("{}: {}{}{}", places.at(known), key, key.empty() ? "" : ": ", reason));
 }
 
 StudyFile read_study(const fs::path& path, const std::map<std::string, std::string>& workload_options) {

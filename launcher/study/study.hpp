@@ -59,7 +59,7 @@ struct StudyFile {
   std::map<std::string, std::string> places;
 
   // Throws std::invalid_argument, naming the place of `key` or else of the table around it.
-  [[noreturn]] void refuse(std::string key, std::string_view reason) const;
+  [[noreturn]] void refuse(const std::string& key, std::string_view reason) const;
 };
 
 // `workload_options` gives each key of [workload] its type: "integer", "number", "text" or "flag".

@@ -6,7 +6,7 @@ namespace tare::test {
 namespace {
 
 fs::path outside_data() {
-  const auto folder = launcher::variable("TARE_OUTSIDE_DATA");
+  auto folder = launcher::variable("TARE_OUTSIDE_DATA");
   if (folder.empty()) skip("TARE_OUTSIDE_DATA does not name a folder with the 2019 study's logs");
   return folder;
 }

@@ -10,7 +10,8 @@ from tests.cross_checks.common import InFolder, report
 class RunLogs(InFolder):
     def test_a_report_can_be_redone_from_the_steps(self):
         results = self.run_study(
-            "[workload]\nbatch_size = 8\nwarmup = 2\nsteps = 12\n[scale]\nranks_per_node = 2\n[design]\nrepeats = 3"
+            "[workload]\nbatch_size = 8\nwarmup = 2\nsteps = 12\n"
+            "[scale]\nranks_per_node = 2\n[design]\nrepeats = 3"
         )
         rates, startups, medians = ({"native": {}, "again": {}} for _ in range(3))
         for path in results.glob("runs/*/*/*/*.h5"):

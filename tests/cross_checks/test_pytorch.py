@@ -54,9 +54,8 @@ class Updates(InFolder):
             return float((flat(state, names) - flat(exact, names)).norm() / update.norm())
 
         parameters = [name for name, _ in self.model.named_parameters()]
-        print(
-            f"\n{self.name} {optimizer}: off by {error(ours, parameters):.2g}, PyTorch by {error(single, parameters):.2g}"
-        )
+        for who, state in (("tare", ours), ("PyTorch in float32", single)):
+            print(f"{self.name}, {optimizer}: {who} is off by {error(state, parameters):.2g}")
         for names in [parameters, *([name] for name in exact)]:
             self.assertLessEqual(error(ours, names), max(0.01, 10 * error(single, names)), names[0])
 

@@ -85,7 +85,8 @@ class Rendering(InFolder):
         page = self.folder / "report.html"
         run("tare", "report", *source, "-o", page)
         self.assertNotRegex(page.read_text(), r'(src|href)="(?!data:)')
-        probe = "<script>onload = () => document.title = [...document.images].map(i => i.naturalWidth > 0)</script>"
+        loaded = "[...document.images].map(image => image.naturalWidth > 0)"
+        probe = f"<script>onload = () => document.title = {loaded}</script>"
         page.write_text(page.read_text().replace("</body>", probe + "</body>"))
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         options = [

@@ -35,7 +35,7 @@ void slide(Shape input, Window window, Visit visit) {
       const int column = pixel % output.width * window.stride - window.pad_width + place % window.width;
       if (row < 0 || row >= input.height || column < 0 || column >= input.width) continue;
       visit(static_cast<size_t>(pixel), static_cast<size_t>(place),
-            static_cast<size_t>((image * input.height + row) * input.width + column));
+            (static_cast<size_t>(image) * input.height + row) * input.width + column);
     }
   }
 }

@@ -9,6 +9,26 @@ namespace tare::test {
 
 using namespace launcher;
 
+namespace {
+
+using Planned = std::multiset<std::pair<const Cell*, int>>;
+
+// Allocations past their time, and blocks of another shape or of a cell that is there already.
+int count_faults(const Job& job, Planned& planned) {
+  int faults = 0;
+  for (const auto& allocation : job.allocations) {
+    std::set<const Cell*> here;
+    for (const auto& [cell, number] : allocation.blocks) {
+      faults += here.insert(cell).second && cell->shape == job.shape ? 0 : 1;
+      planned.emplace(cell, number);
+    }
+    faults += allocation.seconds <= job.time_limit ? 0 : 1;
+  }
+  return faults;
+}
+
+}  // namespace
+
 BOOST_FIXTURE_TEST_SUITE(plan_test, Dice)
 
 BOOST_AUTO_TEST_CASE(orders_balance_places_and_neighbours) {
@@ -78,19 +98,12 @@ BOOST_AUTO_TEST_CASE(allocations_hold_each_block_once_and_fit_their_time) {
       estimates[cell.id] = between(1, 30);
       for (int number = 1; number <= study.repeats; ++number) blocks.push_back({&cell, number});
     }
-    std::multiset<std::pair<const Cell*, int>> planned;
+    Planned planned;
     int faults = 0;
     for (const Job& job : plan_jobs(study, blocks, estimates, 7200)) {
       BOOST_TEST(job.allocations.size() <= 1000U);
       BOOST_TEST(job.time_limit <= 7200);
-      for (const auto& allocation : job.allocations) {
-        std::set<const Cell*> here;
-        for (const auto& [cell, number] : allocation.blocks) {
-          faults += here.insert(cell).second && cell->shape == job.shape ? 0 : 1;
-          planned.emplace(cell, number);
-        }
-        faults += allocation.seconds <= job.time_limit ? 0 : 1;
-      }
+      faults += count_faults(job, planned);
     }
     BOOST_TEST(faults == 0);
     BOOST_TEST(planned.size() == blocks.size());

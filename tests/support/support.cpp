@@ -72,7 +72,7 @@ assertion_result succeeded(const Outcome& outcome) {
 
 assertion_result refused(const Outcome& outcome, std::string_view part) {
   return explained(
-      outcome.status == 2 && outcome.output.empty() && contains(outcome.errors, part),
+      outcome.status == 2 && outcome.output.empty() && outcome.errors.find(part) != std::string::npos,
       fmt::format("wanted '{}', got status {}\n{}{}", part, outcome.status, outcome.output, outcome.errors));
 }
 

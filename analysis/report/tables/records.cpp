@@ -15,20 +15,26 @@ Table of_omissions(Table table, const std::vector<Omission>& omissions) {
   return table;
 }
 
+// The values of each item, by arm.
+using Items = std::map<std::string, std::map<std::string, std::set<std::string>>>;
+
+void gather(const Labels& provenance, const std::string& arm, Items& items) {
+  for (const auto& [item, value] : provenance) {
+    if (value.empty() || item == "slowest_host") continue;
+    for (auto& one : item == "host" ? split(value, ", ") : std::vector{value})
+      items[item][arm].insert(std::move(one));
+  }
+}
+
 }  // namespace
 
 Table provenance_table(const Analysis& analysis) {
-  std::map<std::string, std::map<std::string, std::set<std::string>>> items;
+  Items items;
   std::set<std::string> arms;
   for (const auto& [labels, samples] : analysis.measurements.series) {
     const auto& arm = *arms.insert(label(labels, analysis.grouping.compare)).first;
     for (const auto& sample : samples) {
-      if (sample.details == nullptr) continue;
-      for (const auto& [item, value] : sample.details->provenance) {
-        if (value.empty() || item == "slowest_host") continue;
-        for (auto& one : item == "host" ? split(value, ", ") : std::vector{value})
-          items[item][arm].insert(std::move(one));
-      }
+      if (sample.details != nullptr) gather(sample.details->provenance, arm, items);
     }
   }
   Table table{.name = "provenance",
