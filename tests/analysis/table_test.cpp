@@ -58,6 +58,8 @@ BOOST_AUTO_TEST_CASE(what_is_wrong_or_ambiguous_is_named) {
       {"runtime,seconds\ncaf\xe9,5\n", "not UTF-8"},
       {"", "is empty"}};
   for (const auto& [text, message] : cases) BOOST_TEST(refused(attempt(text), message));
+  BOOST_TEST(refused(attempt("model,runtime,seconds\na,native,1\n,box,2\n", {"--by", "model"}),
+                     "runs.csv:3: its model is empty"));
   BOOST_TEST(
       refused(attempt(start, {"--by", "modle"}), "no column 'modle'. The columns are runtime, seconds"));
   BOOST_TEST(
