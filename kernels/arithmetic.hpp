@@ -69,6 +69,23 @@ TARE_ELEMENT void update_element(const UpdateRule& rule, const UpdateBuffers& bu
   buffers.values[index] -= rule.rate * direction;
 }
 
+// SplitMix64's output function, and the step between its states.
+inline constexpr uint64_t kRandomStep = 0x9e3779b97f4a7c15;
+TARE_ELEMENT uint64_t mix_bits(uint64_t bits) {
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+// In [0, 1).
+TARE_ELEMENT float unit_of(uint64_t bits) { return static_cast<float>(bits >> 40) * 0x1p-24F; }
+
+// Zero, or what keeps the mean as it is. Steps count from 1.
+TARE_ELEMENT float dropout_factor(float probability, uint64_t seed, uint64_t step, uint64_t element) {
+  const uint64_t bits = mix_bits(mix_bits(seed + step * kRandomStep) + element * kRandomStep);
+  return unit_of(bits) < probability ? 0 : 1 / (1 - probability);
+}
+
 // One image's softmax. Its loss is log_sum - logits[label].
 struct Softmax {
   float log_sum;

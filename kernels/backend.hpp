@@ -11,7 +11,24 @@
 
 namespace tare::kernels {
 
-enum class Mode : uint8_t { training, inference };
+enum class Mode : uint8_t {
+  training,
+  inference,
+  replay,  // of a normalisation: writes the last training pass's output again, and changes nothing else
+};
+
+// Of the factors in convolutions and dense layers, at the least. Sums, weights and activations are float32.
+enum class Precision : uint8_t { fp32, bf16 };
+
+// The algorithm for each computation, by a name that holds its shape.
+using Choices = std::map<std::string, std::string>;
+
+struct BackendOptions {
+  int threads = 1;
+  Precision precision = Precision::fp32;
+  Choices choices;       // to replay; the name "*" stands for all others
+  bool measure = false;  // where there is no choice to replay. Otherwise a fixed rule decides
+};
 
 class Kernel {
  public:
@@ -56,6 +73,10 @@ class Backend {
   virtual std::span<float> lend(float* device, size_t count) = 0;
   virtual void take_back(float* device, size_t count) = 0;
 
+  // Those that `compile` has made or replayed.
+  [[nodiscard]] virtual Choices choices() const = 0;
+  // Of float32 multiply-adds, each counting as two.
+  virtual double measure_peak_flops() = 0;
   // The device's and libraries' names and versions, for the run log.
   [[nodiscard]] virtual std::map<std::string, std::string> describe() const = 0;
 
@@ -63,6 +84,7 @@ class Backend {
   virtual void* allocate_bytes(size_t bytes) = 0;
 };
 
-std::unique_ptr<Backend> make_cpu_backend(int threads);
+// Throws std::invalid_argument for a precision that this processor lacks.
+std::unique_ptr<Backend> make_cpu_backend(const BackendOptions& options);
 
 }  // namespace tare::kernels

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <variant>
+#include <vector>
 
 // The fused layers that a back end implements. Pointers are into the back end's memory, and stay
 // the same from step to step.
@@ -65,7 +66,6 @@ struct Convolution {
 // Batch normalisation, plus an optional residual, then an optional ReLU.
 // Backward reads the input, and with both `residual` and `relu` the output.
 struct Normalization {
-  static constexpr float kEpsilon = 1e-5F;
   static constexpr float kMomentum = 0.1F;
 
   Tensor input;
@@ -76,6 +76,7 @@ struct Normalization {
   float* running_mean = nullptr;
   float* running_variance = nullptr;
   bool relu = false;
+  float epsilon = 1e-5F;
 };
 
 // Of equal values the first wins.
@@ -86,10 +87,26 @@ struct MaxPool {
   bool relu = false;
 };
 
-// The mean of each channel over a whole image.
-struct GlobalAveragePool {
+// Padding counts as zeros.
+struct AveragePool {
   Tensor input;
   Tensor output;
+  Window window;
+};
+
+// Along the channels.
+struct Concatenation {
+  std::vector<Tensor> inputs;
+  Tensor output;
+};
+
+// Each training pass draws a new mask, by `dropout_factor`.
+struct Dropout {
+  Tensor input;
+  Tensor output;
+  float probability = 0;
+  uint64_t seed = 0;
+  uint64_t first_element = 0;  // in the batch of all ranks
 };
 
 // Softmax and cross-entropy. Images with a negative label are padding, and count for nothing.
@@ -101,6 +118,7 @@ struct Loss {
   float gradient_scale = 1;
 };
 
-using Operation = std::variant<Convolution, Normalization, MaxPool, GlobalAveragePool, Loss>;
+using Operation =
+    std::variant<Convolution, Normalization, MaxPool, AveragePool, Concatenation, Dropout, Loss>;
 
 }  // namespace tare::kernels

@@ -1,9 +1,9 @@
 add_library(tare_trainer STATIC
   data/dataset.cpp data/hdf5.cpp data/idx.cpp data/loader.cpp data/synthetic.cpp
   exchange/allreduce.cpp exchange/world.cpp
-  model/activation_layout.cpp model/fusion.cpp model/graph.cpp model/models.cpp model/network.cpp
-  model/weight_file.cpp model/weight_layout.cpp
-  dry_run.cpp options.cpp provenance.cpp record.cpp training.cpp workload.cpp)
+  model/activation_layout.cpp model/fusion.cpp model/graph.cpp model/inception.cpp model/models.cpp
+  model/network.cpp model/weight_file.cpp model/weight_layout.cpp
+  dry_run.cpp kernel_file.cpp options.cpp profile.cpp provenance.cpp record.cpp training.cpp workload.cpp)
 target_link_libraries(tare_trainer
   PUBLIC tare_kernels tare_runlog
   PRIVATE CLI11::CLI11 MPI::MPI_CXX Threads::Threads ZLIB::ZLIB)

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "trainer/dry_run.hpp"
+#include "trainer/kernel_file.hpp"
+#include "trainer/profile.hpp"
 #include "trainer/provenance.hpp"
 #include "trainer/record.hpp"
 
@@ -70,13 +72,20 @@ void train(const Options& options) {
   const auto workload = resolve_workload(options, world.rank(), world.size());
   startup["data_s"] = stopwatch.lap();
   const int threads = options.threads.value_or(allowed_cpus().size());
-  const auto backend = kernels::make_cpu_backend(threads);
+  const KernelFile kernel_file(options.kernels);
+  const auto backend = kernels::make_cpu_backend(
+      {.threads = threads,
+       .precision = options.precision == "bf16" ? kernels::Precision::bf16 : kernels::Precision::fp32,
+       .choices = kernel_file.choices(),
+       .measure = kernel_file.is_new()});
   Training training(workload, world, *backend);
+  if (world.rank() == 0) kernel_file.settle(backend->choices());
+  const auto profile = options.profile ? backend->timeline(profile_marks(workload)) : nullptr;
   startup["model_s"] = stopwatch.lap();
   auto loader = training.load();
   startup["data_s"] += stopwatch.lap();
 
-  const auto steps = training.train(*loader);
+  const auto steps = training.train(*loader, profile.get());
   loader.reset();  // HDF5 serves one thread at a time
   if (world.rank() == 0 && !options.save.empty()) training.save(options.save);
   runlog::Figures evaluation;
@@ -84,11 +93,14 @@ void train(const Options& options) {
 
   auto observed = backend->describe();
   observed["threads"] = std::to_string(threads);
+  observed["kernel_choices"] = hash_choices(backend->choices());
   auto log = record_run(workload, world, steps, observed);
   if (world.rank() != 0) return;
   log.startup_phases = startup;
   log.summary.figures.merge(evaluation);
   if (!options.log.empty()) write_log(options.log, log);
+  if (profile)
+    print_profile(workload, profile->seconds(), log.summary.figures, backend->measure_peak_flops());
   print_result(workload, log.summary, training.parameters());
 }
 

@@ -71,7 +71,7 @@ void declare_workload(CLI::App& app, Options& options) {
   integer("--warmup", options.warmup, 0, kMostSteps, "Steps that train but are not timed [5]");
   text("--device", options.device, "Where to compute")->check(one_of({"cpu"}));
   integer("--threads", options.threads, 1, 1024, "Threads a rank [the CPUs of the affinity mask]");
-  text("--precision", options.precision, "Of the arithmetic")->check(one_of({"fp32"}));
+  text("--precision", options.precision, "Of the factors in convolutions")->check(one_of({"fp32", "bf16"}));
   text("--strategy", options.strategy, "How ranks share their work")->check(one_of({"allreduce"}));
   integer("--seed", options.seed, 0, 1e15, "Of the initial weights, the shuffle and synthetic data");
   app.add_option_function<std::string>(
@@ -86,6 +86,8 @@ void declare_workload(CLI::App& app, Options& options) {
       ->check(one_of(optimizer_names));
   number("--lr", options.learning_rate, "Learning rate [0.001 for adam, else 0.01]");
   number("--weight-decay", options.weight_decay, "L2 penalty on every parameter");
+  number("--dropout", options.dropout, "Probability, in the models that have dropout [0.5]")
+      ->check(between(0, 0.99));
   app.add_flag("--eval", options.evaluate, "Measure accuracy after training")->group(kWorkload);
   text("--init", options.init, "Start from the weights in this HDF5 file");
 }
@@ -99,6 +101,12 @@ void declare(CLI::App& app, Options& options) {
   app.add_option("--save", options.save, "Write the weights to this HDF5 file")->group("Output");
   app.add_option("--log", options.log, "Write a run log to this HDF5 file")->group("Output");
   app.add_flag("--json", options.json, "Print the result as JSON")->group("Output");
+  app.add_option("--kernels", options.kernels,
+                 "Replay this file's choice of kernels; if there is none, measure and write it")
+      ->group("Output");
+  app.add_flag("--profile", options.profile, "Print each layer's time and its share of the measured peak")
+      ->group("Output")
+      ->excludes("--json", "--log");
   // How the launcher checks a study without knowing the trainer.
   app.add_flag("--list-options", options.list_options)->group("");
   app.add_flag("--dry-run", options.dry_run)->group("");

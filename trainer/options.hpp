@@ -29,10 +29,13 @@ struct Options {
   std::optional<kernels::Optimizer> optimizer;
   std::optional<double> learning_rate;
   double weight_decay = 0;
+  std::optional<double> dropout;
   bool evaluate = false;
   std::string init;
   std::string save;
   std::string log;
+  std::string kernels;
+  bool profile = false;
   bool json = false;
   bool list_options = false;
   bool dry_run = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include "kernels/arithmetic.hpp"
 
 namespace tare::trainer {
 
@@ -8,7 +8,7 @@ namespace tare::trainer {
 // no rank or thread count, and on no standard library's distributions.
 class Random {
  public:
-  enum class Purpose : uint8_t { weights, synthetic_image, shuffle };
+  enum class Purpose : uint8_t { weights, synthetic_image, shuffle, dropout };
 
   Random(uint64_t seed, Purpose purpose, uint64_t index) : state_(seed) {
     state_ = next() + static_cast<uint64_t>(purpose);
@@ -16,17 +16,12 @@ class Random {
     state_ = next();
   }
 
-  uint64_t next() {
-    uint64_t bits = state_ += 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return bits ^ (bits >> 31);
-  }
+  uint64_t next() { return kernels::mix_bits(state_ += kernels::kRandomStep); }
 
   uint64_t below(uint64_t bound) { return next() % bound; }
 
   // In [0, 1).
-  float unit() { return static_cast<float>(next() >> 40) * 0x1p-24F; }
+  float unit() { return kernels::unit_of(next()); }
 
  private:
   uint64_t state_;

@@ -50,6 +50,7 @@ runlog::Labels factors_of(const Workload& workload, size_t nodes) {
   // Defaults that follow from other factors are left out, so that those can be compared on their own.
   if (options.optimizer) factors["optimizer"] = name_of(*options.optimizer);
   if (options.learning_rate) factors["lr"] = fmt::to_string(*options.learning_rate);
+  if (options.dropout) factors["dropout"] = fmt::to_string(*options.dropout);
   if (options.warmup) factors["warmup"] = std::to_string(*options.warmup);
   if (options.threads) factors["threads"] = std::to_string(*options.threads);
   return factors;

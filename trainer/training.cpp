@@ -14,7 +14,9 @@ Training::Training(const Workload& workload, const World& world, kernels::Backen
     : workload_(&workload),
       world_(&world),
       backend_(&backend),
-      network_(workload.graph, backend, world.size()) {
+      network_(workload.graph, backend,
+               {world.rank(), world.size(), static_cast<float>(workload.options.dropout.value_or(0.5)),
+                workload.options.seed}) {
   const auto& layout = network_.layout();
   exchange_ = make_allreduce(world, backend, network_.gradients(), layout.trainable_size);
   update_buffers_ = {
@@ -47,7 +49,7 @@ std::unique_ptr<Loader> Training::load() const {
                                   workload_->is_synthetic() ? 1 : workload_->steps());
 }
 
-StepRecord Training::train(Loader& loader) {
+StepRecord Training::train(Loader& loader, kernels::Timeline* profile) {
   const int steps = workload_->steps();
   const auto timeline = backend_->timeline(1 + runlog::kPhases.size() * steps);
   std::vector<Network::Totals> totals(steps);
@@ -62,9 +64,13 @@ StepRecord Training::train(Loader& loader) {
       network_.set_batch(batch.images, batch.labels);
     }
     timeline->mark();
-    network_.forward(kernels::Mode::training, totals[step]);
+    if (profile != nullptr) profile->mark();
+    network_.forward(kernels::Mode::training, totals[step], profile);
     timeline->mark();
-    network_.backward([&](size_t offset) { exchange_->completed_from(offset); });
+    network_.backward([&](size_t offset) {
+      exchange_->completed_from(offset);
+      if (profile != nullptr) profile->mark();
+    });
     timeline->mark();
     exchange_->wait();
     timeline->mark();

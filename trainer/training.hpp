@@ -23,7 +23,8 @@ class Training {
 
   // Starts reading the training data, and returns with its first batch ready.
   [[nodiscard]] std::unique_ptr<Loader> load() const;
-  StepRecord train(Loader& loader);
+  // `profile`, unless null, gets a mark before each step's first kernel and after each kernel.
+  StepRecord train(Loader& loader, kernels::Timeline* profile);
   // The share of right answers, over all ranks.
   double evaluate();
   void save(const std::filesystem::path& path);

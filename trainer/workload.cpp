@@ -49,7 +49,7 @@ void check_outputs(const Options& options) {
     return !other.empty() &&
            fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
   };
-  for (const auto& path : {options.save, options.log}) {
+  for (const auto& path : {options.save, options.log, fs::exists(options.kernels) ? "" : options.kernels}) {
     if (path.empty()) continue;
     const auto refuse = [&](std::string_view reason) {
       throw std::invalid_argument(fmt::format("cannot write {}: {}", path, reason));
@@ -93,8 +93,8 @@ Workload resolve_workload(const Options& options, int rank, int ranks, const Dat
     }
   }
   count_steps(workload);
-  if (workload.timed_steps == 0 && !options.log.empty()) {
-    throw std::invalid_argument("a run log needs at least one timed step");
+  if (workload.timed_steps == 0 && (!options.log.empty() || options.profile)) {
+    throw std::invalid_argument("a run log or a profile needs at least one timed step");
   }
   if (!options.init.empty()) check_weight_file(options.init, lay_out_weights(workload.graph));
   if (rank == 0) check_outputs(options);

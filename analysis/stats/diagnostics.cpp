@@ -77,7 +77,8 @@ void compare_conditions(const Side& arm, const Side& baseline, const std::string
 void compare_versions(const Side& arm, const Side& baseline, const std::string& compare, Findings& findings) {
   if (arm.runs.empty()) return;
   for (const auto& [item, value] : arm.runs[0].details->provenance) {
-    const bool is_version = item.ends_with("_version") && item != "runtime_version";
+    const bool is_version = (item.ends_with("_version") && item != "runtime_version") ||
+                            (item == "kernel_choices" && compare == kRuntime);
     if (!is_version && item != "program_hash" &&
         (!item.starts_with("logged_") || item == "logged_" + compare))
       continue;

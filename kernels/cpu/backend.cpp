@@ -10,6 +10,7 @@
 #include <pmmintrin.h>
 #endif
 
+#include "kernels/cpu/convolution_pass.hpp"
 #include "kernels/cpu/kernels.hpp"
 #include "kernels/cpu/parallel.hpp"
 
@@ -57,16 +58,25 @@ void flush_denormals() {
 #endif
 }
 
+// Without them, oneDNN would emulate it, several times slower than float32.
+bool has_bf16() {
+  return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core_bf16) == dnnl_cpu_isa_avx512_core_bf16;
+}
+
 // Its queue is the calling thread: everything is done when the call returns.
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(int threads) {
-    omp_set_num_threads(threads);
+  explicit CpuBackend(const BackendOptions& options) : context_{options} {
+    if (options.precision == Precision::bf16 && !has_bf16()) {
+      throw std::invalid_argument(
+          "this processor has no bf16 instructions (AVX512-BF16 or AMX): use --precision fp32");
+    }
+    omp_set_num_threads(options.threads);
     in_parallel(0, [](Share) { flush_denormals(); });
   }
 
   std::unique_ptr<Kernel> compile(const Operation& operation) override {
-    return std::visit([&](const auto& specific) { return make_kernel(specific, workspace_); }, operation);
+    return std::visit([&](const auto& specific) { return make_kernel(specific, context_); }, operation);
   }
 
   std::unique_ptr<Timeline> timeline(size_t marks) override { return std::make_unique<ClockTimeline>(marks); }
@@ -86,6 +96,9 @@ class CpuBackend final : public Backend {
   std::span<float> lend(float* device, size_t count) override { return {device, count}; }
   void take_back(float* /*device*/, size_t /*count*/) override {}
 
+  [[nodiscard]] Choices choices() const override { return context_.choices; }
+  double measure_peak_flops() override { return cpu::measure_peak_flops(); }
+
   [[nodiscard]] std::map<std::string, std::string> describe() const override {
     const auto* version = dnnl_version();
     return {{"onednn_version", fmt::format("{}.{}.{}", version->major, version->minor, version->patch)},
@@ -96,12 +109,14 @@ class CpuBackend final : public Backend {
   void* allocate_bytes(size_t bytes) override { return allocations_.emplace_back(map_pages(bytes)).get(); }
 
   std::vector<Pages> allocations_;
-  Workspace workspace_;
+  Context context_;
 };
 
 }  // namespace
 }  // namespace cpu
 
-std::unique_ptr<Backend> make_cpu_backend(int threads) { return std::make_unique<cpu::CpuBackend>(threads); }
+std::unique_ptr<Backend> make_cpu_backend(const BackendOptions& options) {
+  return std::make_unique<cpu::CpuBackend>(options);
+}
 
 }  // namespace tare::kernels

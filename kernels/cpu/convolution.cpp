@@ -1,136 +1,95 @@
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "kernels/cpu/convolution_pass.hpp"
 #include "kernels/cpu/kernels.hpp"
-#include "kernels/cpu/onednn_sequence.hpp"
 #include "kernels/cpu/parallel.hpp"
 
 namespace tare::kernels::cpu {
 namespace {
 
-using dnnl::memory;
-using Tag = memory::format_tag;
+constexpr const char* kOneDnn = "onednn";
+constexpr const char* kWinograd = "winograd";
 
-struct Layouts {
-  memory::desc input;
-  memory::desc weights;
-  memory::desc bias;
-  memory::desc output;
-};
-
-struct Passes {
-  dnnl::primitive_desc forward;
-  dnnl::primitive_desc input_gradient;
-  dnnl::primitive_desc weight_gradient;
-};
-
-memory::desc floats(const memory::dims& sizes, Tag tag) { return {sizes, memory::data_type::f32, tag}; }
-
-memory::desc activations(Shape shape) {
-  return floats({shape.images, shape.channels, shape.height, shape.width}, Tag::nhwc);
+std::string name_of(const Convolution& layer, Pass::Kind kind, Precision precision) {
+  constexpr std::array kKinds{"forward", "input gradient", "weight gradient"};
+  const auto& [images, height, width, channels] = layer.input.shape;
+  const Window& window = layer.window;
+  return fmt::format("{}x{}x{}x{} to {} by {}x{}/{} padded {}x{} {} {}{}", images, height, width, channels,
+                     layer.output.shape.channels, window.height, window.width, window.stride,
+                     window.pad_height, window.pad_width, precision == Precision::bf16 ? "bf16" : "fp32",
+                     kKinds.at(static_cast<size_t>(kind)),
+                     kind == Pass::Kind::input_gradient && layer.input.accumulate ? ", added" : "");
 }
 
-bool is_dense(const Convolution& layer) {
-  const auto& window = layer.window;
-  return window.height == layer.input.shape.height && window.width == layer.input.shape.width &&
-         window.pad_height == 0 && window.pad_width == 0;
-}
-
-Layouts layouts_of(const Convolution& layer) {
-  const Shape input = layer.input.shape;
-  const int filters = layer.output.shape.channels;
-  const auto bias = layer.bias.values != nullptr ? floats({filters}, Tag::x) : memory::desc();
-  if (is_dense(layer)) {
-    const memory::dim features = memory::dim{input.height} * input.width * input.channels;
-    return {floats({input.images, features}, Tag::nc), floats({filters, features}, Tag::oi), bias,
-            floats({input.images, filters}, Tag::nc)};
+// What measuring usually finds, as a rule that gives the same kernels and so the same rounding in every run.
+bool winograd_usually_wins(const Convolution& layer, Pass::Kind kind, Precision precision) {
+  const size_t pixels_a_thread = layer.output.shape.pixels() / omp_get_max_threads();
+  const size_t filters = static_cast<size_t>(layer.input.shape.channels) * layer.output.shape.channels;
+  // Transforming the filters must pay off over enough tiles.
+  if (layer.window.height * layer.window.width > 1) {
+    return precision == Precision::fp32
+               ? pixels_a_thread >= 96
+               : pixels_a_thread >= 1024 && layer.window.height == layer.window.width;
   }
-  return {activations(input),
-          floats({filters, input.channels, layer.window.height, layer.window.width}, Tag::ohwi), bias,
-          activations(layer.output.shape)};
+  if (precision != Precision::fp32 || pixels_a_thread < 96) return false;
+  return kind == Pass::Kind::weight_gradient || layer.window.stride > 1 || filters >= 512 * 1024 ||
+         (kind == Pass::Kind::input_gradient && layer.input.accumulate);
 }
 
-Passes passes_of(const Convolution& layer, const Layouts& layouts) {
-  const auto& [input, plain_weights, bias, output] = layouts;
-  const auto& engine = cpu_engine();
-  const auto backward = OneDnnSequence::attributes();
-  auto forward = OneDnnSequence::attributes();
-  if (layer.relu) {
-    dnnl::post_ops relu;
-    relu.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
-    forward.set_post_ops(relu);
+// The best of a few runs each, in turn.
+bool second_is_quicker(Pass& first, Pass& second) {
+  std::array<std::chrono::steady_clock::duration, 2> best;
+  best.fill(std::chrono::steady_clock::duration::max());
+  for (int turn = 0; turn < 6; ++turn) {
+    const auto start = std::chrono::steady_clock::now();
+    (turn % 2 == 0 ? first : second).run();
+    best.at(turn % 2) = std::min(best.at(turn % 2), std::chrono::steady_clock::now() - start);
   }
-  constexpr auto kTraining = dnnl::prop_kind::forward_training;
-  // A dense layer uses each weight once an image, too seldom to pay for reordering them.
-  if (is_dense(layer)) {
-    const dnnl::inner_product_forward::primitive_desc hint(engine, kTraining, input, plain_weights, bias,
-                                                           output, forward);
-    return {hint,
-            dnnl::inner_product_backward_data::primitive_desc(engine, input, plain_weights, output, hint,
-                                                              backward),
-            dnnl::inner_product_backward_weights::primitive_desc(engine, input, plain_weights, bias, output,
-                                                                 hint, backward)};
-  }
-  constexpr auto kDirect = dnnl::algorithm::convolution_direct;
-  const auto weights = floats(plain_weights.get_dims(), Tag::any);
-  const memory::dims strides{layer.window.stride, layer.window.stride};
-  const memory::dims padding{layer.window.pad_height, layer.window.pad_width};
-  const dnnl::convolution_forward::primitive_desc hint(engine, kTraining, kDirect, input, weights, bias,
-                                                       output, strides, padding, padding, forward);
-  return {hint,
-          dnnl::convolution_backward_data::primitive_desc(engine, kDirect, input, weights, output, strides,
-                                                          padding, padding, hint, backward),
-          dnnl::convolution_backward_weights::primitive_desc(engine, kDirect, input, weights, bias, output,
-                                                             strides, padding, padding, hint, backward)};
+  return best[1] < best[0];
 }
 
-memory view(const memory::desc& layout, float* data) {
-  return data != nullptr ? memory(layout, cpu_engine(), data) : memory();
+std::unique_ptr<Pass> choose_pass(const Convolution& layer, Pass::Kind kind, Context& context) {
+  const auto& [threads, precision, replayed, measure] = context.options;
+  const auto make = [&, factors = precision](const std::string& algorithm) {
+    if (algorithm == kWinograd) return make_winograd_pass(layer, kind, context.workspace);
+    if (algorithm == kOneDnn) return make_onednn_pass(layer, kind, factors, context.workspace);
+    throw std::invalid_argument(fmt::format("there is no convolution algorithm '{}'", algorithm));
+  };
+  if (!fits_winograd(layer)) return make(kOneDnn);
+  const auto name = name_of(layer, kind, precision);
+  auto& choice = context.choices[name];
+  if (!choice.empty()) return make(choice);
+  if (replayed.contains(name) || replayed.contains("*")) {
+    choice = replayed.at(replayed.contains(name) ? name : "*");
+  } else {
+    const bool wins = measure ? second_is_quicker(*make(kOneDnn), *make(kWinograd))
+                              : winograd_usually_wins(layer, kind, precision);
+    choice = wins ? kWinograd : kOneDnn;
+  }
+  return make(choice);
 }
 
 TARE_VECTORIZED void zero_where_inactive(float* gradient, const float* values, Share share) {
 #pragma omp simd
-  for (size_t index = share.begin; index < share.end; ++index) {
+  for (size_t index = share.begin; index < share.end; ++index)
     gradient[index] = values[index] > 0 ? gradient[index] : 0;
-  }
 }
 
-// Activations stay NHWC from layer to layer. Weights are reordered to what each primitive prefers,
-// since the flat buffers must look the same on ranks whose processors differ.
 class ConvolutionKernel final : public Kernel {
  public:
-  ConvolutionKernel(const Convolution& layer, Workspace& workspace)
-      : layer_(layer), forward_(workspace), input_gradient_(workspace), weight_gradient_(workspace) {
-    const auto layouts = layouts_of(layer);
-    const auto passes = passes_of(layer, layouts);
-    const auto weights = view(layouts.weights, layer.weights.values);
-    const auto input = view(layouts.input, layer.input.values);
-    const auto output_gradient = view(layouts.output, layer.output.gradient);
+  ConvolutionKernel(const Convolution& layer, Context& context)
+      : layer_(layer),
+        forward_(choose_pass(layer, Pass::Kind::forward, context)),
+        weight_gradient_(choose_pass(layer, Pass::Kind::weight_gradient, context)),
+        input_gradient_(layer.input.gradient != nullptr
+                            ? choose_pass(layer, Pass::Kind::input_gradient, context)
+                            : nullptr) {}
 
-    forward_.add(passes.forward,
-                 {{DNNL_ARG_SRC, input},
-                  {DNNL_ARG_WEIGHTS, forward_.in_layout(weights, passes.forward.weights_desc())},
-                  {DNNL_ARG_BIAS, view(layouts.bias, layer.bias.values)},
-                  {DNNL_ARG_DST, view(layouts.output, layer.output.values)}});
-
-    if (const auto target = view(layouts.input, layer.input.gradient)) {
-      const auto& pass = passes.input_gradient;
-      const auto result = layer.input.accumulate ? input_gradient_.temporary(layouts.input) : target;
-      input_gradient_.add(pass, {{DNNL_ARG_DIFF_DST, output_gradient},
-                                 {DNNL_ARG_WEIGHTS, input_gradient_.in_layout(weights, pass.weights_desc())},
-                                 {DNNL_ARG_DIFF_SRC, result}});
-      if (result != target) input_gradient_.add_reorder(result, target, /*accumulate=*/true);
-    }
-
-    const auto target = view(layouts.weights, layer.weights.gradient);
-    const auto preferred = passes.weight_gradient.diff_weights_desc();
-    const auto result = preferred == layouts.weights ? target : weight_gradient_.temporary(preferred);
-    weight_gradient_.add(passes.weight_gradient,
-                         {{DNNL_ARG_SRC, input},
-                          {DNNL_ARG_DIFF_DST, output_gradient},
-                          {DNNL_ARG_DIFF_WEIGHTS, result},
-                          {DNNL_ARG_DIFF_BIAS, view(layouts.bias, layer.bias.gradient)}});
-    if (result != target) weight_gradient_.add_reorder(result, target);
-  }
-
-  void forward(Mode /*mode*/) override { forward_.run(); }
+  void forward(Mode /*mode*/) override { forward_->run(); }
 
   void backward() override {
     const auto& output = layer_.output;
@@ -138,21 +97,21 @@ class ConvolutionKernel final : public Kernel {
       in_parallel(output.shape.size(),
                   [&](Share share) { zero_where_inactive(output.gradient, output.values, share); });
     }
-    weight_gradient_.run();
-    input_gradient_.run();
+    weight_gradient_->run();
+    if (input_gradient_) input_gradient_->run();
   }
 
  private:
   Convolution layer_;
-  OneDnnSequence forward_;
-  OneDnnSequence input_gradient_;
-  OneDnnSequence weight_gradient_;
+  std::unique_ptr<Pass> forward_;
+  std::unique_ptr<Pass> weight_gradient_;
+  std::unique_ptr<Pass> input_gradient_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(const Convolution& operation, Workspace& workspace) {
-  return std::make_unique<ConvolutionKernel>(operation, workspace);
+std::unique_ptr<Kernel> make_kernel(const Convolution& operation, Context& context) {
+  return std::make_unique<ConvolutionKernel>(operation, context);
 }
 
 }  // namespace tare::kernels::cpu

@@ -5,11 +5,20 @@
 
 namespace tare::kernels::cpu {
 
-std::unique_ptr<Kernel> make_kernel(const Convolution& operation, Workspace& workspace);
-std::unique_ptr<Kernel> make_kernel(const Normalization& operation, Workspace& workspace);
-std::unique_ptr<Kernel> make_kernel(const MaxPool& operation, Workspace& workspace);
-std::unique_ptr<Kernel> make_kernel(const GlobalAveragePool& operation, Workspace& workspace);
-std::unique_ptr<Kernel> make_kernel(const Loss& operation, Workspace& workspace);
+// What a back end's kernels share.
+struct Context {
+  BackendOptions options;
+  Workspace workspace;
+  Choices choices;
+};
+
+std::unique_ptr<Kernel> make_kernel(const Convolution& operation, Context& context);
+std::unique_ptr<Kernel> make_kernel(const Normalization& operation, Context& context);
+std::unique_ptr<Kernel> make_kernel(const MaxPool& operation, Context& context);
+std::unique_ptr<Kernel> make_kernel(const AveragePool& operation, Context& context);
+std::unique_ptr<Kernel> make_kernel(const Concatenation& operation, Context& context);
+std::unique_ptr<Kernel> make_kernel(const Dropout& operation, Context& context);
+std::unique_ptr<Kernel> make_kernel(const Loss& operation, Context& context);
 
 // Stores or adds gradient(0), ..., gradient(count - 1) from `start` on, as the input asks.
 template <typename Gradient>

@@ -42,7 +42,7 @@ class LossKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(const Loss& operation, Workspace& /*workspace*/) {
+std::unique_ptr<Kernel> make_kernel(const Loss& operation, Context& /*context*/) {
   return std::make_unique<LossKernel>(operation);
 }
 

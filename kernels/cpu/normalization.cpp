@@ -134,7 +134,7 @@ class NormalizationKernel final : public Kernel {
   void forward(Mode mode) override {
     if (mode == Mode::training) {
       use_batch_statistics();
-    } else {
+    } else if (mode == Mode::inference) {
       for (size_t c = 0; c < channels_; ++c) use(c, layer_.running_mean[c], layer_.running_variance[c]);
     }
     in_parallel(pixels_, [&](Share share) { normalize(layer_, coefficients_, share); });
@@ -164,7 +164,7 @@ class NormalizationKernel final : public Kernel {
   }
 
   void use(size_t channel, double mean, double variance) {
-    const double inverse_deviation = 1 / std::sqrt(variance + Normalization::kEpsilon);
+    const double inverse_deviation = 1 / std::sqrt(variance + layer_.epsilon);
     coefficients_.mean[channel] = static_cast<float>(mean);
     coefficients_.inverse_deviation[channel] = static_cast<float>(inverse_deviation);
     coefficients_.gain[channel] = static_cast<float>(inverse_deviation * layer_.scale.values[channel]);
@@ -195,7 +195,7 @@ class NormalizationKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(const Normalization& operation, Workspace& /*workspace*/) {
+std::unique_ptr<Kernel> make_kernel(const Normalization& operation, Context& /*context*/) {
   return std::make_unique<NormalizationKernel>(operation);
 }
 

@@ -26,7 +26,8 @@ struct Reach {
   int end_column;
   size_t image_start;
 
-  TARE_ELEMENT static Reach of(const MaxPool& layer, size_t image, int row, int column) {
+  template <typename Pool>
+  TARE_ELEMENT static Reach of(const Pool& layer, size_t image, int row, int column) {
     const Shape input = layer.input.shape;
     const int top = row * layer.window.stride - layer.window.pad_height;
     const int left = column * layer.window.stride - layer.window.pad_width;
@@ -142,56 +143,64 @@ class MaxPoolKernel final : public Kernel {
   std::vector<Winner> winners_;
 };
 
-class GlobalAveragePoolKernel final : public Kernel {
- public:
-  explicit GlobalAveragePoolKernel(const GlobalAveragePool& layer)
-      : layer_(layer),
-        channels_(layer.input.shape.channels),
-        area_(layer.input.shape.pixels() / layer.input.shape.images),
-        weight_(1.0F / static_cast<float>(area_)) {}
+// Calls body(input, output) with the offsets of each pair of pixels that a window joins.
+template <typename Body>
+TARE_ELEMENT void for_each_pair(const AveragePool& layer, size_t image, Body body) {
+  const Shape output = layer.output.shape;
+  for (int pixel = 0; pixel < output.height * output.width; ++pixel) {
+    const auto reach = Reach::of(layer, image, pixel / output.width, pixel % output.width);
+    for (int row = reach.first_row; row < reach.end_row; ++row) {
+      for (int column = reach.first_column; column < reach.end_column; ++column) {
+        body(reach.offset(layer.input.shape, row, column),
+             (image * output.height * output.width + pixel) * output.channels);
+      }
+    }
+  }
+}
 
-  void forward(Mode /*mode*/) override {
-    std::fill_n(layer_.output.values, layer_.output.shape.size(), 0.0F);
-    for_each_pixel([&](size_t input, size_t output) {
-      const float* x = layer_.input.values + input;
-      float* y = layer_.output.values + output;
+// Forward it spreads each input over its windows' outputs; backward, each gradient over its window.
+TARE_VECTORIZED void average_images(const AveragePool& layer, bool forward, Share images) {
+  const size_t channels = layer.input.shape.channels;
+  const float weight = 1.0F / static_cast<float>(layer.window.height * layer.window.width);
+  const float* source = forward ? layer.input.values : layer.output.gradient;
+  float* target = forward ? layer.output.values : layer.input.gradient;
+  const size_t image_size = (forward ? layer.output : layer.input).shape.size() / layer.input.shape.images;
+  for (size_t image = images.begin; image < images.end; ++image) {
+    if (forward || !layer.input.accumulate) std::fill_n(target + image * image_size, image_size, 0.0F);
+    for_each_pair(layer, image, [=](size_t input, size_t output) {
+      const float* from = source + (forward ? input : output);
+      float* to = target + (forward ? output : input);
 #pragma omp simd
-      for (size_t c = 0; c < channels_; ++c) y[c] += x[c] * weight_;
+      for (size_t c = 0; c < channels; ++c) to[c] += from[c] * weight;
     });
   }
+}
 
+class AveragePoolKernel final : public Kernel {
+ public:
+  explicit AveragePoolKernel(const AveragePool& layer) : layer_(layer) {}
+
+  void forward(Mode /*mode*/) override { run(true); }
   void backward() override {
-    for_each_pixel([&](size_t input, size_t output) {
-      const float* dy = layer_.output.gradient + output;
-      write_gradient(layer_.input, input, channels_,
-                     [dy, weight = weight_](size_t c) { return dy[c] * weight; });
-    });
+    if (layer_.input.gradient != nullptr) run(false);
   }
 
  private:
-  template <typename Body>
-  void for_each_pixel(const Body& body) const {
-    in_parallel(layer_.input.shape.images, [&](Share share) {
-      for (size_t pixel = share.begin * area_; pixel < share.end * area_; ++pixel) {
-        body(pixel * channels_, pixel / area_ * channels_);
-      }
-    });
+  void run(bool forward) const {
+    in_parallel(layer_.input.shape.images, [&](Share images) { average_images(layer_, forward, images); });
   }
 
-  GlobalAveragePool layer_;
-  size_t channels_;
-  size_t area_;
-  float weight_;
+  AveragePool layer_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(const MaxPool& operation, Workspace& /*workspace*/) {
+std::unique_ptr<Kernel> make_kernel(const MaxPool& operation, Context& /*context*/) {
   return std::make_unique<MaxPoolKernel>(operation);
 }
 
-std::unique_ptr<Kernel> make_kernel(const GlobalAveragePool& operation, Workspace& /*workspace*/) {
-  return std::make_unique<GlobalAveragePoolKernel>(operation);
+std::unique_ptr<Kernel> make_kernel(const AveragePool& operation, Context& /*context*/) {
+  return std::make_unique<AveragePoolKernel>(operation);
 }
 
 }  // namespace tare::kernels::cpu

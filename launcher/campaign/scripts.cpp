@@ -41,6 +41,8 @@ Command command_of(const Folder& folder, const Scheduler& scheduler, const Cell&
   words.emplace_back("--");
   for (const auto& part : {launch.command, cell.trainer_arguments()})
     words.insert(words.end(), part.begin(), part.end());
+  // The first run, which only warms up, measures the kernels. All others replay its choice.
+  words.push_back("--kernels=" + (folder.runs() / cell.id / "kernels.json").string());
   return words;
 }
 

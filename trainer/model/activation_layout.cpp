@@ -2,19 +2,81 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 namespace tare::trainer {
 namespace {
 
 // As kernels/operations.hpp promises.
-bool backward_reads_input(LayerKind kind) {
-  return kind == LayerKind::convolution || kind == LayerKind::normalization;
-}
-bool backward_reads_output(LayerKind kind, const Stage& stage) {
-  return stage.relu && (kind == LayerKind::convolution || stage.residual);
+std::vector<LayerId> read_by_backward(const Graph& graph, const Stage& stage) {
+  const LayerKind kind = graph.layers()[stage.layer].kind;
+  if (kind != LayerKind::convolution && kind != LayerKind::normalization) return {};
+  const bool reads_output = stage.relu && (kind == LayerKind::convolution || stage.inputs.size() > 1);
+  return reads_output ? std::vector{stage.inputs[0], stage.output} : std::vector{stage.inputs[0]};
 }
 
+// A normalisation's input is kept for its backward pass, and its output follows from that in one cheap
+// pass. So the output is made again instead of being kept, where its residual is kept too.
+std::map<LayerId, size_t> stages_to_replay(const Graph& graph, std::span<const Stage> stages) {
+  std::set<LayerId> needed;
+  for (const Stage& stage : stages)
+    std::ranges::copy(read_by_backward(graph, stage), std::inserter(needed, needed.end()));
+  std::map<LayerId, size_t> replayed;
+  const auto is_kept = [&](LayerId tensor) { return needed.contains(tensor) && !replayed.contains(tensor); };
+  for (size_t index = 0; index < stages.size(); ++index) {
+    const Stage& stage = stages[index];
+    if (graph.layers()[stage.layer].kind == LayerKind::normalization && needed.contains(stage.output) &&
+        std::ranges::all_of(stage.inputs, is_kept)) {
+      replayed[stage.output] = index;
+    }
+  }
+  return replayed;
+}
+
+class Lifetimes {
+ public:
+  enum class Part : uint8_t { values, gradient };
+
+  explicit Lifetimes(const Graph& graph) : graph_(&graph) {}
+
+  // Calls come in rising order. `anew` starts another stretch.
+  void use(LayerId tensor, Part part, int call, bool anew = false) {
+    if (tensor == Graph::kInput && part == Part::gradient) return;
+    auto& lifetime = lifetimes_[{tensor, part}];
+    lifetime.size = aligned(graph_->shape(tensor).size());
+    if (anew || lifetime.stretches.empty()) lifetime.stretches.emplace_back(call, call);
+    lifetime.stretches.back().second = call;
+  }
+
+  void use_all(const Stage& stage, Part part, int call) {
+    for (const LayerId input : stage.inputs) use(input, part, call);
+    use(stage.output, part, call);
+  }
+
+  void place(ActivationLayout& layout) const {
+    std::vector<Lifetime> buffers;
+    buffers.reserve(lifetimes_.size());
+    for (const auto& [key, lifetime] : lifetimes_) buffers.push_back(lifetime);
+    const auto offsets = pack(buffers);
+    for (auto offset = offsets.begin(); const auto& [key, lifetime] : lifetimes_) {
+      (key.second == Part::values ? layout.values : layout.gradients)[key.first] = *offset;
+      layout.size = std::max(layout.size, *offset++ + lifetime.size);
+    }
+  }
+
+ private:
+  const Graph* graph_;
+  std::map<std::pair<LayerId, Part>, Lifetime> lifetimes_;
+};
+
 }  // namespace
+
+bool Lifetime::overlaps(const Lifetime& other) const {
+  return std::ranges::any_of(stretches, [&](const auto& own) {
+    return std::ranges::any_of(
+        other.stretches, [&](const auto& its) { return own.first <= its.second && its.first <= own.second; });
+  });
+}
 
 // Largest first, each into the lowest gap that it fits.
 std::vector<size_t> pack(std::span<const Lifetime> buffers) {
@@ -27,7 +89,7 @@ std::vector<size_t> pack(std::span<const Lifetime> buffers) {
     const Lifetime& buffer = buffers[index];
     size_t offset = 0;
     for (const auto& [start, other] : placed) {
-      if (other.last < buffer.first || buffer.last < other.first) continue;
+      if (!buffer.overlaps(other)) continue;
       if (offset + buffer.size <= start) break;
       offset = std::max(offset, start + other.size);
     }
@@ -38,43 +100,29 @@ std::vector<size_t> pack(std::span<const Lifetime> buffers) {
 }
 
 ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> stages) {
-  enum class Part : uint8_t { values, gradient };
-  std::map<std::pair<LayerId, Part>, Lifetime> lifetimes;
-  const auto use = [&](LayerId tensor, Part part, int call) {
-    if (tensor == Graph::kInput && part == Part::gradient) return;
-    auto& lifetime =
-        lifetimes.try_emplace({tensor, part}, Lifetime{aligned(graph.shape(tensor).size()), call, call})
-            .first->second;
-    lifetime.first = std::min(lifetime.first, call);
-    lifetime.last = std::max(lifetime.last, call);
-  };
+  using Part = Lifetimes::Part;
+  Lifetimes lifetimes(graph);
+  ActivationLayout layout{.replays = std::vector<std::vector<size_t>>(stages.size())};
+  int call = 0;
+  for (const Stage& stage : stages) lifetimes.use_all(stage, Part::values, call++);
+  for (const Part part : {Part::values, Part::gradient})
+    lifetimes.use(stages.back().output, part, call);  // the loss
 
-  // Calls are numbered through the forward pass, the loss, and the backward pass.
-  const int loss = static_cast<int>(stages.size());
-  for (int forward = 0; forward < loss; ++forward) {
-    const Stage& stage = stages[forward];
-    const LayerKind kind = graph.layers()[stage.layer].kind;
-    const int backward = 2 * loss - forward;
-    for (const LayerId tensor : {stage.input, stage.output, stage.residual.value_or(stage.input)}) {
-      use(tensor, Part::values, forward);
-      use(tensor, Part::gradient, backward);
+  auto forgotten = stages_to_replay(graph, stages);
+  for (size_t index = stages.size(); index-- > 0;) {
+    ++call;
+    for (const LayerId tensor : read_by_backward(graph, stages[index])) {
+      if (const auto maker = forgotten.extract(tensor)) {
+        layout.replays[index].push_back(maker.mapped());
+        lifetimes.use(tensor, Part::values, call, /*anew=*/true);
+        lifetimes.use_all(stages[maker.mapped()], Part::values, call);
+      }
+      lifetimes.use(tensor, Part::values, call);
     }
-    if (backward_reads_input(kind)) use(stage.input, Part::values, backward);
-    if (backward_reads_output(kind, stage)) use(stage.output, Part::values, backward);
+    lifetimes.use_all(stages[index], Part::gradient, call);
   }
-  use(stages.back().output, Part::values, loss);
-  use(stages.back().output, Part::gradient, loss);
-  use(Graph::kInput, Part::values, 2 * loss);  // a synthetic batch serves every step
-
-  std::vector<Lifetime> buffers;
-  buffers.reserve(lifetimes.size());
-  for (const auto& [key, lifetime] : lifetimes) buffers.push_back(lifetime);
-  const auto offsets = pack(buffers);
-  ActivationLayout layout;
-  for (auto offset = offsets.begin(); const auto& [key, lifetime] : lifetimes) {
-    (key.second == Part::values ? layout.values : layout.gradients)[key.first] = *offset;
-    layout.size = std::max(layout.size, *offset++ + lifetime.size);
-  }
+  lifetimes.use(Graph::kInput, Part::values, call);  // a synthetic batch serves every step
+  lifetimes.place(layout);
   return layout;
 }
 

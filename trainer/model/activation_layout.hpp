@@ -10,11 +10,12 @@ namespace tare::trainer {
 // Rounds a count of floats up to whole cache lines.
 constexpr size_t aligned(size_t floats) { return (floats + 15) / 16 * 16; }
 
-// A buffer, and the first and last kernel call that need it.
+// A buffer, and the stretches of kernel calls through which it must keep its values.
 struct Lifetime {
   size_t size;
-  int first;
-  int last;
+  std::vector<std::pair<int, int>> stretches;  // first and last
+
+  [[nodiscard]] bool overlaps(const Lifetime& other) const;
 };
 
 // Offsets at which buffers that are alive together do not overlap.
@@ -25,6 +26,8 @@ struct ActivationLayout {
   std::map<LayerId, size_t> values;
   std::map<LayerId, size_t> gradients;
   size_t size = 0;
+  // For each stage, the earlier ones to replay before its backward pass.
+  std::vector<std::vector<size_t>> replays;
 };
 
 ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> stages);

@@ -31,23 +31,23 @@ std::vector<Stage> fuse(const Graph& graph) {
     const LayerKind producer_kind = producer != nullptr ? layers[producer->layer].kind : LayerKind::input;
 
     if (layer.kind == LayerKind::relu) {
-      if (producer == nullptr || producer_kind == LayerKind::global_average_pool) {
+      if (producer_kind != LayerKind::convolution && producer_kind != LayerKind::normalization) {
         throw std::logic_error("a model has a ReLU that no kernel can absorb");
       }
       producer->relu = true;
       producer->output = id;
     } else if (layer.kind == LayerKind::add) {
-      if (producer_kind != LayerKind::normalization || producer->relu || producer->residual) {
+      if (producer_kind != LayerKind::normalization || producer->relu || producer->inputs.size() > 1) {
         throw std::logic_error("a model has an add that does not follow a normalisation");
       }
-      producer->residual = std::ranges::min(layer.inputs);
+      producer->inputs.push_back(std::ranges::min(layer.inputs));
       producer->output = id;
     } else {
       // ReLU and max-pool commute. After the pool it has fewer values to look at, and the
       // convolution's output need not be kept for the backward pass.
       const bool relu = layer.kind == LayerKind::max_pool && producer_kind == LayerKind::convolution &&
                         std::exchange(producer->relu, false);
-      stages.push_back({.layer = id, .input = layer.inputs[0], .output = id, .relu = relu});
+      stages.push_back({.layer = id, .inputs = layer.inputs, .output = id, .relu = relu});
     }
   }
   return stages;

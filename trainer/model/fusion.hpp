@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "trainer/model/graph.hpp"
 
 namespace tare::trainer {
@@ -9,9 +7,8 @@ namespace tare::trainer {
 // What one kernel computes: a layer, and the add and ReLU that it has absorbed.
 struct Stage {
   LayerId layer;
-  LayerId input;
+  std::vector<LayerId> inputs;  // a normalisation's second is its residual
   LayerId output;
-  std::optional<LayerId> residual;
   bool relu = false;
 };
 

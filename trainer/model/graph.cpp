@@ -18,7 +18,7 @@ LayerId Graph::convolution(const std::string& name, LayerId input, int channels,
               .name = name,
               .window = window,
               .bias = true};
-  layer.weight_deviation = 1 / std::sqrt(3.0 * static_cast<double>(fan_in(layer)));
+  layer.weight_deviation = layer.bias_deviation = 1 / std::sqrt(3.0 * static_cast<double>(fan_in(layer)));
   return append(std::move(layer));
 }
 
@@ -28,13 +28,21 @@ LayerId Graph::dense(const std::string& name, LayerId input, int features) {
   return id;
 }
 
-LayerId Graph::normalized_convolution(const std::string& name, const std::string& normalization_name,
-                                      LayerId input, int channels, Window window) {
-  const LayerId id = convolution(name, input, channels, window);
-  layers_[id].bias = false;
-  layers_[id].weight_deviation = std::sqrt(2.0 / (channels * window.height * window.width));
-  return append(
-      {.kind = LayerKind::normalization, .inputs = {id}, .shape = shape(id), .name = normalization_name});
+LayerId Graph::initialized(LayerId convolution, std::optional<double> deviation) {
+  Layer& layer = layers_.at(convolution);
+  layer.weight_deviation =
+      deviation.value_or(std::sqrt(2.0 / (layer.shape.channels * layer.window.height * layer.window.width)));
+  layer.bias_deviation = 0;
+  return convolution;
+}
+
+LayerId Graph::normalization(const std::string& name, LayerId convolution, float epsilon) {
+  layers_.at(convolution).bias = false;
+  return append({.kind = LayerKind::normalization,
+                 .inputs = {convolution},
+                 .shape = shape(convolution),
+                 .name = name,
+                 .epsilon = epsilon});
 }
 
 LayerId Graph::relu(LayerId input) {
@@ -53,23 +61,44 @@ LayerId Graph::max_pool(LayerId input, Window window) {
                  .window = window});
 }
 
+LayerId Graph::average_pool(LayerId input, Window window) {
+  const LayerId id = max_pool(input, window);
+  layers_[id].kind = LayerKind::average_pool;
+  return id;
+}
+
 LayerId Graph::global_average_pool(LayerId input) {
-  return append({.kind = LayerKind::global_average_pool,
-                 .inputs = {input},
-                 .shape = {shape(input).images, 1, 1, shape(input).channels}});
+  return average_pool(input, {shape(input).height, shape(input).width});
+}
+
+LayerId Graph::concatenation(std::vector<LayerId> inputs) {
+  Shape joined = shape(inputs.at(0));
+  joined.channels = 0;
+  for (const LayerId input : inputs) {
+    if (shape(input).pixels() != joined.pixels())
+      throw std::logic_error("a model joins images of different sizes");
+    joined.channels += shape(input).channels;
+  }
+  return append({.kind = LayerKind::concatenation, .inputs = std::move(inputs), .shape = joined});
+}
+
+LayerId Graph::dropout(LayerId input) {
+  return append({.kind = LayerKind::dropout, .inputs = {input}, .shape = shape(input)});
 }
 
 size_t Graph::fan_in(const Layer& layer) const {
   return static_cast<size_t>(layer.window.height) * layer.window.width * shape(layer.inputs.at(0)).channels;
 }
 
+double Graph::training_flops(const Layer& layer) const {
+  if (layer.kind != LayerKind::convolution) return 0;
+  const int passes = layer.inputs[0] == kInput ? 2 : 3;  // images need no gradient
+  return 2.0 * passes * static_cast<double>(layer.shape.size() * fan_in(layer));
+}
+
 double Graph::training_flops() const {
   double flops = 0;
-  for (const auto& layer : layers_) {
-    if (layer.kind != LayerKind::convolution) continue;
-    const int passes = layer.inputs[0] == kInput ? 2 : 3;  // images need no gradient
-    flops += 2.0 * passes * static_cast<double>(layer.shape.size() * fan_in(layer));
-  }
+  for (const auto& layer : layers_) flops += training_flops(layer);
   return flops;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,9 @@ enum class LayerKind : uint8_t {
   relu,
   add,
   max_pool,
-  global_average_pool
+  average_pool,
+  concatenation,
+  dropout
 };
 
 // An index into Graph::layers, which also names that layer's output.
@@ -32,6 +35,8 @@ struct Layer {
   bool dense = false;
   bool bias = false;
   double weight_deviation = 0;  // of the initial weights
+  double bias_deviation = 0;
+  float epsilon = 1e-5F;
 };
 
 // A model as data: each layer follows its inputs, and the last one gives the logits.
@@ -44,13 +49,17 @@ class Graph {
   // With a bias, initialised as torch.nn does.
   LayerId convolution(const std::string& name, LayerId input, int channels, Window window);
   LayerId dense(const std::string& name, LayerId input, int features);
-  // A convolution without bias, initialised by He's rule, then batch normalisation.
-  LayerId normalized_convolution(const std::string& name, const std::string& normalization_name,
-                                 LayerId input, int channels, Window window);
+  // Gives a convolution zero biases, and weights of this deviation or else of He's.
+  LayerId initialized(LayerId convolution, std::optional<double> deviation = std::nullopt);
+  // Batch normalisation, which takes the place of the convolution's bias.
+  LayerId normalization(const std::string& name, LayerId convolution, float epsilon = 1e-5F);
   LayerId relu(LayerId input);
   LayerId add(LayerId first, LayerId second);
   LayerId max_pool(LayerId input, Window window);
+  LayerId average_pool(LayerId input, Window window);
   LayerId global_average_pool(LayerId input);
+  LayerId concatenation(std::vector<LayerId> inputs);
+  LayerId dropout(LayerId input);
 
   [[nodiscard]] const std::vector<Layer>& layers() const { return layers_; }
   [[nodiscard]] Shape shape(LayerId layer) const { return layers_.at(layer).shape; }
@@ -58,6 +67,7 @@ class Graph {
   // The weights that one output of a convolution reads.
   [[nodiscard]] size_t fan_in(const Layer& layer) const;
   // Of one training step's direct convolutions, a multiply-add counting as two.
+  [[nodiscard]] double training_flops(const Layer& layer) const;
   [[nodiscard]] double training_flops() const;
 
  private:

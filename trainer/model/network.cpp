@@ -4,10 +4,13 @@
 #include <set>
 #include <stdexcept>
 
+#include "trainer/random.hpp"
+
 namespace tare::trainer {
 
-Network::Network(const Graph& graph, kernels::Backend& backend, int ranks)
-    : backend_(&backend),
+Network::Network(const Graph& graph, kernels::Backend& backend, const Settings& settings)
+    : settings_(settings),
+      backend_(&backend),
       layout_(lay_out_weights(graph)),
       weights_(backend.allocate<float>(layout_.size)),
       gradients_(backend.allocate<float>(layout_.trainable_size)),
@@ -32,22 +35,25 @@ Network::Network(const Graph& graph, kernels::Backend& backend, int ranks)
   };
 
   const auto logits = input(stages.back().output);
-  const auto scale = static_cast<float>(1.0 / logits.shape.images / ranks);
+  const auto scale = static_cast<float>(1.0 / logits.shape.images / settings.ranks);
   size_t final_from = layout_.trainable_size;
   calls_.push_back({backend.compile(kernels::Loss{logits, labels_, totals_, scale}), final_from});
-  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
-    const Layer& layer = graph.layers()[stage->layer];
-    const auto residual = stage->residual ? input(*stage->residual) : kernels::Tensor{};
+  for (size_t index = stages.size(); index-- > 0;) {
+    const Stage& stage = stages[index];
+    const Layer& layer = graph.layers()[stage.layer];
+    std::vector<kernels::Tensor> inputs(stage.inputs.size());
+    std::ranges::transform(stage.inputs, inputs.begin(), input);
     if (!layer.name.empty()) final_from = layout_.offset_of(layer.name + ".weight");
-    calls_.push_back(
-        {backend.compile(operation(layer, stage->relu, input(stage->input), output(stage->output), residual)),
-         final_from});
+    calls_.push_back({backend.compile(operation(layer, stage, inputs, output(stage.output))), final_from,
+                      places.replays[index]});
   }
   std::ranges::reverse(calls_);
 }
 
-kernels::Operation Network::operation(const Layer& layer, bool relu, kernels::Tensor input,
-                                      kernels::Tensor output, kernels::Tensor residual) const {
+kernels::Operation Network::operation(const Layer& layer, const Stage& stage,
+                                      std::vector<kernels::Tensor> inputs, kernels::Tensor output) const {
+  const auto input = inputs.at(0);
+  const bool relu = stage.relu;
   const auto offset = [&](const char* suffix) { return layout_.offset_of(layer.name + suffix); };
   const auto parameter = [&](const char* suffix) {
     return kernels::Parameter{weights_ + offset(suffix), gradients_ + offset(suffix)};
@@ -63,14 +69,20 @@ kernels::Operation Network::operation(const Layer& layer, bool relu, kernels::Te
     case LayerKind::normalization:
       return kernels::Normalization{.input = input,
                                     .output = output,
-                                    .residual = residual,
+                                    .residual = inputs.size() > 1 ? inputs[1] : kernels::Tensor{},
                                     .scale = parameter(".weight"),
                                     .shift = parameter(".bias"),
                                     .running_mean = weights_ + offset(".running_mean"),
                                     .running_variance = weights_ + offset(".running_var"),
-                                    .relu = relu};
+                                    .relu = relu,
+                                    .epsilon = layer.epsilon};
     case LayerKind::max_pool: return kernels::MaxPool{input, output, layer.window, relu};
-    case LayerKind::global_average_pool: return kernels::GlobalAveragePool{input, output};
+    case LayerKind::average_pool: return kernels::AveragePool{input, output, layer.window};
+    case LayerKind::concatenation: return kernels::Concatenation{std::move(inputs), output};
+    case LayerKind::dropout:
+      return kernels::Dropout{input, output, settings_.dropout,
+                              Random(settings_.seed, Random::Purpose::dropout, stage.layer).next(),
+                              settings_.rank * output.shape.size()};
     default: throw std::logic_error("a layer that should have been fused has no kernel");
   }
 }
@@ -80,8 +92,11 @@ void Network::set_batch(std::span<const float> images, std::span<const int32_t> 
   backend_->upload(labels_, std::as_bytes(labels));
 }
 
-void Network::forward(kernels::Mode mode, Totals& totals) {
-  for (const auto& call : calls_) call.kernel->forward(mode);
+void Network::forward(kernels::Mode mode, Totals& totals, kernels::Timeline* timeline) {
+  for (const auto& call : calls_) {
+    call.kernel->forward(mode);
+    if (timeline != nullptr) timeline->mark();
+  }
   backend_->download(std::as_writable_bytes(std::span(totals)), totals_);
 }
 

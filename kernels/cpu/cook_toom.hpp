@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+
+// Winograd's minimal filtering, by the Cook-Toom construction: m outputs of a filter g with r taps are
+//
+//   y = At [(G g) * (Bt x)]
+//
+// with one product for each of m + r - 1 points, where the direct way takes m r. Transposing it gives the
+// filter's gradient: dg = Gt [(A dy) * (Bt x)].
+namespace tare::kernels::cpu {
+
+template <int kRows, int kColumns>
+struct Matrix {
+  static constexpr int kOutputs = kRows;
+  static constexpr int kInputs = kColumns;
+
+  std::array<std::array<float, kColumns>, kRows> at{};
+
+  [[nodiscard]] constexpr Matrix<kColumns, kRows> transposed() const {
+    Matrix<kColumns, kRows> result;
+    for (int row = 0; row < kRows; ++row) {
+      for (int column = 0; column < kColumns; ++column) result.at[column][row] = at[row][column];
+    }
+    return result;
+  }
+};
+
+// Small, and in pairs of reciprocals, which keeps rounding errors low. The last point is at infinity.
+inline constexpr std::array<double, 9> kFinitePoints{0, 1, -1, 2, -2, 0.5, -0.5, 1.5, -1.5};
+
+// Row j evaluates a polynomial with this many coefficients at point j.
+template <int kPoints, int kCoefficients>
+constexpr Matrix<kPoints, kCoefficients> evaluation(bool divided) {
+  Matrix<kPoints, kCoefficients> result;
+  for (int point = 0; point + 1 < kPoints; ++point) {
+    double power = 1;
+    for (int other = 0; divided && other + 1 < kPoints; ++other) {
+      if (other != point) power /= kFinitePoints[point] - kFinitePoints[other];
+    }
+    for (float& entry : result.at[point]) {
+      entry = static_cast<float>(power);
+      power *= kFinitePoints[point];
+    }
+  }
+  result.at[kPoints - 1][kCoefficients - 1] = 1;
+  return result;
+}
+
+// Row j holds the coefficients of the product of (x - a) over the finite points a but the j-th.
+template <int kPoints>
+constexpr Matrix<kPoints, kPoints> interpolation() {
+  Matrix<kPoints, kPoints> result;
+  for (int point = 0; point < kPoints; ++point) {
+    auto& product = result.at[point];
+    product[0] = 1;
+    for (int other = 0; other + 1 < kPoints; ++other) {
+      for (int degree = kPoints - 1; other != point && degree >= 0; --degree) {
+        product[degree] = (degree > 0 ? product[degree - 1] : 0) -
+                          static_cast<float>(kFinitePoints[other]) * product[degree];
+      }
+    }
+  }
+  return result;
+}
+
+// Along one axis. A single tap needs no transform, and leaves a plain matrix product.
+template <int kTapCount>
+struct Filtering {
+  static constexpr int kTaps = kTapCount;
+  static constexpr int kOutputs = kTaps == 1 ? 1 : 4;
+  static constexpr int kPoints = kOutputs + kTaps - 1;
+  // At the point 1, A sums its inputs.
+  static constexpr int kSummingPoint = kTaps == 1 ? 0 : 1;
+
+  static constexpr auto kBt = interpolation<kPoints>();
+  static constexpr auto kG = evaluation<kPoints, kTaps>(true);
+  static constexpr auto kGt = kG.transposed();
+  static constexpr auto kA = evaluation<kPoints, kOutputs>(false);
+  static constexpr auto kAt = kA.transposed();
+};
+
+}  // namespace tare::kernels::cpu
