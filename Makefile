@@ -33,8 +33,9 @@ lint format: configure
 	@PATH="$(deps)/lint/bin:$(deps)/tools/bin:$$PATH" share/lint $@ "$(build)"
 
 bench: all
-	@$(provide) python
-	@$(activate) && "$(deps)/python/bin/python" -m tests.bench $(BENCH)
+	@$(provide) python tensorflow
+	@$(activate) && "$(deps)/python/bin/python" -m tests.bench \
+	  --tensorflow "$(deps)/tensorflow/bin/python" $(BENCH)
 
 clean:
 	@$(cmake) --build "$(build)" --target clean

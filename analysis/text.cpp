@@ -54,7 +54,8 @@ bool natural_less(const std::string& one, const std::string& other) {
 
 bool same_label(std::string_view one, std::string_view other) {
   const auto number = to_number(one);
-  return number ? number == to_number(other) : lower_case(one) == lower_case(other);
+  return number && *number == std::floor(*number) ? number == to_number(other)
+                                                  : lower_case(one) == lower_case(other);
 }
 
 bool same_column(std::string_view one, std::string_view other) {

@@ -16,7 +16,7 @@ std::optional<double> to_number(std::string_view text);
 
 // Numbers by value, before other text, in which runs of digits also go by value.
 bool natural_less(const std::string& one, const std::string& other);
-// Whatever the letter case, and 2 is 2.0.
+// Whatever the letter case, and 2 is 2.0. But 1.10 is not 1.1, as versions go.
 bool same_label(std::string_view one, std::string_view other);
 // Also whether words are joined by spaces, hyphens or underscores.
 bool same_column(std::string_view one, std::string_view other);

@@ -77,6 +77,15 @@ std::string container() {
   return "native";
 }
 
+std::string hash_loaded(const std::string& path) {
+  if (fs::exists(path)) return runlog::hash_file(path);
+  // Under udocker's F modes the loader knows files by their paths on the host, and preloads one from there.
+  constexpr std::string_view kRoot = "/ROOT/";
+  const auto root = path.rfind(kRoot);
+  return root != std::string::npos ? hash_loaded(path.substr(root + kRoot.size() - 1))
+                                   : "outside the container";
+}
+
 std::string root_file_system() {
   std::ifstream mounts("/proc/self/mounts");
   std::string found;
@@ -123,17 +132,14 @@ runlog::Labels observe_rank() {
 
 runlog::Labels hash_libraries() {
   runlog::Labels hashes;
-  for (const auto& library : loaded_libraries()) {
-    // A runtime may preload a library from outside the container.
-    hashes[library.filename()] = fs::exists(library) ? runlog::hash_file(library) : "unreadable";
-  }
+  for (const auto& library : loaded_libraries()) hashes[library.filename()] = hash_loaded(library);
   return hashes;
 }
 
 // Not /proc/self/exe, which some runtimes leave pointing at their loader.
 std::string hash_program() {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds pointers as integers
-  return runlog::hash_file(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
+  return hash_loaded(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
 }
 
 }  // namespace tare::trainer

@@ -14,12 +14,17 @@ constexpr double kDefaultMargin = 2;
 
 std::string find_baseline(const Measurements& measurements, const Query& query) {
   std::set<std::string> arms;
-  for (const auto& [labels, samples] : measurements.series) arms.insert(label(labels, query.compare));
+  std::set<std::string> bare;  // the arms that ran outside any container, under whatever name
+  for (const auto& [labels, samples] : measurements.series) {
+    const auto& arm = *arms.insert(label(labels, query.compare)).first;
+    if (recorded(samples, "container").contains("native") && arm != "native-default") bare.insert(arm);
+  }
   auto wanted = query.baseline_name();
   if (arms.contains(wanted)) return wanted;
   for (const auto& arm : arms) {
     if (same_label(arm, wanted)) return arm;
   }
+  if (!query.baseline && query.compare == kRuntime && bare.size() == 1) return *bare.begin();
   // A single arm has nothing to be compared with, and a baseline whose runs all failed is reported as
   // missing.
   if (arms.empty() || (!query.baseline && arms.size() == 1) ||
@@ -67,7 +72,14 @@ Analysis::Analysis(Measurements loaded, Query asked)
       overhead(overheads(grouping, measurements.better, margin_pct)),
       scaling(analysis::scaling(measurements, query, grouping.baseline)),
       missing(measurements.missing) {
-  if (missing.empty()) list_lone_arms(grouping, missing);
+  if (!missing.empty()) return;  // a results folder has said exactly what it lacks
+  list_lone_arms(grouping, missing);
+  for (const auto& row : overhead) {
+    if (row.unpaired_runs == 0) continue;
+    missing.push_back(
+        {"", fmt::format("no partner in the block for {} of {} or {} {}", counted(row.unpaired_runs, "run"),
+                         row.arm->name, grouping.baseline, describe(grouping.columns, row.group->labels))});
+  }
 }
 
 std::vector<Sample> Analysis::all_samples() const {

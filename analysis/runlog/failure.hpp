@@ -8,7 +8,7 @@ namespace tare::runlog {
 // What a run leaves in place of its log.
 struct Failure {
   std::string reason;
-  std::string output;  // its last lines
+  std::string output;  // its first and last lines
 };
 
 inline constexpr std::string_view kFailureExtension = ".failed";

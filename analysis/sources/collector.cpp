@@ -64,6 +64,10 @@ void Collector::measure(const std::string& value_name, Better better) {
   if (query_->better.value_or(better) != better) {
     throw std::invalid_argument(fmt::format("--better contradicts the figure of these logs, {}", value_name));
   }
+  if (query_->value && !same_column(*query_->value, value_name)) {
+    throw std::invalid_argument(
+        fmt::format("--value chooses a column of a table. The figure of these logs is {}", value_name));
+  }
   if (!result_.value_name.empty() &&
       (!same_column(result_.value_name, value_name) || result_.better != better)) {
     throw std::invalid_argument(fmt::format("the paths mix two figures, {} and {}: report them apart",
@@ -113,7 +117,7 @@ std::vector<Sample>* Collector::outside_series(Labels labels) {
     for (const auto& [column, value] : further) columns.insert(column);
     throw std::invalid_argument(fmt::format(
         "the data has further columns ({}), and runs differ in {}. Name those that tell different work apart "
-        "with --by, or give --by '' if none does",
+        "with --by or --scale, or give --by '' if none does",
         listed(columns), listed(varying({further, *further_}))));
   }
   if (result_.series.size() >= kMostSeries) {

@@ -57,8 +57,9 @@ void add_result(const SourceFile& file, const json& result, CommandNames& names,
   for (size_t run = 0; run < times.size(); ++run) {
     const double seconds = times.at(run);
     if (run < statuses.size() && statuses[run] != 0) {
-      collector.exclude(file.path, fmt::format("run {} of '{}' ended with status {}", run + 1, command,
-                                               statuses[run].dump()));
+      collector.exclude(file.path,
+                        fmt::format("run {} of '{}' ended with status {}", run + 1, command,
+                                    statuses[run].is_null() ? "of a signal" : statuses[run].dump()));
     } else if (seconds <= 0) {
       throw std::invalid_argument(
           fmt::format("{}: run {} of '{}' took {} s. For commands so quick, give hyperfine --shell=none",

@@ -117,7 +117,10 @@ class Loader {
       std::string_view text = content;
       if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
       if (const auto reader = is_hdf5(path) ? nullptr : reader_for(path, text, named)) {
-        reader(labelled(path, relative), text, collector_);
+        const auto file = labelled(path, relative);
+        const auto [original, is_first] = contents_.try_emplace({runlog::hash_text(text), file.labels}, path);
+        if (!is_first) throw std::runtime_error("a copy of " + original->second.string());
+        reader(file, text, collector_);
       } else if (named || is_hdf5(path)) {
         logs_.push_back(labelled(path, relative));
       }
@@ -129,6 +132,7 @@ class Loader {
   Collector collector_;
   std::optional<PathPattern> pattern_;
   std::set<std::pair<dev_t, ino_t>> seen_;
+  std::map<std::pair<std::string, Labels>, fs::path> contents_;
   std::vector<SourceFile> logs_;
   std::vector<fs::path> rosters_;
 };

@@ -44,7 +44,7 @@ CsvRecords find_header(const SourceFile& file, std::string_view text, const Quer
   auto columns = best->fields();
   std::erase(columns, "");
   refuse(file, *best,
-         fmt::format("{}. The columns are {}",
+         fmt::format("{}. The columns are {}. A table has one row a run, with its runtime in a column",
                      query.value ? fmt::format("there is no column '{}'", value)
                                  : "name the column of figures with --value",
                      listed(columns)));
@@ -62,12 +62,14 @@ class TableReader {
     for (size_t index = 0; index < header_.size(); ++index) {
       const auto name = collector.column(header.unquoted(index));
       const bool is_value = same_column(name, query.value.value_or(""));
+      if (!is_value && (name == kRuntime || !collector.is_grouping(name))) may_mark_summary_.push_back(index);
       if (is_unnamed(name)) continue;
       collector.saw_column(name);
       if (is_value) {
         value_ = index;
       } else if (name == query.block) {
         block_ = index;
+        if (query.where.contains(name)) labels_.emplace_back(index, name);
       } else if (collector.needs(name)) {
         labels_.emplace_back(index, name);
       } else {
@@ -85,6 +87,7 @@ class TableReader {
     while (records_.next()) {
       if (is_header_again(records_)) continue;
       check_width();
+      check_not_summary(rows == 0);
       key.clear();
       for (const auto& [index, name] : labels_) key.append(field(records_, index)).push_back('\0');
       auto series = known.find(key);
@@ -129,6 +132,22 @@ class TableReader {
            fmt::format("{}, but the header has {}. Is this a note, or a separator inside a field "
                        "without quotes?",
                        counted(fields.size(), "field"), header_.size()));
+  }
+
+  // "Total" for a runtime, or in a column that has numbers, such as the repeat's.
+  void check_not_summary(bool is_first_row) {
+    if (is_first_row) {
+      std::erase_if(may_mark_summary_, [&](size_t index) {
+        return !same_column(header_[index], kRuntime) && !to_number(field(records_, index));
+      });
+    }
+    constexpr std::array<std::string_view, 6> kWords{"total", "sum", "mean", "average", "avg", "median"};
+    for (const size_t index : may_mark_summary_) {
+      const auto text = field(records_, index);
+      if (std::ranges::none_of(kWords, [&](auto word) { return same_column(word, text); })) continue;
+      refuse(*file_, records_,
+             fmt::format("'{}' marks a summary of other rows, not a run. Remove the row", text));
+    }
   }
 
   [[nodiscard]] Labels labels() const {
@@ -176,6 +195,7 @@ class TableReader {
   CsvRecords records_;
   std::vector<std::string_view> header_;
   std::vector<std::pair<size_t, std::string>> labels_;
+  std::vector<size_t> may_mark_summary_;
   size_t value_ = 0;
   std::optional<size_t> block_;
   char mark_ = '.';

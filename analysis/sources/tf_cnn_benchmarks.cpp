@@ -106,14 +106,18 @@ void read_tf_metrics(const SourceFile& file, std::string_view text, Collector& c
 }
 
 bool is_tf_console(std::string_view text) {
-  return text.find(kTotal) != std::string_view::npos ||
-         (text.find("TensorFlow:  ") != std::string_view::npos &&
-          text.find("Batch size:") != std::string_view::npos);
+  return text.find(kTotal) != std::string_view::npos || text.find("TensorFlow:  ") != std::string_view::npos;
 }
 
 // Under Horovod every rank prints the header and the total of all. That is one run, at its slowest rank's
 // rate.
 void read_tf_console(const SourceFile& file, std::string_view text, Collector& collector) {
+  // The total has two decimals. A file that ends before them was cut, and its number with it.
+  if (const auto last = text.rfind(kTotal); last != std::string_view::npos &&
+                                            text.find('\n', last) == std::string_view::npos &&
+                                            !text.substr(0, text.size() - 2).ends_with('.')) {
+    text = text.substr(0, last);
+  }
   std::vector<Run> runs(1);
   for (const auto& raw : split(text, "\r\n")) {
     const auto line = trim(raw);

@@ -77,11 +77,19 @@ std::vector<Overhead> overheads(const Grouping& grouping, Better better, double 
           baseline != nullptr && &arm != baseline ? contrast(arm, *baseline, log_time) : std::nullopt;
       if (!result) continue;
       auto findings = diagnose(*result, arm, *baseline, grouping.compare, margin_pct);
+      const size_t unpaired = result->pairs.empty()
+                                  ? 0
+                                  : arm.samples.size() + baseline->samples.size() - result->used(arm).size() -
+                                        result->used(*baseline).size();
+      if (unpaired > 0)
+        findings.notes.push_back(
+            fmt::format("without {} whose block lacks the other arm", counted(unpaired, "run")));
       rows.push_back({.group = &group,
                       .arm = &arm,
                       .n = result->n,
                       .n_baseline = result->n_baseline,
                       .paired = !result->pairs.empty(),
+                      .unpaired_runs = unpaired,
                       .log_time = result->difference,
                       .verdict = findings.confounded ? Verdict::confounded : Verdict::inconclusive,
                       .node_sets = findings.node_sets,

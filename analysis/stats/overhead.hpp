@@ -16,7 +16,8 @@ struct Overhead {
   size_t n;
   size_t n_baseline;
   bool paired;
-  Estimate log_time;  // the logarithm of the arm's time over the baseline's
+  size_t unpaired_runs;  // left out of a paired row, since their blocks lack the other arm
+  Estimate log_time;     // the logarithm of the arm's time over the baseline's
   std::optional<double> p_holm;
   Verdict verdict = Verdict::inconclusive;
   std::optional<int> repeats_to_settle;

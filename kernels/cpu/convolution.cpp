@@ -12,7 +12,7 @@ namespace tare::kernels::cpu {
 namespace {
 
 constexpr const char* kOneDnn = "onednn";
-constexpr const char* kWinograd = "winograd";
+constexpr const char* kOwn = "own";
 
 std::string name_of(const Convolution& layer, Pass::Kind kind, Precision precision) {
   constexpr std::array kKinds{"forward", "input gradient", "weight gradient"};
@@ -26,9 +26,11 @@ std::string name_of(const Convolution& layer, Pass::Kind kind, Precision precisi
 }
 
 // What measuring usually finds, as a rule that gives the same kernels and so the same rounding in every run.
-bool winograd_usually_wins(const Convolution& layer, Pass::Kind kind, Precision precision) {
+bool own_usually_wins(const Convolution& layer, Pass::Kind kind, Precision precision) {
   const size_t pixels_a_thread = layer.output.shape.pixels() / omp_get_max_threads();
   const size_t filters = static_cast<size_t>(layer.input.shape.channels) * layer.output.shape.channels;
+  if (layer.window.height > 1 && layer.window.stride > 1)
+    return precision == Precision::fp32 && kind == Pass::Kind::weight_gradient && pixels_a_thread >= 96;
   // Transforming the filters must pay off over enough tiles.
   if (layer.window.height * layer.window.width > 1) {
     return precision == Precision::fp32
@@ -54,21 +56,22 @@ bool second_is_quicker(Pass& first, Pass& second) {
 
 std::unique_ptr<Pass> choose_pass(const Convolution& layer, Pass::Kind kind, Context& context) {
   const auto& [threads, precision, replayed, measure] = context.options;
+  const auto make_own = find_own_pass(layer, kind);
   const auto make = [&, factors = precision](const std::string& algorithm) {
-    if (algorithm == kWinograd) return make_winograd_pass(layer, kind, context.workspace);
+    if (algorithm == kOwn) return make_own(layer, kind, context.workspace);
     if (algorithm == kOneDnn) return make_onednn_pass(layer, kind, factors, context.workspace);
     throw std::invalid_argument(fmt::format("there is no convolution algorithm '{}'", algorithm));
   };
-  if (!fits_winograd(layer)) return make(kOneDnn);
+  if (make_own == nullptr) return make(kOneDnn);
   const auto name = name_of(layer, kind, precision);
   auto& choice = context.choices[name];
   if (!choice.empty()) return make(choice);
   if (replayed.contains(name) || replayed.contains("*")) {
     choice = replayed.at(replayed.contains(name) ? name : "*");
   } else {
-    const bool wins = measure ? second_is_quicker(*make(kOneDnn), *make(kWinograd))
-                              : winograd_usually_wins(layer, kind, precision);
-    choice = wins ? kWinograd : kOneDnn;
+    const bool wins =
+        measure ? second_is_quicker(*make(kOneDnn), *make(kOwn)) : own_usually_wins(layer, kind, precision);
+    choice = wins ? kOwn : kOneDnn;
   }
   return make(choice);
 }

@@ -20,9 +20,9 @@ class Pass {
 std::unique_ptr<Pass> make_onednn_pass(const Convolution& layer, Pass::Kind kind, Precision precision,
                                        Workspace& workspace);
 
-// Whether tare's own kernels take this shape.
-bool fits_winograd(const Convolution& layer);
-std::unique_ptr<Pass> make_winograd_pass(const Convolution& layer, Pass::Kind kind, Workspace& workspace);
+// What makes tare's own kernel for this pass. Null if there is none for its shape.
+using PassMaker = std::unique_ptr<Pass> (*)(const Convolution&, Pass::Kind, Workspace&);
+PassMaker find_own_pass(const Convolution& layer, Pass::Kind kind);
 
 // Of tare's own matrix product, on all threads, with its operands in the first cache.
 double measure_peak_flops();

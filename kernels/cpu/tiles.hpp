@@ -8,38 +8,26 @@ namespace tare::kernels::cpu {
 
 constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 
-// An NHWC tensor with its padding, or every stride-th pixel of one.
+// An NHWC tensor, with the stride and padding under which windows slide over it.
 struct Images {
-  Images(float* values, Shape shape, int stride = 1, int pad_rows = 0, int pad_columns = 0)
-      : data(values),
-        height((shape.height - 1) / stride + 1),
-        width((shape.width - 1) / stride + 1),
-        top(pad_rows),
-        left(pad_columns),
-        channels(shape.channels),
-        pixel_step(channels * stride),
-        row_step(pixel_step * shape.width),
-        image_step(shape.size() / shape.images) {}
+  Images(float* values, Shape shape, Window slid = {})
+      : data(values), height(shape.height), width(shape.width), channels(shape.channels), window(slid) {}
 
   float* data;
-  int height;
-  int width;
-  int top;
-  int left;
+  size_t height;
+  size_t width;
   size_t channels;
-  size_t pixel_step;
-  size_t row_step;
-  size_t image_step;
+  Window window;
 };
 
 // Covers a batch of outputs with tiles of kHeight x kWidth.
 template <int kHeight, int kWidth>
 class Tiling {
  public:
-  Tiling(int images, const Images& output)
+  explicit Tiling(Shape output)
       : down_((output.height + kHeight - 1) / kHeight),
         across_((output.width + kWidth - 1) / kWidth),
-        images_(images) {}
+        images_(output.images) {}
 
   [[nodiscard]] size_t count() const { return size_t{images_} * down_ * across_; }
 
@@ -49,18 +37,20 @@ class Tiling {
                                                                              size_t tile,
                                                                              float* outside) const {
     const auto strip = static_cast<uint32_t>(tile) / across_;
-    const int top = static_cast<int>(strip % down_) * kHeight - images.top;
-    const int left = static_cast<int>(static_cast<uint32_t>(tile) % across_) * kWidth - images.left;
-    float* image = images.data + strip / down_ * images.image_step;
+    const size_t stride = images.window.stride;
+    // Those above or left of the image wrap round, to beyond it.
+    const size_t top = strip % down_ * kHeight * stride - images.window.pad_height;
+    const size_t left = static_cast<uint32_t>(tile) % across_ * kWidth * stride - images.window.pad_width;
+    const size_t first_row = strip / down_ * images.height;
     std::array<float*, size_t{kRows} * kColumns> result;
-    for (int row = 0; row < kRows; ++row) {
-      for (int column = 0; column < kColumns; ++column) {
-        const auto y = static_cast<size_t>(
-            top + row);  // NOLINT(bugprone-misplaced-widening-cast): a negative one is outside
-        const auto x = static_cast<size_t>(left + column);  // NOLINT(bugprone-misplaced-widening-cast)
-        const bool inside = y < static_cast<size_t>(images.height) && x < static_cast<size_t>(images.width);
+    for (size_t row = 0; row < kRows; ++row) {
+      for (size_t column = 0; column < kColumns; ++column) {
+        const size_t y = top + row;
+        const size_t x = left + column;
         result[row * kColumns + column] =
-            inside ? image + y * images.row_step + x * images.pixel_step : outside;
+            y < images.height && x < images.width
+                ? images.data + ((first_row + y) * images.width + x) * images.channels
+                : outside;
       }
     }
     return result;

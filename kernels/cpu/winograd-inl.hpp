@@ -25,14 +25,14 @@ HWY_NOINLINE void transform_tiles(const Tiling<kHeight, kWidth>& tiling, const I
                                   float* zeros, Planes planes, float* target) {
   for (size_t tile = tiles.begin; tile < tiles.end; ++tile, target += planes.row_step) {
     const auto pixels = tiling.template pixels<kDown.kInputs, kAcross.kInputs>(images, tile, zeros);
-    const size_t ahead = images.pixel_step * std::max(kWidth, 4);
+    const size_t ahead = images.channels * images.window.stride * 4;
     for (size_t first = 0; first < images.channels; first += planes.panel) {
       float* place = target + first / planes.panel * planes.panel_step;
       for (size_t c = first; c < std::min(first + planes.panel, images.channels);
            c += kLanes, place += kLanes) {
         transform<kDown, kAcross>(
             [&](int index) HWY_ATTR {
-              if (index % kAcross.kInputs >= kAcross.kInputs - kWidth)
+              if (index % kAcross.kInputs >= kAcross.kInputs - std::max(kWidth, 2))
                 hwy::Prefetch(pixels[index] + c + ahead);
               return hn::LoadU(kFloats, pixels[index] + c);
             },
@@ -52,14 +52,13 @@ class WinogradConvolution final : public Pass {
       : layer_(layer),
         forward_(forward),
         workspace_(&workspace),
-        source_(forward ? Images(layer.input.values, layer.input.shape, layer.window.stride,
-                                 layer.window.pad_height, layer.window.pad_width)
-                        : Images(layer.output.gradient, layer.output.shape, 1,
-                                 Down::kTaps - 1 - layer.window.pad_height,
-                                 Across::kTaps - 1 - layer.window.pad_width)),
+        source_(forward ? Images(layer.input.values, layer.input.shape, layer.window)
+                        : Images(layer.output.gradient, layer.output.shape,
+                                 {.pad_height = Down::kTaps - 1 - layer.window.pad_height,
+                                  .pad_width = Across::kTaps - 1 - layer.window.pad_width})),
         target_(forward ? Images(layer.output.values, layer.output.shape)
-                        : Images(layer.input.gradient, layer.input.shape, layer.window.stride)),
-        tiling_(layer.input.shape.images, target_),
+                        : Images(layer.input.gradient, layer.input.shape, {.stride = layer.window.stride})),
+        tiling_(forward || layer.window.stride > 1 ? layer.output.shape : layer.input.shape),
         block_(block_size()),
         filters_(Planes::by_panels(source_.channels, target_.channels, kPanel)),
         tiles_(Planes::by_rows(block_, source_.channels)),
@@ -159,7 +158,7 @@ class WinogradConvolution final : public Pass {
     const bool accumulate = !forward_ && layer_.input.accumulate;
     const Vector floor = hn::Set(kFloats, forward_ && layer_.relu ? 0 : -HUGE_VALF);
     const size_t plane_step = products_.plane_step;
-    const size_t ahead = target_.pixel_step * 4;
+    const size_t ahead = target_.channels * target_.window.stride * 4;
     for (size_t tile = block.begin; tile < block.end; ++tile, products += kPanel) {
       const auto pixels = tiling_.template pixels<Down::kOutputs, Across::kOutputs>(target_, tile, discarded);
       for (size_t c = 0; c < columns; c += kLanes) {
@@ -198,17 +197,16 @@ class WinogradWeightGradient final : public Pass {
   WinogradWeightGradient(const Convolution& layer, Workspace& workspace)
       : layer_(layer),
         workspace_(&workspace),
-        input_(layer.input.values, layer.input.shape, layer.window.stride, layer.window.pad_height,
-               layer.window.pad_width),
+        input_(layer.input.values, layer.input.shape, layer.window),
         gradient_(layer.output.gradient, layer.output.shape),
-        tiling_(layer.input.shape.images, gradient_),
+        tiling_(layer.output.shape),
         sums_(Planes::by_panels(round_up(gradient_.channels, kRows), input_.channels, kPanel)),
         shared_(sizeof(float) * kPoints * sums_.plane_step > (size_t{3} << 20) ||
                 tiling_.count() < 32U * omp_get_max_threads()),
         teams_(shared_ ? 1 : omp_get_max_threads()),
-        block_(shared_        ? 128
-               : kPoints > 10 ? 48
-                              : 96),
+        block_(shared_       ? 128
+               : kPoints > 8 ? 48
+                             : 96),
         inputs_(Planes::by_panels(block_, input_.channels, kPanel)),
         gradients_(Planes::by_rows(block_, gradient_.channels)),
         team_size_(kPoints * (sums_.plane_step + inputs_.plane_step + gradients_.plane_step) +

@@ -8,32 +8,29 @@
 
 #include "kernels/cpu/winograd-inl.hpp"
 
-#ifndef TARE_CPU_WINOGRAD_WINDOWS
-#define TARE_CPU_WINOGRAD_WINDOWS
-namespace tare::kernels::cpu {
-constexpr std::array<std::pair<int, int>, 7> kWindows{
-    {{1, 1}, {3, 3}, {5, 5}, {1, 3}, {3, 1}, {1, 7}, {7, 1}}};
-}
-#endif
-
 HWY_BEFORE_NAMESPACE();
 namespace tare::kernels::cpu::HWY_NAMESPACE {
 
-template <size_t kIndex = 0>
-std::unique_ptr<Pass> make_for_window(const Convolution& layer, Pass::Kind kind, Workspace& workspace) {
-  if constexpr (kIndex + 1 < kWindows.size()) {
-    if (kWindows[kIndex] != std::pair(layer.window.height, layer.window.width))
-      return make_for_window<kIndex + 1>(layer, kind, workspace);
-  }
-  using Down = Filtering<kWindows[kIndex].first>;
-  using Across = Filtering<kWindows[kIndex].second>;
+template <typename Down, typename Across>
+std::unique_ptr<Pass> make_for(const Convolution& layer, Pass::Kind kind, Workspace& workspace) {
   if (kind == Pass::Kind::weight_gradient)
     return std::make_unique<WinogradWeightGradient<Down, Across>>(layer, workspace);
   return std::make_unique<WinogradConvolution<Down, Across>>(layer, kind == Pass::Kind::forward, workspace);
 }
 
-std::unique_ptr<Pass> make_pass(const Convolution& layer, Pass::Kind kind, Workspace& workspace) {
-  return make_for_window(layer, kind, workspace);
+PassMaker find_maker(Window window, Pass::Kind kind) {
+  const auto is = [&](int height, int width) { return window.height == height && window.width == width; };
+  if (is(1, 1)) return make_for<Direct<1>, Direct<1>>;
+  // Under a stride, the input's gradient is not a convolution of this kind.
+  if (window.stride > 1)
+    return is(3, 3) && kind != Pass::Kind::input_gradient ? make_for<Direct<3>, Direct<3>> : nullptr;
+  if (is(3, 3)) return make_for<Winograd<3>, Winograd<3>>;
+  if (is(5, 5)) return make_for<Winograd<5>, Winograd<5>>;
+  if (is(1, 3)) return make_for<Direct<1>, Winograd<3>>;
+  if (is(3, 1)) return make_for<Winograd<3>, Direct<1>>;
+  if (is(1, 7)) return make_for<Direct<1>, Winograd<7>>;
+  if (is(7, 1)) return make_for<Winograd<7>, Direct<1>>;
+  return nullptr;
 }
 
 // Returns the FLOP done.
@@ -59,21 +56,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tare::kernels::cpu {
 
-HWY_EXPORT(make_pass);
+HWY_EXPORT(find_maker);
 HWY_EXPORT(multiply_in_cache);
 
-bool fits_winograd(const Convolution& layer) {
+PassMaker find_own_pass(const Convolution& layer, Pass::Kind kind) {
   constexpr int kWidestVector = 16;
   const Window& window = layer.window;
-  return std::ranges::count(kWindows, std::pair(window.height, window.width)) > 0 && !is_dense(layer) &&
-         (window.stride == 1 || window.height * window.width == 1) && window.pad_height < window.height &&
-         window.pad_width < window.width && layer.input.shape.channels % kWidestVector == 0 &&
-         layer.output.shape.channels % kWidestVector == 0 &&
-         layer.input.shape.pixels() < std::numeric_limits<int32_t>::max();
-}
-
-std::unique_ptr<Pass> make_winograd_pass(const Convolution& layer, Pass::Kind kind, Workspace& workspace) {
-  return HWY_DYNAMIC_DISPATCH(make_pass)(layer, kind, workspace);
+  const bool fits = !is_dense(layer) && window.pad_height < window.height &&
+                    window.pad_width < window.width && layer.input.shape.channels % kWidestVector == 0 &&
+                    layer.output.shape.channels % kWidestVector == 0 &&
+                    layer.input.shape.pixels() < std::numeric_limits<int32_t>::max();
+  return fits ? HWY_DYNAMIC_DISPATCH(find_maker)(window, kind) : nullptr;
 }
 
 double measure_peak_flops() {

@@ -1,6 +1,8 @@
 #include "launcher/campaign/campaign.hpp"
 
+#include <algorithm>
 #include <random>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -14,7 +16,38 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool has_runs(const Folder& folder) { return fs::exists(folder.runs()) && !fs::is_empty(folder.runs()); }
+bool has_logs(const fs::path& folder) {
+  std::error_code absent;
+  return std::ranges::any_of(fs::recursive_directory_iterator(folder, absent),
+                             [](const fs::directory_entry& entry) {
+                               return entry.path().extension() == ".h5" &&
+                                      !entry.path().parent_path().filename().string().starts_with('.');
+                             });
+}
+
+bool has_runs(const Folder& folder) { return has_logs(folder.runs()); }
+
+// The study without the values and repeats that have no log yet, which may still be withdrawn.
+Manifest as_far_as_run(const Folder& folder, Manifest manifest) {
+  Study& study = manifest.study;
+  const auto cells = cells_of(study);
+  const int planned = std::exchange(study.repeats, 0);
+  study.workload.clear();
+  study.scale.clear();
+  for (const Cell& cell : cells) {
+    if (!has_logs(folder.runs() / cell.id)) continue;
+    for (int block = planned; block > study.repeats; --block) {
+      if (has_logs(folder.block({&cell, block}))) study.repeats = block;
+    }
+    for (const auto& [values, factors] :
+         {std::pair{&cell.workload, &study.workload}, {&cell.scale, &study.scale}}) {
+      for (const auto& [key, value] : *values) {
+        if (std::ranges::count((*factors)[key], value) == 0) (*factors)[key].push_back(value);
+      }
+    }
+  }
+  return manifest;
+}
 
 // Once a study has begun, its trainer is the frozen one.
 fs::path trainer_for(const Folder& folder) {
@@ -61,26 +94,31 @@ void Campaign::join_folder() {
     return;
   }
   stored_ = read_manifest(folder_);
-  const auto change = breaking_change(*stored_, survey_.manifest);
-  if (!change) {
-    survey_.manifest.id = stored_->id;
-    starts_afresh_ = !has_runs(folder_) && !same_content(trainer_for(folder_), folder_.trainer());
-    return;
+  if (!survey_.file.places.contains("name"))
+    survey_.manifest.study.name = stored_->study.name;  // the file may be renamed
+  auto change = breaking_change(*stored_, survey_.manifest);
+  const bool changed = change.has_value();
+  // What nothing has come of yet is simply replaced.
+  if (changed && !is_queued()) {
+    change = has_runs(folder_) ? breaking_change(as_far_as_run(folder_, *stored_), survey_.manifest)
+                               : std::nullopt;
   }
-  const auto is_queued = [&] {
-    try {
-      return !active_jobs().empty();
-    } catch (const Unreachable&) {
-      return false;  // a plan made away from the cluster
-    }
-  };
-  // A plan that nothing has come of yet is simply replaced.
-  if (has_runs(folder_) || is_queued()) {
+  if (change) {
     survey_.file.refuse(
         change->first,
-        fmt::format("{} since the runs in {} began. A study may only gain repeats or values of a "
-                    "factor there; choose another folder with -o",
+        fmt::format("{} since the runs in {} began. There, a study may only gain repeats, or values "
+                    "of a key that it has; choose another folder with -o",
                     change->second, folder_.root().string()));
+  }
+  starts_afresh_ = !has_runs(folder_) && (changed || !same_content(trainer_for(folder_), folder_.trainer()));
+  survey_.manifest.id = stored_->id;
+}
+
+bool Campaign::is_queued() const {
+  try {
+    return !active_jobs().empty();
+  } catch (const Unreachable&) {
+    return false;  // a plan made away from the cluster
   }
 }
 

@@ -29,6 +29,7 @@ class Campaign {
 
  private:
   void join_folder();
+  [[nodiscard]] bool is_queued() const;
   void freeze_programs() const;
 
   Folder folder_;

@@ -12,8 +12,8 @@ namespace tare::launcher {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RuntimeSpec, name, kind, mode, image, trainer, program, options, env,
                                    differs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, scheduler, partition, account, qos, constraint, mpi, exclusive, time,
-                                   max_parallel)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, scheduler, partition, account, qos, constraint, sbatch, mpi,
+                                   exclusive, time, max_parallel)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Study, name, workload, scale, runtimes, repeats, margin, seed, timeout,
                                    site)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, id, study, text, estimates, runtime_versions, image_hashes)

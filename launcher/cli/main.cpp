@@ -131,7 +131,8 @@ void declare_query(CLI::App& command, analysis::Query& query) {
       ->type_name("COLUMN");
   command.add_option("--baseline", query.baseline, "The value that the others are compared with [native]")
       ->type_name("NAME");
-  command.add_option("--scale", query.scale, "The column that scaling goes by [ranks]")->type_name("COLUMN");
+  command.add_option("--scale", query.scale, "The column that scaling goes by [the ranks of tare's logs]")
+      ->type_name("COLUMN");
   command.add_flag("--scale-against-baseline", query.scale_against_baseline,
                    "Speed-up over the baseline's smallest scale, not each arm's own");
   command

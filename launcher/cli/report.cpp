@@ -5,7 +5,6 @@
 #include <fmt/ranges.h>
 
 #include "analysis/runlog/files.hpp"
-#include "analysis/text.hpp"
 #include "launcher/cli/commands.hpp"
 
 namespace tare::launcher {
@@ -54,9 +53,7 @@ int report_command(ReportOptions options) {
 
   // Said here too, since the chosen table or format may not show it.
   if (!measurements.excluded.empty() || !analysis.missing.empty()) {
-    std::cerr << fmt::format("Note: {} excluded{}; see --table excluded,missing.\n",
-                             analysis::counted(measurements.excluded.size(), "file"),
-                             analysis.missing.empty() ? "" : ", and runs are missing");
+    std::cerr << "Note: some runs are excluded or missing; see --table excluded,missing.\n";
   }
   if (measurements.series.empty()) throw std::runtime_error("there is no sound run to report");
   const auto reasons = options.fail_on.empty() ? std::vector<std::string>{} : analysis.gate(options.fail_on);

@@ -27,8 +27,10 @@ bool follow(Campaign& campaign) {
 int conclude(Campaign& campaign) {
   const auto& runtimes = campaign.manifest().study.runtimes;
   ReportOptions report{.paths = {campaign.folder().root()}};
-  if (std::ranges::count(runtimes, "native", &RuntimeSpec::name) == 0)
-    report.query.baseline = runtimes[0].name;
+  // By its name, else by its kind, else the first.
+  report.query.baseline = std::ranges::min(runtimes, {}, [](const RuntimeSpec& spec) {
+                            return std::pair(spec.name != "native", spec.kind != "native");
+                          }).name;
   if (campaign.progress().runs_done() > 0) report_command(report);
   const auto unfinished = campaign.progress().unfinished().size();
   if (unfinished == 0) return 0;

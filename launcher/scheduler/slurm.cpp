@@ -38,6 +38,14 @@ void check_partition(const StudyFile& file, const std::string& name, const slurm
   }
 }
 
+void check_mpi_plugin(const StudyFile& file) {
+  const auto [status, output, errors] =
+      run({.command = {"srun", "--mpi=list"}, .timeout = std::chrono::minutes(2)});
+  if (status != 0 || std::ranges::count(split(output + errors, " \t\n,"), file.study.site.mpi) > 0) return;
+  file.refuse("site.mpi", fmt::format("this Slurm has no MPI plugin '{}'. srun --mpi=list says:\n{}",
+                                      file.study.site.mpi, output + errors));
+}
+
 class Slurm final : public Scheduler {
  public:
   Slurm(const Study& study, fs::path output)
@@ -56,6 +64,7 @@ class Slurm final : public Scheduler {
       names.push_back(name);
       if (site_.partition.empty() ? !partition.is_default : name != site_.partition) continue;
       check_partition(file, name, partition);
+      check_mpi_plugin(file);
       return partition.longest_seconds;
     }
     file.refuse("site.partition",
@@ -74,6 +83,12 @@ class Slurm final : public Scheduler {
         "--time=" + format_duration(job.time_limit)};
     if (site_.exclusive) lines.emplace_back("--exclusive");
     for (const auto& [option, value] : site_options()) lines.push_back(sbatch_option(option, value));
+    for (const auto& option : site_.sbatch) {
+      const auto equals = option.find('=');
+      lines.push_back(equals == std::string::npos
+                          ? option
+                          : sbatch_option(option.substr(2, equals - 2), option.substr(equals + 1)));
+    }
     lines.push_back(
         sbatch_option("output", literal_in_output_pattern(output_.string()) + "/slurm-%A_%a.out"));
     lines.emplace_back("--open-mode=append");

@@ -20,11 +20,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string end_of(const fs::path& output) {
-  constexpr std::streamoff kBytes = 8192;
+// Its start, where a runtime says what it disliked before it prints its help, and its end.
+std::string excerpt_of(const fs::path& output) {
+  constexpr std::streamoff kBytes = 4096;
+  constexpr size_t kFirst = 3;
+  constexpr size_t kLast = 15;
   std::ifstream file(output, std::ios::ate);
-  file.seekg(std::max<std::streamoff>(file.tellg() - kBytes, 0));
-  return last_lines(std::string(std::istreambuf_iterator<char>(file), {}), 20) + '\n';
+  const std::streamoff size = file.tellg();
+  const auto piece = [&](std::streamoff start) {
+    std::string text(std::clamp<std::streamoff>(size - start, 0, kBytes), '\0');
+    file.seekg(start).read(text.data(), std::ssize(text));
+    return text;
+  };
+  auto head = split(piece(0), "\r\n");
+  if (size > kBytes || head.size() > kFirst + kLast) {
+    head.resize(std::min(head.size(), kFirst));
+    head.insert(head.end(), {"...", last_lines(piece(std::max<std::streamoff>(size - kBytes, 0)), kLast)});
+  }
+  return fmt::format("{}\n", fmt::join(head, "\n"));
 }
 
 class Step {
@@ -61,7 +74,7 @@ class Step {
       if (name_ != kWarmUp) publish(launched);
       fs::remove(draft());
     } catch (const std::exception& error) {
-      const runlog::Failure failure{error.what(), end_of(file(".out"))};
+      const runlog::Failure failure{error.what(), excerpt_of(file(".out"))};
       if (name_ != kWarmUp) runlog::write_failure(file(runlog::kFailureExtension), failure);
       throw std::runtime_error(fmt::format("{} failed in block {} of {}: {}\n{}", name_, block_,
                                            cell_.describe(manifest_.study), failure.reason, failure.output));

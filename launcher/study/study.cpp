@@ -142,6 +142,21 @@ void read_design(const Value& table, Study& study) {
   });
 }
 
+std::string sbatch_option_in(const Value& value) {
+  auto option = value.text();
+  const auto name = option.substr(0, option.find('='));
+  if (!name.starts_with("--") || !is_word(name.substr(2), "-"))
+    value.refuse(R"(an option is written as "--mem=4G")");
+  // sbatch also takes the start of a name.
+  for (const std::string_view own :
+       {"--array", "--cpus-per-task", "--dependency", "--exclusive", "--job-name", "--nodes",
+        "--ntasks-per-node", "--output", "--partition", "--time", "--wrap"}) {
+    if (own.starts_with(name))
+      value.refuse(fmt::format("tare sets {} itself, from the study's other keys", own));
+  }
+  return option;
+}
+
 void read_site(const Value& table, Site& site) {
   table.read_table({
       {"scheduler", [&](const Value& value) { site.scheduler = value.choice({"slurm", "local"}); }},
@@ -149,6 +164,7 @@ void read_site(const Value& table, Site& site) {
       {"account", text_into(site.account)},
       {"qos", text_into(site.qos)},
       {"constraint", text_into(site.constraint)},
+      {"sbatch", [&](const Value& list) { site.sbatch = list.each(sbatch_option_in); }},
       {"mpi", text_into(site.mpi)},
       {"exclusive", [&](const Value& value) { site.exclusive = value.flag(); }},
       {"time", [&](const Value& value) { site.time = value.duration(); }},

@@ -30,6 +30,7 @@ struct Site {
   std::string account;
   std::string qos;
   std::string constraint;
+  std::vector<std::string> sbatch;  // further options, as --name or --name=value
   std::string mpi = "pmix";
   bool exclusive = true;
   int time = 0;  // seconds; 0 leaves it to the plan

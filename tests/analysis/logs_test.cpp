@@ -146,6 +146,14 @@ BOOST_AUTO_TEST_CASE(arms_that_differ_in_more_than_was_meant_are_confounded) {
   BOOST_TEST(contains(meant["notes"].dump(), "mpi version differs"));
 }
 
+BOOST_AUTO_TEST_CASE(the_arm_outside_any_container_is_the_baseline) {
+  const auto row = row_after([](auto& run, auto&) {
+    run.provenance["container"] = run.runtime;
+    if (run.runtime == "native") run.runtime = "host";
+  });
+  BOOST_TEST(row["baseline"] == "host");
+}
+
 BOOST_AUTO_TEST_CASE(diagnostics) {
   BOOST_TEST(contains(
       notes_after([](auto& run, auto& design) { run.figures["early_excess"] = 0.05 + 0.001 * design.block; }),

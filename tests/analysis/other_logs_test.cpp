@@ -21,6 +21,7 @@ BOOST_AUTO_TEST_CASE(console_output_of_tf_cnn_benchmarks) {
         console("training", "total images/sec: 220.00\n") + console("evaluation", "total images/sec: 999\n"));
   write("box_1.log", console("training", "total images/sec: 200.5\r\ntotal images/sec: 200.00\r\n"));
   write("box_2.log", console("training", "Killed\n"));
+  write("box_3.log", console("training", "total images/sec: 21"));
   write("stray.log", console("training", "total images/sec: 1\n"));
   write("notes.txt", "not a log");
   const auto result = report({folder, "--path-pattern", "{runtime}_{repeat}", "--by", "model,data,gpus"});
@@ -28,9 +29,10 @@ BOOST_AUTO_TEST_CASE(console_output_of_tf_cnn_benchmarks) {
   BOOST_TEST(row["group"] == (json{{"model", "vgg16"}, {"data", "synthetic"}, {"gpus", "2"}}));
   BOOST_TEST((row["n"] == 1 && row["n_baseline"] == 1), "ranks and evaluations are not repeats");
   BOOST_TEST(near(row["overhead_pct"], 10));
-  BOOST_TEST_REQUIRE(result["excluded"].size() == 2U);
+  BOOST_TEST_REQUIRE(result["excluded"].size() == 3U);
   BOOST_TEST(contains(result["excluded"][0].dump(), "ended without a result"));
-  BOOST_TEST(contains(result["excluded"][1].dump(), "does not fit --path-pattern"));
+  BOOST_TEST(contains(result["excluded"][1].dump(), "box_3.log"));
+  BOOST_TEST(contains(result["excluded"][2].dump(), "does not fit --path-pattern"));
 }
 
 BOOST_AUTO_TEST_CASE(other_hardware_in_other_tools_logs_is_only_a_note) {
@@ -58,6 +60,7 @@ BOOST_AUTO_TEST_CASE(hyperfine) {
   BOOST_TEST(result["overhead"][1]["low_pct"].is_null());
   BOOST_TEST(contains(result["excluded"].dump(), "ended with status 1"));
   BOOST_TEST(refused(tare({"report", file, "--better", "higher"}), "contradicts"));
+  BOOST_TEST(refused(tare({"report", file, "--value", "user"}), "The figure of these logs is seconds"));
 }
 
 BOOST_AUTO_TEST_CASE(path_patterns) {

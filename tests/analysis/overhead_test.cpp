@@ -68,6 +68,7 @@ BOOST_AUTO_TEST_CASE(the_block_is_the_replicate) {
              by_work)["overhead"][0];
   BOOST_TEST(padded["n"] == 6);
   BOOST_TEST(padded["paired"] == true);
+  BOOST_TEST(contains(padded["notes"].dump(), "without 1 run whose block"));
   BOOST_TEST(near(padded["p"], plain["p"]));
 
   const auto one_complete =
@@ -97,6 +98,7 @@ BOOST_AUTO_TEST_CASE(the_gate) {
   BOOST_TEST(status(blocks_of("a", 1.01, 0.05), "slower") == 0);
   BOOST_TEST(status(blocks_of("a", 1.01, 0.05), "slower,inconclusive") == 1);
   BOOST_TEST(status(blocks_of("a", 1.01, 0.001) + "b,box,1,10\n", "slower") == 1, "b lacks its baseline");
+  BOOST_TEST(status(blocks_of("a", 1.01, 0.001) + "a,box,9,99\n", "slower") == 1, "a block is incomplete");
   BOOST_TEST(status(blocks_of("a", 1.01, 0.001), "slow") == 2);
 }
 

@@ -46,6 +46,8 @@ BOOST_AUTO_TEST_CASE(what_is_wrong_or_ambiguous_is_named) {
       {start + "box,inf\n", "runs.csv:4"},
       {start + "box,\n", "runs.csv:4: its seconds is ''"},
       {start + ",3\n", "runs.csv:4: its runtime is empty"},
+      {start + "Mean,3\n", "runs.csv:4: 'Mean' marks a summary"},
+      {"runtime,try,seconds\nnative,1,5\nnative,Total,5\n", "'Total' marks a summary"},
       {start + "box,3,5\n", "runs.csv:4: 3 fields, but the header has 2"},
       {start + "box,\"1,234\"\n", "runs.csv:4: '1,234' could have decimals or thousands"},
       {"runtime;seconds\nnative;987\nbox;1.234\n", "could have decimals or thousands"},
@@ -73,6 +75,8 @@ BOOST_AUTO_TEST_CASE(columns_that_are_not_named_are_ignored) {
   BOOST_TEST(tables(text, {"--by", ""})["overhead"][0]["n"] == 2);
   BOOST_TEST(tables(text, {"--block", "try"})["overhead"][0]["paired"] == true);
   BOOST_TEST(near(tables(text, {"--where", "try=2"})["overhead"][0]["overhead_pct"], 50));
+  BOOST_TEST(near(tables(text, {"--where", "try=2", "--block", "try"})["overhead"][0]["overhead_pct"], 50));
+  BOOST_TEST(tables(text, {"--by", "", write("copy.csv", text)})["overhead"][0]["n"] == 2);
 }
 
 BOOST_AUTO_TEST_CASE(any_quoted_field_comes_back) {

@@ -10,8 +10,10 @@ PARTS = {"training": training.run, "planning": planning.run, "reporting": report
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all by default")
-parser.add_argument("--rounds", type=int, default=5, help="how often the contenders take turns")
-parser.add_argument("--compile", action="store_true", help="also try torch.compile, which takes minutes")
+parser.add_argument("--rounds", type=int, default=3, help="how often the contenders take turns")
+parser.add_argument("--models", nargs="+", choices=list(training.CASES), default=list(training.CASES))
+parser.add_argument("--compile", action="store_true", help="also try torch.compile and XLA, which take long")
+parser.add_argument("--tensorflow", metavar="PYTHON", help="a Python that has TensorFlow")
 arguments = parser.parse_args()
 if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"no such part: {', '.join(unknown)}")

@@ -1,60 +1,87 @@
-"""tare-train against PyTorch's CPU modes, on synthetic data and the same cores."""
+"""tare-train against the CPU modes of PyTorch and TensorFlow, on synthetic data and the same cores."""
 
 import json
 import sys
-from statistics import median
+from pathlib import Path
+from statistics import geometric_mean, median
 
-from tests.bench.timing import alternate, megabytes, print_table
+from tests.bench.timing import alternate, measure, megabytes, print_table
 
-# Model, batch, optimiser, warm-up steps, timed steps.
-CASES = [("mnist-cnn", 64, "adam", 20, 200), ("resnet50", 16, "momentum", 2, 4)]
+# Batch, optimiser, warm-up steps and timed steps.
+CASES = {
+    "mnist-cnn": (64, "adam", 20, 150),
+    "alexnet": (64, "momentum", 2, 2),
+    "resnet50": (16, "momentum", 2, 2),
+    "vgg16": (8, "momentum", 2, 1),
+    "inception3": (8, "momentum", 2, 3),
+}
 
-# glibc gives large blocks back to the system at once, so PyTorch faults them in again each step.
+# glibc gives large blocks back to the system at once, so the peers fault them in again each step.
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
 
 
-def contenders(case, with_compile):
-    model, batch, optimizer, warmup, steps = case
-    options = [
-        "--model",
-        model,
-        "--batch-size",
-        batch,
-        "--optimizer",
-        optimizer,
-        "--warmup",
-        warmup,
-        "--steps",
-        steps,
-    ]
-    peer = [sys.executable, "-m", "tests.bench.torch_train", *options]
+def options_of(model):
+    batch, optimizer, warmup, steps = CASES[model]
+    work = ["--model", model, "--batch-size", batch, "--optimizer", optimizer, "--lr", 0.0001]
+    return [*work, "--warmup", warmup, "--steps", steps]
+
+
+def contenders(model, arguments):
+    options = options_of(model)
+    torch = [sys.executable, "-m", "tests.bench.torch_train", *options, "--channels-last"]
     entries = {
-        "tare-train": (["tare-train", "--json", *options],),
-        "PyTorch, eager": (peer,),
-        "PyTorch, channels_last": ([*peer, "--channels-last"],),
-        "PyTorch, channels_last, malloc tuned": ([*peer, "--channels-last"], KEEP_MEMORY),
+        "tare": (["tare-train", "--json", *options],),
+        "PyTorch": (torch,),
+        "PyTorch, malloc tuned": (torch, KEEP_MEMORY),
     }
-    if with_compile:
-        entries["PyTorch, compiled, malloc tuned"] = ([*peer, "--channels-last", "--compile"], KEEP_MEMORY)
+    tensorflow = [arguments.tensorflow, "-m", "tests.bench.tensorflow_train", *options]
+    if arguments.tensorflow:
+        entries["TensorFlow, malloc tuned"] = (tensorflow, KEEP_MEMORY)
+    if arguments.compile:
+        entries["PyTorch, NCHW"] = (torch[:-1], KEEP_MEMORY)
+        entries["torch.compile"] = ([*torch, "--compile"], KEEP_MEMORY)
+    if arguments.compile and arguments.tensorflow:
+        entries["XLA"] = ([*tensorflow, "--xla"], KEEP_MEMORY)
+    if "avx512_bf16" in Path("/proc/cpuinfo").read_text():
+        entries["tare, bf16"] = (["tare-train", "--json", *options, "--precision", "bf16"],)
+        entries["PyTorch, bf16"] = ([*torch, "--autocast"], KEEP_MEMORY)
     return entries
 
 
+def share_of_peak(model):
+    profile = measure(["tare-train", "--profile", *options_of(model)]).output
+    return next(line for line in profile.splitlines() if line.startswith("whole step")).split()[-1] + "%"
+
+
 def run(_folder, arguments):
-    rows = []
-    for case in CASES:
-        runs = alternate(contenders(case, arguments.compile), arguments.rounds)
-        rates = {name: [json.loads(run.output)["images_per_second"] for run in runs[name]] for name in runs}
-        for name, own in rates.items():
-            lead = median(ours / theirs for ours, theirs in zip(rates["tare-train"], own, strict=True))
-            spread = f"{min(own):.4g} to {max(own):.4g}"
-            rows.append(
-                [
-                    f"{case[0]}, {case[1]}",
-                    name,
-                    f"{median(own):.4g}",
-                    spread,
-                    f"{lead:.2f}",
-                    f"{megabytes(runs[name]):.0f}",
-                ]
-            )
-    print_table(["Model, batch", "Trainer", "Images/s", "Range", "tare's lead", "Peak MB"], rows)
+    speeds, memories, leads, names = [], [], [], []
+    for model in arguments.models:
+        runs = alternate(contenders(model, arguments), arguments.rounds)
+        names = list(runs)
+        rates = {
+            name: median(json.loads(run.output)["images_per_second"] for run in runs[name]) for name in runs
+        }
+        leads.append(
+            rates["tare"] / max(rate for name, rate in rates.items() if name != "tare" and "bf16" not in name)
+        )
+        title = f"{model}, {CASES[model][0]}"
+        speeds.append(
+            [title, *(f"{rate:.4g}" for rate in rates.values()), f"{leads[-1]:.2f}", share_of_peak(model)]
+        )
+        # Weights, gradients and the optimiser's state.
+        fixed = (
+            json.loads(runs["tare"][0].output)["parameters"] * (16 if CASES[model][1] == "adam" else 12) / 1e6
+        )
+        ours, theirs = (megabytes(runs[name]) for name in ("tare", "PyTorch"))
+        memories.append(
+            [
+                title,
+                *(f"{size:.0f}" for size in (ours, theirs, fixed)),
+                f"{(ours - fixed) / (theirs - fixed):.2f}",
+            ]
+        )
+    print_table(["Model, batch", *names, "Lead in float32", "Share of peak"], speeds)
+    print(f"The geometric mean of the leads is {geometric_mean(leads):.2f}.\n")
+    print_table(
+        ["Model, batch", "tare MB", "PyTorch MB", "Weights and state MB", "Ratio beyond those"], memories
+    )

@@ -17,6 +17,9 @@ class Updates(InFolder):
         torch.manual_seed(0)
         self.name = name
         self.model = torch_peer.make_model(name)
+        for layer in self.model.modules():
+            if isinstance(layer, torch.nn.Dropout):
+                layer.p = 0
         self.images = torch.randn(batch, torch_peer.IMAGES[name][0], *size)
         self.labels = torch.randint(torch_peer.CLASSES[name], (batch,))
 
@@ -28,7 +31,17 @@ class Updates(InFolder):
             data.update(images=self.images.numpy(), labels=self.labels.numpy())
             weights.update({name: value.numpy() for name, value in self.model.state_dict().items()})
         files = ["--data", "data.h5", "--init", "init.h5", "--save", "after.h5"]
-        common = ["--model", self.name, "--batch-size", len(self.labels), "--warmup", 0, "--json"]
+        common = [
+            "--model",
+            self.name,
+            "--batch-size",
+            len(self.labels),
+            "--warmup",
+            0,
+            "--dropout",
+            0,
+            "--json",
+        ]
         result = json.loads(run("tare-train", *files, *common, *options, cwd=self.folder).stdout)
         with h5py.File(self.folder / "after.h5") as saved:
             state = {name: torch.tensor(value[()]) for name, value in saved.items()}
@@ -39,8 +52,11 @@ class Updates(InFolder):
         model = copy.deepcopy(self.model).to(precision)
         optimizer = torch_peer.make_optimizer(optimizer_name, model, **settings)
         for _ in range(steps):
-            loss = torch_peer.train_step(model, optimizer, self.images.to(precision), self.labels)
-        return loss, model.state_dict()
+            optimizer.zero_grad()
+            loss = torch.nn.functional.cross_entropy(model(self.images.to(precision)), self.labels)
+            loss.backward()
+            optimizer.step()
+        return loss.item(), model.state_dict()
 
     def check_update(self, optimizer, steps, lr, weight_decay):
         options = ["--optimizer", optimizer, "--steps", steps, "--lr", lr, "--weight-decay", weight_decay]
@@ -62,6 +78,11 @@ class Updates(InFolder):
     def test_resnet50_sgd_step(self):
         self.prepare("resnet50", 4, (224, 224))
         self.check_update("sgd", steps=1, lr=0.1, weight_decay=0)
+
+    def test_the_other_models_sgd_step(self):
+        for name, batch in (("alexnet", 4), ("vgg16", 2), ("inception3", 4)):
+            self.prepare(name, batch, torch_peer.IMAGES[name][1:])
+            self.check_update("sgd", steps=1, lr=0.1, weight_decay=0)
 
     def test_mnist_cnn_under_each_optimizer(self):
         self.prepare("mnist-cnn", 9, (28, 28))

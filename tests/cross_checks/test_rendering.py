@@ -12,7 +12,7 @@ LABELS = [
     r"\input{x}",
     "[1]",
     "#$^~|--",
-    "café",
+    "café \u03b1\u03b2 Łódź 東",
     '"q", `r`',
     "<script>x()</script>",
 ]
@@ -66,7 +66,7 @@ class Rendering(InFolder):
         for figure in figures:
             run("tare", "report", *source, "--figure", figure, "-o", self.folder / f"{figure}.pdf")
         (self.folder / "paper.tex").write_text(
-            DOCUMENT % "\n\n".join(rf"\includegraphics{{{figure}}}" for figure in figures)
+            DOCUMENT % "\n\n".join(rf"\includegraphics[scale=0.75]{{{figure}}}" for figure in figures)
         )
         for _ in range(2):
             log = run(

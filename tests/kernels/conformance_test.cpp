@@ -1,3 +1,7 @@
+#include <iostream>
+
+#include <hwy/highway.h>
+
 #include "kernels/backend.hpp"
 #include "tests/kernels/reference.hpp"
 #include "tests/support/support.hpp"
@@ -8,6 +12,10 @@ namespace {
 
 using namespace kernels;
 using reference::Values;
+
+constexpr double kDirect = 2e-5;
+constexpr double kWinograd = 1e-4;
+constexpr double kBf16 = 2e-2;
 
 // Values on the device, with a guard behind them that shows a write past their end.
 class Buffer {
@@ -28,10 +36,17 @@ class Buffer {
     backend_->upload(device_, std::as_bytes(std::span(rubbish)));
   }
 
-  void check(const char* what, Values expected, bool added_to_initial = false) const {
-    std::vector<float> actual(initial_.size() + kGuardSize);
-    backend_->download(std::as_writable_bytes(std::span(actual)), device_);
+  [[nodiscard]] std::vector<float> current() const {
+    std::vector<float> values(initial_.size() + kGuardSize);
+    backend_->download(std::as_writable_bytes(std::span(values)), device_);
     backend_->finish();
+    return values;
+  }
+
+  // The tolerance is a share of the largest value.
+  void check(const char* what, Values expected, bool added_to_initial = false,
+             double tolerance = kDirect) const {
+    const auto actual = current();
     BOOST_TEST_REQUIRE(expected.size() == initial_.size());
     double largest = 1;
     for (size_t index = 0; index < expected.size(); ++index) {
@@ -40,7 +55,7 @@ class Buffer {
     }
     size_t wrong = 0;
     for (size_t index = 0; index < expected.size(); ++index) {
-      wrong += std::abs(actual[index] - expected[index]) <= kTolerance * largest ? 0 : 1;
+      wrong += std::abs(actual[index] - expected[index]) <= tolerance * largest ? 0 : 1;
     }
     BOOST_TEST(wrong == 0U, what << ": " << wrong << " of " << expected.size() << " values are wrong");
     BOOST_TEST(std::count(actual.end() - kGuardSize, actual.end(), kGuard) == kGuardSize,
@@ -48,7 +63,6 @@ class Buffer {
   }
 
  private:
-  static constexpr double kTolerance = 2e-5;
   static constexpr int kGuardSize = 32;
   static constexpr float kGuard = 12345;
 
@@ -68,11 +82,12 @@ struct Operand {
 };
 
 struct Bench : Dice {
-  // Each case has its own back end, with 1 to 4 threads.
+  // Each case has its own back end, with 1 to 7 threads.
   template <typename Case>
   void repeat(int count, Case one) {
     for (int index = 0; index < count; ++index) {
-      backend = make_cpu_backend(1 + index % 4);
+      options.threads = 1 + index % 7;
+      backend = make_cpu_backend(options);
       BOOST_TEST_CONTEXT("case " << index) { one(index); }
     }
   }
@@ -87,6 +102,50 @@ struct Bench : Dice {
     return {between(1, 5), between(smallest_side, 13), between(smallest_side, 13), channels};
   }
 
+  void check_convolution(Shape shape, Window window, int filters, bool relu, double tolerance) {
+    const auto input = operand(shape);
+    const auto output = operand(window.slide_over(shape, filters));
+    const auto weights = operand({filters, window.height, window.width, shape.channels});
+    const auto bias = operand({1, 1, 1, filters});
+    const bool has_bias = toss();
+    const auto reference_with = [&](const Values& dy, bool rectified) {
+      return reference::convolution(shape, window, input.values.initial(), weights.values.initial(),
+                                    has_bias ? bias.values.initial() : Values(filters), rectified, dy);
+    };
+    const auto kernel =
+        backend->compile(Convolution{input.tensor(), output.tensor(), window, weights.parameter(),
+                                     has_bias ? bias.parameter() : Parameter{}, relu});
+    kernel->forward(Mode::training);
+    auto expected = reference_with(output.gradient.initial(), relu);
+    output.values.check("output", expected.output, false, tolerance);
+    if (relu) {
+      // Rounding decides on which side of zero an output lands that is within the tolerance of it.
+      auto dy = output.gradient.initial();
+      std::ranges::transform(dy, output.values.current(), dy.begin(),
+                             [](double gradient, float y) { return y > 0 ? gradient : 0; });
+      expected = reference_with(dy, false);
+    } else {
+      output.values.spoil();
+    }
+    kernel->backward();
+    input.gradient.check("input gradient", expected.input_gradient, input.accumulate, tolerance);
+    weights.gradient.check("weight gradient", expected.weight_gradient, false, tolerance);
+    if (has_bias) bias.gradient.check("bias gradient", expected.bias_gradient, false, tolerance);
+  }
+
+  void check_any_convolutions(int count, double tolerance) {
+    const std::vector<Window> windows{{1, 1, 1, 0, 0}, {1, 1, 2, 0, 0}, {3, 3, 1, 1, 1},
+                                      {3, 3, 2, 1, 1}, {3, 3, 1, 0, 0}, {7, 7, 2, 3, 3},
+                                      {5, 5, 1, 2, 2}, {1, 7, 1, 0, 3}, {2, 3, 3, 0, 1}};
+    repeat(count, [&](int index) {
+      const Shape shape = odd_shape(3);
+      const bool dense = index % 10 == 9;
+      check_convolution(shape, dense ? Window{shape.height, shape.width} : windows.at(index % 10),
+                        odd_shape(1).channels, toss(), tolerance);
+    });
+  }
+
+  BackendOptions options{.choices = {{"*", "onednn"}}};
   std::unique_ptr<Backend> backend;
 };
 
@@ -103,33 +162,90 @@ BOOST_AUTO_TEST_CASE(reference_convolution_by_hand) {
   BOOST_TEST(result.bias_gradient == (Values{3}));
 }
 
-BOOST_AUTO_TEST_CASE(convolution) {
-  const std::vector<Window> windows{{1, 1, 1, 0, 0}, {1, 1, 2, 0, 0}, {3, 3, 1, 1, 1},
-                                    {3, 3, 2, 1, 1}, {3, 3, 1, 0, 0}, {7, 7, 2, 3, 3},
-                                    {5, 5, 1, 2, 2}, {1, 7, 1, 0, 3}, {2, 3, 3, 0, 1}};
-  repeat(120, [&](int index) {
-    const auto input = operand(odd_shape(3));
-    const bool dense = index % 10 == 9;
-    const Window window = dense ? Window{input.shape.height, input.shape.width} : windows.at(index % 10);
-    const int filters = odd_shape(1).channels;
-    const auto output = operand(window.slide_over(input.shape, filters));
-    const auto weights = operand({filters, window.height, window.width, input.shape.channels});
-    const auto bias = operand({1, 1, 1, filters});
-    const bool has_bias = toss();
-    const bool relu = toss();
-    const auto expected = reference::convolution(
-        input.shape, window, input.values.initial(), weights.values.initial(),
-        has_bias ? bias.values.initial() : Values(filters), relu, output.gradient.initial());
-    const auto kernel =
-        backend->compile(Convolution{input.tensor(), output.tensor(), window, weights.parameter(),
-                                     has_bias ? bias.parameter() : Parameter{}, relu});
+BOOST_AUTO_TEST_CASE(convolution) { check_any_convolutions(120, kDirect); }
+
+BOOST_AUTO_TEST_CASE(convolution_in_bf16) {
+  options.precision = Precision::bf16;
+  const auto refusal = refusal_of([&] { make_cpu_backend(options); });
+  if (contains(refusal, "no bf16 instructions")) {
+    std::cerr << "convolution_in_bf16 is skipped, since " << refusal << '\n';
+    return;
+  }
+  check_any_convolutions(40, kBf16);
+}
+
+BOOST_AUTO_TEST_CASE(own_convolutions_on_every_instruction_set) {
+  const std::vector<Window> windows{{1, 1, 1, 0, 0}, {1, 1, 2, 0, 0}, {3, 3, 1, 1, 1}, {3, 3, 1, 0, 0},
+                                    {3, 3, 1, 2, 1}, {5, 5, 1, 2, 2}, {1, 7, 1, 0, 3}, {7, 1, 1, 3, 0},
+                                    {1, 3, 1, 0, 1}, {3, 1, 1, 1, 0}, {3, 3, 2, 1, 1}};
+  options.choices = {{"*", "own"}};
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    BOOST_TEST_CONTEXT(hwy::TargetName(target)) {
+      repeat(77, [&](int index) {
+        // Some have many blocks of tiles, and some more filters than a thread keeps sums for.
+        const Shape shape = index % 9 == 0
+                                ? Shape{3, between(30, 40), 37, 16}
+                                : Shape{between(1, 3), between(4, 13), between(4, 13), 16 * between(1, 6)};
+        const bool wide = index % 31 == 2;
+        check_convolution(wide ? Shape{1, 9, 6, 176} : shape, windows.at(index % 11),
+                          wide ? 144 : 16 * between(1, 5), toss(), kWinograd);
+        BOOST_TEST(backend->choices().size() == (index % 11 == 10 ? 2U : 3U));
+      });
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+BOOST_AUTO_TEST_CASE(concatenation) {
+  repeat(14, [&](int) {
+    const auto first = operand(odd_shape(1));
+    Shape shape = first.shape;
+    shape.channels = between(1, 40);
+    const auto second = operand(shape);
+    shape.channels += first.shape.channels;
+    const auto output = operand(shape);
+    Values joined;
+    std::array<Values, 2> gradients;
+    for (size_t index = 0; index < shape.size(); ++index) {
+      const bool in_first = static_cast<int>(index % shape.channels) < first.shape.channels;
+      auto& gradient = gradients.at(in_first ? 0 : 1);
+      joined.push_back((in_first ? first : second).values.initial()[gradient.size()]);
+      gradient.push_back(output.gradient.initial()[index]);
+    }
+    const auto kernel = backend->compile(Concatenation{{first.tensor(), second.tensor()}, output.tensor()});
     kernel->forward(Mode::training);
-    output.values.check("output", expected.output);
-    if (!relu) output.values.spoil();
     kernel->backward();
-    input.gradient.check("input gradient", expected.input_gradient, input.accumulate);
-    weights.gradient.check("weight gradient", expected.weight_gradient);
-    if (has_bias) bias.gradient.check("bias gradient", expected.bias_gradient);
+    output.values.check("output", joined);
+    first.gradient.check("first gradient", gradients[0], first.accumulate);
+    second.gradient.check("second gradient", gradients[1], second.accumulate);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(dropout) {
+  repeat(7, [&](int index) {
+    const auto input = operand({3, 1, 1, 3001}, 10);
+    const auto output = operand(input.shape);
+    const auto kernel =
+        backend->compile(Dropout{input.tensor(), output.tensor(), 0.25F, static_cast<uint64_t>(index)});
+    kernel->forward(Mode::inference);
+    output.values.check("inference", input.values.initial());
+    kernel->forward(Mode::training);
+    const auto earlier = output.values.current();
+    kernel->forward(Mode::training);
+    kernel->backward();
+    const auto later = output.values.current();
+    Values values = input.values.initial();
+    Values gradient = output.gradient.initial();
+    double dropped_twice = 0;
+    for (size_t i = 0; i < values.size(); ++i) {
+      for (double* kept : {&values[i], &gradient[i]}) *kept *= later[i] == 0 ? 0 : 1 / 0.75;
+      if (later[i] == 0 && earlier[i] == 0) ++dropped_twice;
+    }
+    output.values.check("output", values);
+    input.gradient.check("input gradient", gradient, input.accumulate);
+    BOOST_TEST(std::abs(static_cast<double>(std::ranges::count(values, 0)) / 9003 - 0.25) < 0.02);
+    BOOST_TEST(std::abs(dropped_twice / 9003 - 0.25 * 0.25) < 0.02);
   });
 }
 
@@ -168,6 +284,9 @@ BOOST_AUTO_TEST_CASE(normalization) {
 
     kernel->forward(Mode::training);
     output.values.check("output", expected.output);
+    output.values.spoil();
+    kernel->forward(Mode::replay);
+    output.values.check("replayed output", expected.output);
     for (size_t c = 0; c < per_channel.size(); ++c) {
       expected.mean[c] = 0.9 * mean.values.initial()[c] + 0.1 * expected.mean[c];
       expected.unbiased_variance[c] =
@@ -188,17 +307,18 @@ BOOST_AUTO_TEST_CASE(normalization) {
 BOOST_AUTO_TEST_CASE(pooling) {
   const std::vector<Window> windows{{2, 2, 2, 0, 0}, {3, 3, 2, 1, 1}, {3, 3, 2, 0, 0}, {3, 3, 1, 1, 1}};
   repeat(80, [&](int index) {
-    const bool average = index % 5 == 4;
+    const bool average = index % 5 == 4 || index % 3 == 0;
     // Equal values show which of them wins.
     const auto input = index % 7 == 0 ? operand(odd_shape(3), 1e8F, 8) : operand(odd_shape(3), -0.5F);
-    const Window window = average ? Window{input.shape.height, input.shape.width} : windows.at(index % 5);
+    const Window window =
+        index % 5 == 4 ? Window{input.shape.height, input.shape.width} : windows.at(index % 5);
     const auto output = operand(window.slide_over(input.shape, input.shape.channels));
     const bool relu = toss();
     const auto& x = input.values.initial();
     const auto& dy = output.gradient.initial();
-    const auto expected = average ? reference::global_average_pool(input.shape, x, dy)
+    const auto expected = average ? reference::average_pool(input.shape, window, x, dy)
                                   : reference::max_pool(input.shape, window, x, relu, dy);
-    const auto kernel = average ? backend->compile(GlobalAveragePool{input.tensor(), output.tensor()})
+    const auto kernel = average ? backend->compile(AveragePool{input.tensor(), output.tensor(), window})
                                 : backend->compile(MaxPool{input.tensor(), output.tensor(), window, relu});
     kernel->forward(Mode::training);
     output.values.check("output", expected.output);

@@ -121,14 +121,16 @@ inline Result max_pool(Shape shape, Window window, const Values& x, bool relu, V
   return result;
 }
 
-inline Result global_average_pool(Shape shape, const Values& x, const Values& dy) {
-  const size_t area = static_cast<size_t>(shape.height) * shape.width;
+inline Result average_pool(Shape shape, Window window, const Values& x, const Values& dy) {
+  const size_t channels = shape.channels;
   Result result{Values(dy.size()), Values(x.size())};
-  for (size_t input = 0; input < x.size(); ++input) {
-    const size_t output = input / (area * shape.channels) * shape.channels + input % shape.channels;
-    result.output[output] += x[input] / static_cast<double>(area);
-    result.input_gradient[input] = dy[output] / static_cast<double>(area);
-  }
+  slide(shape, window, [&](size_t output, size_t /*place*/, size_t input) {
+    for (size_t c = 0; c < channels; ++c) {
+      result.output[output * channels + c] += x[input * channels + c] / (window.height * window.width);
+      result.input_gradient[input * channels + c] +=
+          dy[output * channels + c] / (window.height * window.width);
+    }
+  });
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "launcher/plan/cells.hpp"
 #include "launcher/text.hpp"
 #include "tests/support/support.hpp"
 
@@ -78,7 +79,8 @@ BOOST_AUTO_TEST_CASE(a_begun_study_may_only_grow) {
   };
   BOOST_TEST(succeeded(plan(study("steps = 9", 3))));
   BOOST_TEST(succeeded(plan(study("steps = 5", 3))), "a plan without runs is replaced");
-  fs::create_directories(folder / "results/runs/begun");
+  launcher::Study begun{.workload = {{"steps", {"5"}}}};
+  write(fs::path("results/runs") / launcher::cells_of(begun).at(0).id / "3/job1/native.h5", "");
   BOOST_TEST(
       refused(plan(study("steps = 6", 3)), R"(s.toml:2: workload.steps: changed from ["5"] to ["6"])"));
   BOOST_TEST(refused(plan(study("steps = 5", 2)), "lowered from 3 to 2"));
@@ -87,7 +89,8 @@ BOOST_AUTO_TEST_CASE(a_begun_study_may_only_grow) {
   BOOST_TEST(
       refused(plan(study("steps = 5", 3, "[runtime.apptainer]")), "runtime.apptainer: changed from absent"));
   BOOST_TEST(contains(plan(study("steps = [7, 5] # more", 4)).output, "8 runs in 8 blocks"));
-  BOOST_TEST(refused(plan(study("steps = 5", 4)), "workload.steps"));
+  BOOST_TEST(succeeded(plan(study("steps = 5", 3))), "what never ran can be withdrawn");
+  BOOST_TEST(refused(plan(study("steps = 7", 3)), "workload.steps"));
 }
 
 BOOST_AUTO_TEST_CASE(other_folders_are_left_alone) {

@@ -45,7 +45,8 @@ BOOST_AUTO_TEST_CASE(a_planned_script_is_clean_and_works_under_plain_sbatch) {
   results = folder / "a b#c%j$d";
   const auto file = write("s.toml",
                           "name = 'x \"y\" #$z \\'\n[workload]\nsteps = 2\n[design]\nrepeats = "
-                          "1\n[runtime.native]\n[runtime.udocker]");
+                          "1\n[runtime.native]\n[runtime.udocker]"
+                          "\n[site]\nsbatch = ['--comment=a \"b\" #c', '--no-requeue']");
   BOOST_TEST_REQUIRE(succeeded(tare({"plan", file, "-o", results})));
   BOOST_TEST(queue_is_empty());
   const auto script = files_below(results, ".sbatch").at(0);
@@ -53,6 +54,7 @@ BOOST_AUTO_TEST_CASE(a_planned_script_is_clean_and_works_under_plain_sbatch) {
   for (int submission = 0; submission < 2; ++submission) {
     launcher::output_of({{"sbatch", script}});
     BOOST_TEST(contains(launcher::output_of({{"scontrol", "show", "job"}}), R"(JobName=tare-x "y" #$z \-)"));
+    BOOST_TEST(contains(launcher::output_of({{"scontrol", "show", "job"}}), R"(Comment=a "b" #c)"));
     BOOST_TEST_REQUIRE(eventually(queue_is_empty));
     BOOST_TEST(logs().size() == 2U);
   }
@@ -86,6 +88,9 @@ BOOST_AUTO_TEST_CASE(slurms_commands_stand_in_for_the_helper) {
                        "past the limit of the partition main, 1-00:00:00"));
     BOOST_TEST(refused(attempt(study("[runtime.native]\n[site]\npartition = 'gpu'")),
                        "no partition gpu. It has main"));
+    BOOST_TEST(refused(attempt(study("[runtime.native]\n[site]\nmpi = 'pmi3'")), "no MPI plugin 'pmi3'"));
+    BOOST_TEST(refused(attempt(study("[runtime.native]\n[site]\nsbatch = ['--nodes=1']")),
+                       "tare sets --nodes itself"));
     BOOST_TEST(!fs::exists(results));
   };
   if (fs::exists(launcher::sibling_program("tare-slurm"))) {

@@ -27,12 +27,15 @@ BOOST_AUTO_TEST_SUITE(model_test)
 BOOST_AUTO_TEST_CASE(parameter_counts) {
   BOOST_TEST(lay_out_weights(graph_of("mnist-cnn")).parameters == 390'410U);
   BOOST_TEST(lay_out_weights(graph_of("resnet50")).parameters == 25'557'032U);
+  BOOST_TEST(lay_out_weights(graph_of("alexnet")).parameters == 61'100'840U);
+  BOOST_TEST(lay_out_weights(graph_of("vgg16")).parameters == 138'357'544U);
+  BOOST_TEST(lay_out_weights(graph_of("inception3")).parameters == 23'834'568U);
 }
 
 BOOST_AUTO_TEST_CASE(every_relu_and_add_is_fused) {
   const auto resnet = fuse(graph_of("resnet50"));
   BOOST_TEST(resnet.size() == 53U + 53 + 3);  // convolutions, normalisations, two pools and the dense layer
-  BOOST_TEST(std::ranges::count_if(resnet, [](const Stage& stage) { return stage.residual.has_value(); }) ==
+  BOOST_TEST(std::ranges::count_if(resnet, [](const Stage& stage) { return stage.inputs.size() == 2; }) ==
              16);
   const auto mnist = fuse(graph_of("mnist-cnn"));
   BOOST_TEST(mnist.size() == 8U);
@@ -54,13 +57,15 @@ BOOST_FIXTURE_TEST_CASE(buffers_that_live_together_never_overlap, Dice) {
     std::vector<Lifetime> buffers(between(1, 40));
     for (auto& buffer : buffers) {
       const int first = between(0, 30);
-      buffer = {static_cast<size_t>(between(1, 100)), first, first + between(0, 10)};
+      buffer = {static_cast<size_t>(between(1, 100)), {{first, first + between(0, 10)}}};
     }
     const auto offsets = pack(buffers);
     int overlaps = 0;
     for (size_t a = 0; a < buffers.size(); ++a) {
       for (size_t b = 0; b < a; ++b) {
-        const bool in_time = buffers[a].first <= buffers[b].last && buffers[b].first <= buffers[a].last;
+        const auto one = buffers[a].stretches[0];
+        const auto other = buffers[b].stretches[0];
+        const bool in_time = one.first <= other.second && other.first <= one.second;
         overlaps +=
             in_time && offsets[a] < offsets[b] + buffers[b].size && offsets[b] < offsets[a] + buffers[a].size
                 ? 1
@@ -71,17 +76,17 @@ BOOST_FIXTURE_TEST_CASE(buffers_that_live_together_never_overlap, Dice) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(gradients_reuse_the_memory_of_activations) {
+BOOST_AUTO_TEST_CASE(activations_and_gradients_share_memory) {
   const auto graph = graph_of("resnet50", 16);
   const auto layout = lay_out_activations(graph, fuse(graph));
   size_t values = 0;
   for (const auto& [tensor, offset] : layout.values) values += graph.shape(tensor).size();
-  BOOST_TEST(layout.size < values);
+  BOOST_TEST(layout.size < 0.6 * static_cast<double>(values));
 }
 
 BOOST_AUTO_TEST_CASE(steps_take_no_new_memory) {
-  const auto backend = kernels::make_cpu_backend(2);
-  Network network(find_model("resnet50").graph({2, 64, 64, 3}), *backend, 1);
+  const auto backend = kernels::make_cpu_backend({.threads = 2});
+  Network network(find_model("resnet50").graph({2, 64, 64, 3}), *backend, {});
   Network::Totals totals{};
   const auto step = [&] {
     network.forward(kernels::Mode::training, totals);

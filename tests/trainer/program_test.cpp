@@ -45,9 +45,34 @@ BOOST_AUTO_TEST_CASE(warm_up_steps_train_too) {
   BOOST_TEST(loss != weights_after("0", "3", "6"));
 }
 
+BOOST_AUTO_TEST_CASE(kernels_are_measured_once_and_then_replayed) {
+  const auto file = folder / "kernels.json";
+  const auto choices_of = [&](const char* batch) {
+    BOOST_TEST_REQUIRE(succeeded(
+        train({"--steps", "1", "--batch-size", batch, "--kernels", file, "--log", folder / "run.h5"})));
+    return runlog::read_summary(folder / "run.h5").provenance.at("kernel_choices");
+  };
+  const auto measured = choices_of("8");
+  BOOST_TEST(measured == runlog::hash_file(file));
+  auto other = nlohmann::json::parse(runlog::read_text(file));
+  BOOST_TEST(other.size() == 6U);  // three passes of conv2 and conv3
+  for (auto& choice : other) choice = choice == "onednn" ? "own" : "onednn";
+  write("kernels.json", other.dump(2) + '\n');
+  BOOST_TEST(choices_of("8") == runlog::hash_file(file));
+  BOOST_TEST(runlog::hash_file(file) != measured);
+  BOOST_TEST(refused(train({"--batch-size", "9", "--kernels", file}),
+                     "was made for another model, batch or precision"));
+}
+
+BOOST_AUTO_TEST_CASE(the_profile_names_each_layer) {
+  const auto output = train({"--steps", "2", "--profile"}).output;
+  for (const char* part : {"conv2 ", "fc2 ", "max-pool", "% peak", "whole step"})
+    BOOST_TEST(contains(output, part));
+}
+
 BOOST_AUTO_TEST_CASE(bad_usage_is_refused_before_training) {
   const std::vector<std::pair<Command, std::string>> cases{
-      {{"--model", "lenet"}, "this build has mnist-cnn, resnet50"},
+      {{"--model", "lenet"}, "this build has mnist-cnn, alexnet"},
       {{"--device", "gpu"}, "'gpu' is not available"},
       {{"--batch-size", "0"}, "--batch-size: '0' is not a number from 1"},
       {{"--lr", "nan"}, "--lr"},
@@ -62,8 +87,8 @@ BOOST_AUTO_TEST_CASE(bad_usage_is_refused_before_training) {
 }
 
 BOOST_AUTO_TEST_CASE(a_run_that_diverges_gives_no_figure) {
-  const auto outcome = train({"--optimizer", "sgd", "--lr", "1000", "--steps", "30", "--batch-size", "8",
-                              "--log", folder / "run.h5"});
+  const auto outcome = train({"--optimizer", "sgd", "--lr", "1000", "--weight-decay", "1000", "--steps", "30",
+                              "--batch-size", "8", "--log", folder / "run.h5"});
   BOOST_TEST(outcome.status == 1);
   BOOST_TEST(contains(outcome.errors, "diverged"));
   BOOST_TEST(fs::is_empty(folder));

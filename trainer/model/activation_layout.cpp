@@ -1,6 +1,7 @@
 #include "trainer/model/activation_layout.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <set>
 
@@ -16,17 +17,17 @@ std::vector<LayerId> read_by_backward(const Graph& graph, const Stage& stage) {
 }
 
 // A normalisation's input is kept for its backward pass, and its output follows from that in one cheap
-// pass. So the output is made again instead of being kept, where its residual is kept too.
+// pass. So the output is made again instead of being kept, where its residual can be had too.
 std::map<LayerId, size_t> stages_to_replay(const Graph& graph, std::span<const Stage> stages) {
   std::set<LayerId> needed;
   for (const Stage& stage : stages)
     std::ranges::copy(read_by_backward(graph, stage), std::inserter(needed, needed.end()));
   std::map<LayerId, size_t> replayed;
-  const auto is_kept = [&](LayerId tensor) { return needed.contains(tensor) && !replayed.contains(tensor); };
+  const auto is_at_hand = [&](LayerId tensor) { return needed.contains(tensor); };
   for (size_t index = 0; index < stages.size(); ++index) {
     const Stage& stage = stages[index];
     if (graph.layers()[stage.layer].kind == LayerKind::normalization && needed.contains(stage.output) &&
-        std::ranges::all_of(stage.inputs, is_kept)) {
+        std::ranges::all_of(stage.inputs, is_at_hand)) {
       replayed[stage.output] = index;
     }
   }
@@ -109,16 +110,17 @@ ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> 
     lifetimes.use(stages.back().output, part, call);  // the loss
 
   auto forgotten = stages_to_replay(graph, stages);
+  const std::function<void(LayerId, size_t)> provide = [&](LayerId tensor, size_t reader) {
+    const auto maker = forgotten.extract(tensor);
+    if (maker) {
+      for (const LayerId input : stages[maker.mapped()].inputs) provide(input, reader);
+      layout.replays[reader].push_back(maker.mapped());
+    }
+    lifetimes.use(tensor, Part::values, call, /*anew=*/!maker.empty());
+  };
   for (size_t index = stages.size(); index-- > 0;) {
     ++call;
-    for (const LayerId tensor : read_by_backward(graph, stages[index])) {
-      if (const auto maker = forgotten.extract(tensor)) {
-        layout.replays[index].push_back(maker.mapped());
-        lifetimes.use(tensor, Part::values, call, /*anew=*/true);
-        lifetimes.use_all(stages[maker.mapped()], Part::values, call);
-      }
-      lifetimes.use(tensor, Part::values, call);
-    }
+    for (const LayerId tensor : read_by_backward(graph, stages[index])) provide(tensor, index);
     lifetimes.use_all(stages[index], Part::gradient, call);
   }
   lifetimes.use(Graph::kInput, Part::values, call);  // a synthetic batch serves every step

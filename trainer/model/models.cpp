@@ -114,9 +114,11 @@ Graph Model::graph(Shape batch) const {
     if (!same_parameters(result, designed)) throw std::invalid_argument("its weights do not fit them");
     return result;
   } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument(fmt::format(
-        "{} takes images of {}x{}x{} (channels, height, width), but the data has {}x{}x{}: {}", name,
-        image.channels, image.height, image.width, batch.channels, batch.height, batch.width, error.what()));
+    throw std::invalid_argument(
+        fmt::format("{} takes images of {}x{}x{} (channels, height, width), but the data has {}x{}x{}, and "
+                    "{}. Its order must be (N, C, H, W)",
+                    name, image.channels, image.height, image.width, batch.channels, batch.height,
+                    batch.width, error.what()));
   }
 }
 

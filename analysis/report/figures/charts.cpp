@@ -64,8 +64,10 @@ void draw_line(Canvas& canvas, const LinePanels::Line& line, const Axis& x, cons
                bool marked) {
   std::vector<Point> points;
   for (const auto& [place, interval] : line.points) {
-    points.push_back({x(place), y(interval.value)});
-    if (interval.ends) canvas.line({x(place), y(interval.ends->first)}, {x(place), y(interval.ends->second)});
+    // A little aside, so that the arms' intervals do not hide each other.
+    const double across = x(place) + (marked ? 1.2 * static_cast<double>(style % 5) : 0);
+    points.push_back({across, y(interval.value)});
+    if (interval.ends) canvas.line({across, y(interval.ends->first)}, {across, y(interval.ends->second)});
   }
   canvas.line(points, marked || style % 2 == 0 ? 0 : 0.45, 0.7, style);
   if (!marked) return;
@@ -105,11 +107,16 @@ void draw_panel(Canvas& canvas, const LinePanels& chart, const LinePanels::Panel
 }  // namespace
 
 std::string draw(const IntervalChart& chart, ImageFormat format) {
-  const Legend legend(chart.kinds);
+  std::vector<std::string> names;
+  names.reserve(chart.kinds.size());
+  for (const auto& [kind, name] : chart.kinds) names.push_back(name);
+  const Legend legend(names);
   RowFrame frame(format, legend, chart.rows);
   Canvas& canvas = frame.canvas();
-  const auto mark = [&](size_t kind, Point centre) { canvas.marker(centre, kind, kind % 2 == 0); };
-  legend.draw(canvas, mark);
+  const auto mark = [&](size_t kind, Point centre) { canvas.marker(centre, kind, kind % 4 != 0); };
+  legend.draw(canvas, [&](size_t entry, Point centre) {
+    mark(std::next(chart.kinds.begin(), static_cast<ptrdiff_t>(entry))->first, centre);
+  });
   Axis x;
   include(x, {0, {{-chart.band, chart.band}}});
   for (const auto& row : chart.rows) include(x, row.interval);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -18,11 +19,11 @@ struct IntervalChart {
   struct Row {
     std::string label;
     Interval interval;
-    size_t kind;  // into `kinds`, the legend
+    size_t kind;  // a marker's style
   };
   std::string axis;
   double band;
-  std::vector<std::string> kinds;
+  std::map<size_t, std::string> kinds;  // the legend
   std::vector<Row> rows;
 };
 

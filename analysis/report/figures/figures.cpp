@@ -97,10 +97,10 @@ std::string overhead_figure(const Analysis& analysis, ImageFormat format) {
                                           grouping.baseline, analysis.margin_pct),
                       .band = analysis.margin_pct};
   for (const auto& row : analysis.overhead) {
-    const auto kind = std::ranges::find(chart.kinds, name_of(row.verdict)) - chart.kinds.begin();
-    if (kind == std::ssize(chart.kinds)) chart.kinds.push_back(name_of(row.verdict));
+    const auto kind = static_cast<size_t>(row.verdict);
+    chart.kinds[kind] = name_of(row.verdict);
     chart.rows.push_back({titles.of(row.group->labels, name_arms ? row.arm->name : ""),
-                          interval_of(row.log_time, percent), static_cast<size_t>(kind)});
+                          interval_of(row.log_time, percent), kind});
   }
   return draw(chart, format);
 }

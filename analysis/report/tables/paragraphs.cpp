@@ -37,11 +37,14 @@ std::string verdict_clause(Verdict verdict, const std::vector<double>& estimates
 
 void add_omissions(const Analysis& analysis, Sentences& sentences) {
   const size_t excluded = analysis.measurements.excluded.size();
-  sentences.push_back(excluded == 0 ? "No run was excluded."
+  sentences.push_back(excluded == 0 ? "No run was excluded as failed or unreadable."
                                     : fmt::format("Excluded as failed, unreadable or superseded: {}.",
-                                                  counted(excluded, "file")));
+                                                  counted(excluded, "run")));
   if (!analysis.missing.empty())
     sentences.emplace_back("Some runs that were planned or are needed have no result.");
+  if (std::ranges::any_of(analysis.overhead, [](const Overhead& row) { return row.unpaired_runs > 0; })) {
+    sentences.emplace_back("Paired comparisons leave out the runs of incomplete blocks.");
+  }
 }
 
 void add_setting(const std::vector<Sample>& runs, Sentences& sentences) {
@@ -62,8 +65,12 @@ void add_setting(const std::vector<Sample>& runs, Sentences& sentences) {
                                 {"mpi_version", ""},
                                 {"runtime_version", ""}});
   if (!software.empty()) sentences.push_back("Software: " + software + '.');
-  if (const auto settings = gather({{"settings", ""}}); !settings.empty())
-    sentences.push_back("Variables set: " + settings + '.');
+  std::set<std::string> settings;
+  for (const auto& words : recorded(runs, "settings"))
+    std::ranges::copy(split(words, " "), std::inserter(settings, settings.end()));
+  if (!settings.empty())
+    sentences.push_back(
+        fmt::format("Variables set, for the arms that the provenance names: {}.", listed(settings)));
 }
 
 void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sentences& sentences) {
@@ -134,7 +141,9 @@ Table answer(const Analysis& analysis) {
                                     clauses.empty() ? counted(total, "configuration") : "them"));
     }
     sentences.push_back(
-        fmt::format("Against {}, {} is {}.", analysis.grouping.baseline, arm, fmt::join(clauses, "; ")));
+        fmt::format("Against {0}{1}, {0}{2} is {3}.",
+                    analysis.grouping.compare == kRuntime ? "" : analysis.grouping.compare + '=',
+                    analysis.grouping.baseline, arm, fmt::join(clauses, "; ")));
   }
   if (arms.empty()) sentences.emplace_back("These runs hold no two arms to compare.");
   add_omissions(analysis, sentences);
