@@ -109,7 +109,7 @@ std::string write_page(const Analysis& analysis, std::vector<Table> tables) {
     if (table == tables.end()) continue;
     try {
       pictures[figure.table] = {figure.description, figure.draw(analysis, ImageFormat::svg)};
-    } catch (const NoFigure& reason) {
+    } catch (const std::exception& reason) {
       table->caption += fmt::format(" No figure, since {}.", reason.what());
     }
   }

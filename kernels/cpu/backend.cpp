@@ -6,6 +6,7 @@
 #include <dnnl.h>
 #include <dnnl_debug.h>
 #include <fmt/format.h>
+#include <hwy/targets.h>
 #ifdef __x86_64__
 #include <pmmintrin.h>
 #endif
@@ -36,13 +37,13 @@ class ClockTimeline final : public Timeline {
 };
 
 template <Optimizer kOptimizer>
-TARE_ELEMENT void update_each(const UpdateRule& rule, const UpdateBuffers& buffers, Share share) {
+void update_each(const UpdateRule& rule, const UpdateBuffers& buffers, Share share) {
 #pragma omp simd
   for (size_t index = share.begin; index < share.end; ++index)
     update_element<kOptimizer>(rule, buffers, index);
 }
 
-TARE_VECTORIZED void update_share(UpdateRule rule, UpdateBuffers buffers, Share share) {
+void update_share(UpdateRule rule, UpdateBuffers buffers, Share share) {
   switch (rule.optimizer) {
     case Optimizer::sgd: update_each<Optimizer::sgd>(rule, buffers, share); break;
     case Optimizer::momentum: update_each<Optimizer::momentum>(rule, buffers, share); break;
@@ -58,19 +59,22 @@ void flush_denormals() {
 #endif
 }
 
-// Without them, oneDNN would emulate it, several times slower than float32.
-bool has_bf16() {
-  return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core_bf16) == dnnl_cpu_isa_avx512_core_bf16;
+bool has(dnnl_cpu_isa_t instructions) {
+  return (dnnl_get_effective_cpu_isa() & instructions) == instructions;
 }
 
 // Its queue is the calling thread: everything is done when the call returns.
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const BackendOptions& options) : context_{options} {
-    if (options.precision == Precision::bf16 && !has_bf16()) {
+    // So that ONEDNN_MAX_CPU_ISA holds for all convolutions.
+    if (!has(dnnl_cpu_isa_avx512_core)) hwy::DisableTargets(HWY_AVX3);
+    // Without them, oneDNN would emulate it, several times slower than float32.
+    if (options.precision == Precision::bf16 && !has(dnnl_cpu_isa_avx512_core_bf16)) {
       throw std::invalid_argument(
           "this processor has no bf16 instructions (AVX512-BF16 or AMX): use --precision fp32");
     }
+    usable_targets = hwy::SupportedTargets();
     omp_set_num_threads(options.threads);
     in_parallel(0, [](Share) { flush_denormals(); });
   }
@@ -82,7 +86,7 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Timeline> timeline(size_t marks) override { return std::make_unique<ClockTimeline>(marks); }
 
   void update(const UpdateRule& rule, const UpdateBuffers& buffers) override {
-    in_parallel(buffers.count, [&](Share share) { update_share(rule, buffers, share); });
+    vectorized(buffers.count, [&](Share share) { update_share(rule, buffers, share); });
   }
 
   void upload(void* device, std::span<const std::byte> host) override {

@@ -29,16 +29,13 @@ std::string name_of(const Convolution& layer, Pass::Kind kind, Precision precisi
 bool own_usually_wins(const Convolution& layer, Pass::Kind kind, Precision precision) {
   const size_t pixels_a_thread = layer.output.shape.pixels() / omp_get_max_threads();
   const size_t filters = static_cast<size_t>(layer.input.shape.channels) * layer.output.shape.channels;
-  if (layer.window.height > 1 && layer.window.stride > 1)
-    return precision == Precision::fp32 && kind == Pass::Kind::weight_gradient && pixels_a_thread >= 96;
-  // Transforming the filters must pay off over enough tiles.
-  if (layer.window.height * layer.window.width > 1) {
-    return precision == Precision::fp32
-               ? pixels_a_thread >= 96
-               : pixels_a_thread >= 1024 && layer.window.height == layer.window.width;
-  }
-  if (precision != Precision::fp32 || pixels_a_thread < 96) return false;
-  return kind == Pass::Kind::weight_gradient || layer.window.stride > 1 || filters >= 512 * 1024 ||
+  const Window& window = layer.window;
+  if (pixels_a_thread < 96) return false;  // too few to pay for transforming the filters
+  // Winograd along both axes saves more than bf16 does.
+  if (window.stride == 1 && window.height > 1 && window.width > 1) return true;
+  if (precision != Precision::fp32) return false;
+  if (window.height * window.width > 1) return window.stride == 1 || kind == Pass::Kind::weight_gradient;
+  return kind == Pass::Kind::weight_gradient || window.stride > 1 || filters >= 512 * 1024 ||
          (kind == Pass::Kind::input_gradient && layer.input.accumulate);
 }
 
@@ -76,7 +73,7 @@ std::unique_ptr<Pass> choose_pass(const Convolution& layer, Pass::Kind kind, Con
   return make(choice);
 }
 
-TARE_VECTORIZED void zero_where_inactive(float* gradient, const float* values, Share share) {
+void zero_where_inactive(float* gradient, const float* values, Share share) {
 #pragma omp simd
   for (size_t index = share.begin; index < share.end; ++index)
     gradient[index] = values[index] > 0 ? gradient[index] : 0;
@@ -97,8 +94,8 @@ class ConvolutionKernel final : public Kernel {
   void backward() override {
     const auto& output = layer_.output;
     if (layer_.relu) {
-      in_parallel(output.shape.size(),
-                  [&](Share share) { zero_where_inactive(output.gradient, output.values, share); });
+      vectorized(output.shape.size(),
+                 [&](Share share) { zero_where_inactive(output.gradient, output.values, share); });
     }
     weight_gradient_->run();
     if (input_gradient_) input_gradient_->run();

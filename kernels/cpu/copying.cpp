@@ -7,7 +7,7 @@
 namespace tare::kernels::cpu {
 namespace {
 
-TARE_VECTORIZED void split_gradient(const Concatenation& layer, Share pixels) {
+void split_gradient(const Concatenation& layer, Share pixels) {
   const float* dy = layer.output.gradient + pixels.begin * layer.output.shape.channels;
   for (size_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
     for (const auto& input : layer.inputs) {
@@ -23,7 +23,7 @@ class ConcatenationKernel final : public Kernel {
   explicit ConcatenationKernel(Concatenation layer) : layer_(std::move(layer)) {}
 
   void forward(Mode /*mode*/) override {
-    in_parallel(layer_.output.shape.pixels(), [&](Share pixels) {
+    vectorized(layer_.output.shape.pixels(), [&](Share pixels) {
       float* y = layer_.output.values + pixels.begin * layer_.output.shape.channels;
       for (size_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
         for (const auto& input : layer_.inputs)
@@ -33,7 +33,7 @@ class ConcatenationKernel final : public Kernel {
   }
 
   void backward() override {
-    in_parallel(layer_.output.shape.pixels(), [&](Share pixels) { split_gradient(layer_, pixels); });
+    vectorized(layer_.output.shape.pixels(), [&](Share pixels) { split_gradient(layer_, pixels); });
   }
 
  private:
@@ -47,7 +47,7 @@ class DropoutKernel final : public Kernel {
 
   void forward(Mode mode) override {
     if (mode == Mode::training) ++step_;
-    in_parallel(layer_.output.shape.size(), [&](Share share) {
+    vectorized(layer_.output.shape.size(), [&](Share share) {
       for (size_t index = share.begin; index < share.end; ++index) {
         layer_.output.values[index] =
             layer_.input.values[index] * (mode == Mode::training ? factor(index) : 1);
@@ -56,7 +56,7 @@ class DropoutKernel final : public Kernel {
   }
 
   void backward() override {
-    in_parallel(layer_.output.shape.size(), [&](Share share) {
+    vectorized(layer_.output.shape.size(), [&](Share share) {
       write_gradient(layer_.input, share.begin, share.end - share.begin, [&](size_t index) {
         return layer_.output.gradient[share.begin + index] * factor(share.begin + index);
       });

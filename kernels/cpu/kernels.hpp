@@ -22,7 +22,7 @@ std::unique_ptr<Kernel> make_kernel(const Loss& operation, Context& context);
 
 // Stores or adds gradient(0), ..., gradient(count - 1) from `start` on, as the input asks.
 template <typename Gradient>
-TARE_ELEMENT void write_gradient(const Tensor& input, size_t start, size_t count, Gradient gradient) {
+void write_gradient(const Tensor& input, size_t start, size_t count, Gradient gradient) {
   if (input.gradient == nullptr) return;
   float* target = input.gradient + start;
   if (input.accumulate) {  // NOLINT(bugprone-branch-clone): it cannot see into OpenMP loops

@@ -27,14 +27,14 @@ struct Sums {
   std::vector<float> recent;
   std::vector<double> total;
 
-  TARE_ELEMENT void carry_after(size_t pixel, Share share) {
+  void carry_after(size_t pixel, Share share) {
     if ((pixel + 1) % kPixelsInFloat != 0 && pixel + 1 != share.end) return;
     for (size_t index = 0; index < recent.size(); ++index) total[index] += std::exchange(recent[index], 0.0F);
   }
 };
 
 // Sums x - pivot and its square. The pivot, a value of the channel, keeps the variance from cancelling.
-TARE_VECTORIZED void sum_moments(const Tensor& input, Sums& sums, Share share) {
+void sum_moments(const Tensor& input, Sums& sums, Share share) {
   const size_t channels = input.shape.channels;
   const float* pivot = input.values;
   float* sum = sums.recent.data();
@@ -50,7 +50,7 @@ TARE_VECTORIZED void sum_moments(const Tensor& input, Sums& sums, Share share) {
   }
 }
 
-TARE_VECTORIZED void normalize(const Normalization& layer, const Coefficients& coefficients, Share share) {
+void normalize(const Normalization& layer, const Coefficients& coefficients, Share share) {
   const size_t channels = layer.input.shape.channels;
   const float* mean = coefficients.mean.data();
   const float* gain = coefficients.gain.data();
@@ -77,8 +77,7 @@ TARE_VECTORIZED void normalize(const Normalization& layer, const Coefficients& c
 }
 
 // Takes dy back through the ReLU, in place, and sums dy and dy * (x - mean).
-TARE_VECTORIZED void sum_gradients(const Normalization& layer, const Coefficients& coefficients, Sums& sums,
-                                   Share share) {
+void sum_gradients(const Normalization& layer, const Coefficients& coefficients, Sums& sums, Share share) {
   const size_t channels = layer.input.shape.channels;
   const float* mean = coefficients.mean.data();
   const float* gain = coefficients.gain.data();
@@ -104,7 +103,7 @@ TARE_VECTORIZED void sum_gradients(const Normalization& layer, const Coefficient
   }
 }
 
-TARE_VECTORIZED void propagate(const Normalization& layer, const Coefficients& coefficients, Share share) {
+void propagate(const Normalization& layer, const Coefficients& coefficients, Share share) {
   const size_t channels = layer.input.shape.channels;
   const float* mean = coefficients.mean.data();
   const float* gain = coefficients.gain.data();
@@ -137,12 +136,12 @@ class NormalizationKernel final : public Kernel {
     } else if (mode == Mode::inference) {
       for (size_t c = 0; c < channels_; ++c) use(c, layer_.running_mean[c], layer_.running_variance[c]);
     }
-    in_parallel(pixels_, [&](Share share) { normalize(layer_, coefficients_, share); });
+    vectorized(pixels_, [&](Share share) { normalize(layer_, coefficients_, share); });
   }
 
   void backward() override {
-    in_parallel(pixels_,
-                [&](Share share) { sum_gradients(layer_, coefficients_, sums_[share.thread], share); });
+    vectorized(pixels_,
+               [&](Share share) { sum_gradients(layer_, coefficients_, sums_[share.thread], share); });
     const auto count = static_cast<double>(pixels_);
     for (size_t c = 0; c < channels_; ++c) {
       const double inverse_deviation = coefficients_.inverse_deviation[c];
@@ -153,7 +152,7 @@ class NormalizationKernel final : public Kernel {
       coefficients_.offset[c] = static_cast<float>(shift_gradient / count);
       coefficients_.slope[c] = static_cast<float>(scale_gradient * inverse_deviation / count);
     }
-    in_parallel(pixels_, [&](Share share) { propagate(layer_, coefficients_, share); });
+    vectorized(pixels_, [&](Share share) { propagate(layer_, coefficients_, share); });
   }
 
  private:
@@ -171,7 +170,7 @@ class NormalizationKernel final : public Kernel {
   }
 
   void use_batch_statistics() {
-    in_parallel(pixels_, [&](Share share) { sum_moments(layer_.input, sums_[share.thread], share); });
+    vectorized(pixels_, [&](Share share) { sum_moments(layer_.input, sums_[share.thread], share); });
     const auto count = static_cast<double>(pixels_);
     const auto follow = [](float& running, double value) {
       running += static_cast<float>(Normalization::kMomentum * (value - running));

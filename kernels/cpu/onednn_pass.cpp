@@ -70,9 +70,9 @@ dnnl::primitive_desc describe(const Convolution& layer, const Operands& operands
   if (layer.relu) relu.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
   constexpr auto kTraining = dnnl::prop_kind::forward_training;
   if (operands.dense) {
-    const dnnl::inner_product_forward::primitive_desc forward(
-        engine(), kTraining, operands.input.as(factor), operands.weights.as(factor), bias,
-        operands.output.as(Type::f32), attributes(relu));
+    dnnl::inner_product_forward::primitive_desc forward(engine(), kTraining, operands.input.as(factor),
+                                                        operands.weights.as(factor), bias,
+                                                        operands.output.as(Type::f32), attributes(relu));
     if (kind == Pass::Kind::forward) return forward;
     if (kind == Pass::Kind::input_gradient)
       return dnnl::inner_product_backward_data::primitive_desc(engine(), x, w, y, forward, attributes());
@@ -82,7 +82,7 @@ dnnl::primitive_desc describe(const Convolution& layer, const Operands& operands
   constexpr auto kDirect = dnnl::algorithm::convolution_direct;
   const memory::dims strides{layer.window.stride, layer.window.stride};
   const memory::dims pad{layer.window.pad_height, layer.window.pad_width};
-  const dnnl::convolution_forward::primitive_desc forward(
+  dnnl::convolution_forward::primitive_desc forward(
       engine(), kTraining, kDirect, operands.input.as(factor), operands.weights.as(factor), bias,
       operands.output.as(Type::f32), strides, pad, pad, attributes(relu));
   if (kind == Pass::Kind::forward) return forward;

@@ -1,16 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
+#include <hwy/targets.h>
 #include <omp.h>
-
-// Compiles a function's loops for each instruction set; the loader picks one, so that one binary serves
-// a mixed cluster. Only code inlined into it is cloned, so it holds no OpenMP region.
-#ifdef __x86_64__
-#define TARE_VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define TARE_VECTORIZED
-#endif
 
 namespace tare::kernels::cpu {
 
@@ -29,6 +23,35 @@ void in_parallel(size_t count, const Body& body) {
   for (size_t thread = 0; thread < shares; ++thread) {
     body(Share{count * thread / shares, count * (thread + 1) / shares, thread});
   }
+}
+
+// Highway's instruction sets that may be used. The back end sets it, since asking the processor is slow.
+inline int64_t usable_targets = 0;
+
+#if HWY_ARCH_X86_64
+template <typename Body>
+[[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,fma"), gnu::flatten]] void with_avx512(const Body& body,
+                                                                                         Share share) {
+  body(share);
+}
+
+template <typename Body>
+[[gnu::target("avx2,fma"), gnu::flatten]] void with_avx2(const Body& body, Share share) {
+  body(share);
+}
+#endif
+
+// For plain loops, which the compiler vectorises: `body` and all that it calls is compiled for each
+// instruction set, so that one binary serves a mixed cluster.
+template <typename Body>
+void vectorized(size_t count, const Body& body) {
+  in_parallel(count, [&](Share share) {
+#if HWY_ARCH_X86_64
+    if ((usable_targets & HWY_AVX3) != 0) return with_avx512(body, share);
+    if ((usable_targets & HWY_AVX2) != 0) return with_avx2(body, share);
+#endif
+    body(share);
+  });
 }
 
 }  // namespace tare::kernels::cpu

@@ -27,7 +27,7 @@ struct Reach {
   size_t image_start;
 
   template <typename Pool>
-  TARE_ELEMENT static Reach of(const Pool& layer, size_t image, int row, int column) {
+  static Reach of(const Pool& layer, size_t image, int row, int column) {
     const Shape input = layer.input.shape;
     const int top = row * layer.window.stride - layer.window.pad_height;
     const int left = column * layer.window.stride - layer.window.pad_width;
@@ -40,13 +40,13 @@ struct Reach {
             image * input.height * input.width};
   }
 
-  [[nodiscard]] TARE_ELEMENT size_t offset(Shape input, int row, int column) const {
+  [[nodiscard]] size_t offset(Shape input, int row, int column) const {
     return (image_start + static_cast<size_t>(top + row) * input.width + left + column) * input.channels;
   }
 };
 
-TARE_ELEMENT void pool_channels(const MaxPool& layer, const Reach& reach, int first, int count, float* output,
-                                Winner* winners) {
+void pool_channels(const MaxPool& layer, const Reach& reach, int first, int count, float* output,
+                   Winner* winners) {
   alignas(64) std::array<float, kChannelBlock> best;
   alignas(64) std::array<int, kChannelBlock> place;
   best.fill(layer.relu ? 0 : -std::numeric_limits<float>::infinity());
@@ -69,7 +69,7 @@ TARE_ELEMENT void pool_channels(const MaxPool& layer, const Reach& reach, int fi
 }
 
 // A share is of output rows.
-TARE_VECTORIZED void pool_rows(const MaxPool& layer, Winner* winners, Share share) {
+void pool_rows(const MaxPool& layer, Winner* winners, Share share) {
   const Shape output = layer.output.shape;
   for (size_t row = share.begin; row < share.end; ++row) {
     for (int column = 0; column < output.width; ++column) {
@@ -86,8 +86,7 @@ TARE_VECTORIZED void pool_rows(const MaxPool& layer, Winner* winners, Share shar
   }
 }
 
-TARE_ELEMENT void unpool_pixel(const MaxPool& layer, const Reach& reach, const float* dy,
-                               const Winner* winners) {
+void unpool_pixel(const MaxPool& layer, const Reach& reach, const float* dy, const Winner* winners) {
   const int channels = layer.input.shape.channels;
   for (int row = reach.first_row; row < reach.end_row; ++row) {
     for (int column = reach.first_column; column < reach.end_column; ++column) {
@@ -103,7 +102,7 @@ TARE_ELEMENT void unpool_pixel(const MaxPool& layer, const Reach& reach, const f
 }
 
 // A share is of images, since windows may overlap.
-TARE_VECTORIZED void unpool_images(const MaxPool& layer, const Winner* winners, Share share) {
+void unpool_images(const MaxPool& layer, const Winner* winners, Share share) {
   const Shape output = layer.output.shape;
   const size_t image_size = layer.input.shape.size() / output.images;
   for (size_t image = share.begin; image < share.end; ++image) {
@@ -128,14 +127,14 @@ class MaxPoolKernel final : public Kernel {
 
   void forward(Mode /*mode*/) override {
     const Shape output = layer_.output.shape;
-    in_parallel(output.pixels() / output.width,
-                [&](Share share) { pool_rows(layer_, winners_.data(), share); });
+    vectorized(output.pixels() / output.width,
+               [&](Share share) { pool_rows(layer_, winners_.data(), share); });
   }
 
   void backward() override {
     if (layer_.input.gradient == nullptr) return;
-    in_parallel(layer_.output.shape.images,
-                [&](Share share) { unpool_images(layer_, winners_.data(), share); });
+    vectorized(layer_.output.shape.images,
+               [&](Share share) { unpool_images(layer_, winners_.data(), share); });
   }
 
  private:
@@ -145,7 +144,7 @@ class MaxPoolKernel final : public Kernel {
 
 // Calls body(input, output) with the offsets of each pair of pixels that a window joins.
 template <typename Body>
-TARE_ELEMENT void for_each_pair(const AveragePool& layer, size_t image, Body body) {
+void for_each_pair(const AveragePool& layer, size_t image, Body body) {
   const Shape output = layer.output.shape;
   for (int pixel = 0; pixel < output.height * output.width; ++pixel) {
     const auto reach = Reach::of(layer, image, pixel / output.width, pixel % output.width);
@@ -159,7 +158,7 @@ TARE_ELEMENT void for_each_pair(const AveragePool& layer, size_t image, Body bod
 }
 
 // Forward it spreads each input over its windows' outputs; backward, each gradient over its window.
-TARE_VECTORIZED void average_images(const AveragePool& layer, bool forward, Share images) {
+void average_images(const AveragePool& layer, bool forward, Share images) {
   const size_t channels = layer.input.shape.channels;
   const float weight = 1.0F / static_cast<float>(layer.window.height * layer.window.width);
   const float* source = forward ? layer.input.values : layer.output.gradient;
@@ -187,7 +186,7 @@ class AveragePoolKernel final : public Kernel {
 
  private:
   void run(bool forward) const {
-    in_parallel(layer_.input.shape.images, [&](Share images) { average_images(layer_, forward, images); });
+    vectorized(layer_.input.shape.images, [&](Share images) { average_images(layer_, forward, images); });
   }
 
   AveragePool layer_;

@@ -41,8 +41,8 @@ struct Product {
 
 template <size_t kWidth>
 HWY_INLINE void multiply_rows(const Product& product, const float* a, float* c, const float* upcoming) {
-  Vector sums[kRows]
-             [kWidth];  // NOLINT(modernize-avoid-c-arrays): std::array would not be inlined across targets
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array would drop the vectors' attributes
+  Vector sums[kRows][kWidth];
 #pragma GCC unroll 32
   for (size_t index = 0; index < kRows * kWidth; ++index) {
     const float* place = c + index / kWidth * kPanel + index % kWidth * kLanes;

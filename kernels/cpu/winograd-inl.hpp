@@ -101,6 +101,19 @@ class WinogradConvolution final : public Pass {
 
   [[nodiscard]] float* filters() const { return reinterpret_cast<float*>(workspace_->data()); }
 
+  // Vectors run along the target's channels, which for the forward pass is across the weights. This turns
+  // those of kLine input channels and kLanes filters.
+  HWY_INLINE void turn_weights(size_t first_channel, size_t first_filter, float* turned) const {
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      for (size_t tap = 0; tap < kTaps; ++tap) {
+        const float* weights =
+            layer_.weights.values + ((first_filter + lane) * kTaps + tap) * source_.channels + first_channel;
+        hwy::Prefetch(weights + kLine);
+        for (size_t row = 0; row < kLine; ++row) turned[(row * kTaps + tap) * kLanes + lane] = weights[row];
+      }
+    }
+  }
+
   // A piece is one panel of the target's channels for kLine of the source's.
   HWY_NOINLINE void transform_filters(Share pieces) const {
     const size_t inputs = layer_.input.shape.channels;
@@ -110,16 +123,7 @@ class WinogradConvolution final : public Pass {
       const size_t panel = piece * kLine / source_.channels;
       for (size_t column = panel * kPanel; column < std::min((panel + 1) * kPanel, target_.channels);
            column += kLanes) {
-        // Vectors run along the target's channels, which for the forward pass is across the weights.
-        for (size_t lane = 0; forward_ && lane < kLanes; ++lane) {
-          for (size_t tap = 0; tap < kTaps; ++tap) {
-            const float* weights =
-                layer_.weights.values + ((column + lane) * kTaps + tap) * inputs + first_row;
-            hwy::Prefetch(weights + kLine);
-            for (size_t row = 0; row < kLine; ++row)
-              turned[(row * kTaps + tap) * kLanes + lane] = weights[row];
-          }
-        }
+        if (forward_) turn_weights(first_row, column, turned.data());
         for (size_t row = first_row; row < first_row + kLine; ++row) {
           const float* taps = forward_ ? &turned[(row - first_row) * kTaps * kLanes]
                                        : layer_.weights.values + (row * kTaps + kTaps - 1) * inputs + column;

@@ -82,14 +82,18 @@ struct Operand {
 };
 
 struct Bench : Dice {
-  // Each case has its own back end, with 1 to 7 threads.
+  // Each case has its own back end, with 1 to 7 threads, on each instruction set of this machine in turn.
   template <typename Case>
   void repeat(int count, Case one) {
+    const auto targets = hwy::SupportedAndGeneratedTargets();
     for (int index = 0; index < count; ++index) {
+      const int64_t target = targets.at(index % targets.size());
+      hwy::SetSupportedTargetsForTest(target);
       options.threads = 1 + index % 7;
       backend = make_cpu_backend(options);
-      BOOST_TEST_CONTEXT("case " << index) { one(index); }
+      BOOST_TEST_CONTEXT("case " << index << " on " << hwy::TargetName(target)) { one(index); }
     }
+    hwy::SetSupportedTargetsForTest(0);
   }
 
   Operand operand(Shape shape, float mean = 0, float deviation = 1) {
@@ -174,27 +178,21 @@ BOOST_AUTO_TEST_CASE(convolution_in_bf16) {
   check_any_convolutions(40, kBf16);
 }
 
-BOOST_AUTO_TEST_CASE(own_convolutions_on_every_instruction_set) {
+BOOST_AUTO_TEST_CASE(own_convolutions) {
   const std::vector<Window> windows{{1, 1, 1, 0, 0}, {1, 1, 2, 0, 0}, {3, 3, 1, 1, 1}, {3, 3, 1, 0, 0},
                                     {3, 3, 1, 2, 1}, {5, 5, 1, 2, 2}, {1, 7, 1, 0, 3}, {7, 1, 1, 3, 0},
                                     {1, 3, 1, 0, 1}, {3, 1, 1, 1, 0}, {3, 3, 2, 1, 1}};
   options.choices = {{"*", "own"}};
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    BOOST_TEST_CONTEXT(hwy::TargetName(target)) {
-      repeat(77, [&](int index) {
-        // Some have many blocks of tiles, and some more filters than a thread keeps sums for.
-        const Shape shape = index % 9 == 0
-                                ? Shape{3, between(30, 40), 37, 16}
-                                : Shape{between(1, 3), between(4, 13), between(4, 13), 16 * between(1, 6)};
-        const bool wide = index % 31 == 2;
-        check_convolution(wide ? Shape{1, 9, 6, 176} : shape, windows.at(index % 11),
-                          wide ? 144 : 16 * between(1, 5), toss(), kWinograd);
-        BOOST_TEST(backend->choices().size() == (index % 11 == 10 ? 2U : 3U));
-      });
-    }
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  repeat(231, [&](int index) {
+    // Some have many blocks of tiles, and some more filters than a thread keeps sums for.
+    const Shape shape = index % 10 == 0
+                            ? Shape{3, between(30, 40), 37, 16}
+                            : Shape{between(1, 3), between(4, 13), between(4, 13), 16 * between(1, 6)};
+    const bool wide = index % 31 == 2;
+    check_convolution(wide ? Shape{1, 9, 6, 176} : shape, windows.at(index % 11),
+                      wide ? 144 : 16 * between(1, 5), toss(), kWinograd);
+    BOOST_TEST(backend->choices().size() == (index % 11 == 10 ? 2U : 3U));
+  });
 }
 
 BOOST_AUTO_TEST_CASE(concatenation) {

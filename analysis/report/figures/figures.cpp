@@ -16,9 +16,9 @@ constexpr size_t kMostRows = 64;
 constexpr size_t kMostPanels = 14;
 
 void check_count(size_t count, size_t most, std::string_view what) {
-  if (count == 0) throw NoFigure(fmt::format("these runs have no {} to draw", what));
+  if (count == 0) throw std::invalid_argument(fmt::format("these runs have no {} to draw", what));
   if (count > most)
-    throw NoFigure(
+    throw std::invalid_argument(
         fmt::format("{} {} are more than the {} that fit a page: choose with --where", count, what, most));
 }
 

@@ -5,11 +5,7 @@
 
 namespace tare::analysis {
 
-// The data does not make this figure, or would make it too crowded to read.
-struct NoFigure : std::invalid_argument {
-  using std::invalid_argument::invalid_argument;
-};
-
+// These throw std::invalid_argument if the data does not make the figure, or would crowd it past reading.
 std::string overhead_figure(const Analysis& analysis, ImageFormat format);
 std::string scaling_figure(const Analysis& analysis, ImageFormat format);
 std::string phases_figure(const Analysis& analysis, ImageFormat format);
