@@ -19,6 +19,7 @@ struct Share {
 template <typename Body>
 void in_parallel(size_t count, const Body& body) {
   const auto shares = static_cast<size_t>(omp_get_max_threads());
+  if (shares == 1) return body(Share{0, count, 0});  // OpenMP would make a system call even so
 #pragma omp parallel for schedule(static)
   for (size_t thread = 0; thread < shares; ++thread) {
     body(Share{count * thread / shares, count * (thread + 1) / shares, thread});
