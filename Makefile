@@ -8,7 +8,7 @@ provide := share/setup/provide "$(build)"
 activate := . "$(build)/activate"
 cmake := "$(deps)/tools/bin/cmake"
 
-.PHONY: all configure demo test lint format bench clean
+.PHONY: all configure demo test lint format bench gpu-bundle clean
 .NOTPARALLEL:
 
 all: configure
@@ -36,6 +36,9 @@ bench: all
 	@$(provide) python tensorflow
 	@$(activate) && "$(deps)/python/bin/python" -m tests.bench \
 	  --tensorflow "$(deps)/tensorflow/bin/python" $(BENCH)
+
+gpu-bundle: all
+	@$(activate) && share/gpu-bundle/pack "$(build)"
 
 clean:
 	@$(cmake) --build "$(build)" --target clean

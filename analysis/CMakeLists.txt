@@ -1,6 +1,6 @@
 add_library(tare_runlog STATIC
   runlog/failure.cpp runlog/figures.cpp runlog/files.cpp runlog/hdf5_file.cpp runlog/many_logs.cpp
-  runlog/roster.cpp runlog/run_log.cpp)
+  runlog/provenance.cpp runlog/roster.cpp runlog/run_log.cpp)
 target_include_directories(tare_runlog SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
 target_link_libraries(tare_runlog
   PUBLIC tare_options HighFive::HighFive nlohmann_json::nlohmann_json

@@ -19,15 +19,12 @@ function(tare_add_suites folder)
   endforeach()
 endfunction()
 
-tare_add_suites(kernels SUITES conformance)
-tare_add_suites(trainer SUITES data model program)
+include(kernels/suites.cmake)
+include(trainer/suites.cmake)
 tare_add_suites(launcher SUITES plan script study)
 tare_add_suites(analysis SUITES formats gpu_study_2019 logs other_logs overhead scaling simulation table)
 tare_add_suites(system SUITES faults local runtimes slurm training
   LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster")
-
-add_test(NAME kernels.conformance.avx2 COMMAND test-kernels)
-set_tests_properties(kernels.conformance.avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2 LABELS kernels)
 
 set(TARE_PYTHON python3 CACHE FILEPATH "A Python with PyTorch, torchvision, SciPy and h5py, for the cross-checks")
 foreach(check h5py pytorch rendering scipy)

@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "analysis/runlog/provenance.hpp"
 #include "trainer/dry_run.hpp"
 #include "trainer/kernel_file.hpp"
 #include "trainer/profile.hpp"
-#include "trainer/provenance.hpp"
 #include "trainer/record.hpp"
 
 namespace tare::trainer {
@@ -25,8 +25,8 @@ class Stopwatch {
 };
 
 void write_log(const std::filesystem::path& path, runlog::RunLog& log) {
-  log.library_hashes = hash_libraries();
-  log.summary.provenance["program_hash"] = hash_program();
+  log.library_hashes = runlog::hash_libraries();
+  log.summary.provenance["program_hash"] = runlog::hash_program();
   runlog::write(path, log);
 }
 
@@ -71,7 +71,7 @@ void train(const Options& options) {
   startup["mpi_s"] = stopwatch.lap();
   const auto workload = resolve_workload(options, world.rank(), world.size());
   startup["data_s"] = stopwatch.lap();
-  const int threads = options.threads.value_or(allowed_cpus().size());
+  const int threads = options.threads.value_or(runlog::allowed_cpus().size());
   const KernelFile kernel_file(options.kernels);
   const auto backend = kernels::make_cpu_backend(
       {.threads = threads,

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/runlog/figures.hpp"
-#include "trainer/provenance.hpp"
+#include "analysis/runlog/provenance.hpp"
 
 namespace tare::trainer {
 namespace {
@@ -60,7 +60,7 @@ runlog::Labels factors_of(const Workload& workload, size_t nodes) {
 
 runlog::RunLog record_run(const Workload& workload, const World& world, const StepRecord& steps,
                           runlog::Labels observed) {
-  observed.merge(observe_rank());
+  observed.merge(runlog::observe_rank());
   const auto observations = world.gather(nlohmann::json(observed).dump());
   const auto marks = world.gather(steps.marks);
   runlog::RunLog log{.warmup_steps = workload.warmup_steps, .steps = {{"loss", world.gather(steps.losses)}}};

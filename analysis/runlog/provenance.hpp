@@ -3,16 +3,16 @@
 #include "analysis/runlog/run_log.hpp"
 
 // What this process can see of where it runs. No variable is recorded that is not named here.
-namespace tare::trainer {
+namespace tare::runlog {
 
 // The CPUs of the affinity mask.
 std::vector<int> allowed_cpus();
 
 // Host, processor, affinity, transport and container. Call it after MPI has been used.
-runlog::Labels observe_rank();
+Labels observe_rank();
 
 // Of each library that is loaded, by file name.
-runlog::Labels hash_libraries();
+Labels hash_libraries();
 std::string hash_program();
 
-}  // namespace tare::trainer
+}  // namespace tare::runlog

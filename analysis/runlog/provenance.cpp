@@ -1,4 +1,4 @@
-#include "trainer/provenance.hpp"
+#include "analysis/runlog/provenance.hpp"
 
 #include <cstdlib>
 #include <fstream>
@@ -13,7 +13,7 @@
 
 #include "analysis/runlog/files.hpp"
 
-namespace tare::trainer {
+namespace tare::runlog {
 namespace {
 
 namespace fs = std::filesystem;
@@ -62,7 +62,7 @@ std::string transport() {
     }
   }
   parts.erase("self");
-  const auto mappings = runlog::read_text("/proc/self/maps");
+  const auto mappings = read_text("/proc/self/maps");
   if (mappings.find("/dev/infiniband/") != std::string::npos) parts.insert("verbs");
   if (mappings.find("/sm_segment.") != std::string::npos) parts.insert("sm");
   if (variable("OMPI_MCA_btl_vader_single_copy_mechanism") == "none") parts.insert("no-single-copy");
@@ -78,7 +78,7 @@ std::string container() {
 }
 
 std::string hash_loaded(const std::string& path) {
-  if (fs::exists(path)) return runlog::hash_file(path);
+  if (fs::exists(path)) return hash_file(path);
   // Under udocker's F modes the loader knows files by their paths on the host, and preloads one from there.
   constexpr std::string_view kRoot = "/ROOT/";
   const auto root = path.rfind(kRoot);
@@ -111,13 +111,13 @@ std::vector<int> allowed_cpus() {
   return cpus;
 }
 
-runlog::Labels observe_rank() {
+Labels observe_rank() {
   utsname system{};
   uname(&system);
   const auto node = variable("SLURMD_NODENAME");
   std::error_code unreadable;
   return {{"host", node.empty() ? std::data(system.nodename) : node},
-          {"machine", runlog::hash_text(first_line("/proc/sys/kernel/random/boot_id"))},
+          {"machine", hash_text(first_line("/proc/sys/kernel/random/boot_id"))},
           {"kernel", first_line("/proc/sys/kernel/osrelease")},
           {"cpu", field("/proc/cpuinfo", "model name")},
           {"affinity", field("/proc/self/status", "Cpus_allowed_list")},
@@ -130,8 +130,8 @@ runlog::Labels observe_rank() {
           {"user_namespace", fs::read_symlink("/proc/self/ns/user", unreadable).string()}};
 }
 
-runlog::Labels hash_libraries() {
-  runlog::Labels hashes;
+Labels hash_libraries() {
+  Labels hashes;
   for (const auto& library : loaded_libraries()) hashes[library.filename()] = hash_loaded(library);
   return hashes;
 }
@@ -142,4 +142,4 @@ std::string hash_program() {
   return hash_loaded(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
 }
 
-}  // namespace tare::trainer
+}  // namespace tare::runlog

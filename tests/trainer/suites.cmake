@@ -1,0 +1,1 @@
+tare_add_suites(trainer SUITES data model program)
