@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <type_traits>
 
 // The arithmetic of one element, for every back end.
 #ifdef __CUDACC__
@@ -13,16 +16,12 @@
 
 namespace tare::kernels {
 
-enum class Optimizer : uint8_t { sgd, momentum, adam };
+enum class Optimizer : uint8_t { sgd, momentum, adam, adagrad, rmsprop };
+inline constexpr std::array kOptimizerNames{"sgd", "momentum", "adam", "adagrad", "rmsprop"};
 
 // Floats of state that an optimiser keeps for each parameter. They start at zero.
 constexpr int state_per_parameter(Optimizer optimizer) {
-  switch (optimizer) {
-    case Optimizer::sgd: return 0;
-    case Optimizer::momentum: return 1;
-    case Optimizer::adam: return 2;
-  }
-  return 0;
+  return optimizer == Optimizer::sgd ? 0 : optimizer == Optimizer::adam ? 2 : 1;
 }
 
 // One step's constants. The formulas and defaults are torch.optim's.
@@ -30,6 +29,8 @@ struct UpdateRule {
   static constexpr double kBeta1 = 0.9;  // also the momentum
   static constexpr double kBeta2 = 0.999;
   static constexpr float kEpsilon = 1e-8F;
+  static constexpr float kAdagradEpsilon = 1e-10F;
+  static constexpr double kRmspropAlpha = 0.99;
 
   Optimizer optimizer;
   float rate;
@@ -65,9 +66,92 @@ TARE_ELEMENT void update_element(const UpdateRule& rule, const UpdateBuffers& bu
     square = kKeep2 * square + static_cast<float>(1 - UpdateRule::kBeta2) * direction * direction;
     direction =
         mean * rule.first_correction / (std::sqrt(square) * rule.second_correction + UpdateRule::kEpsilon);
+  } else if constexpr (kOptimizer == Optimizer::adagrad) {
+    const float squares = buffers.state[index] += direction * direction;
+    direction /= std::sqrt(squares) + UpdateRule::kAdagradEpsilon;
+  } else if constexpr (kOptimizer == Optimizer::rmsprop) {
+    float& square = buffers.state[index];
+    square = static_cast<float>(UpdateRule::kRmspropAlpha) * square +
+             static_cast<float>(1 - UpdateRule::kRmspropAlpha) * direction * direction;
+    direction /= std::sqrt(square) + UpdateRule::kEpsilon;
   }
   buffers.values[index] -= rule.rate * direction;
 }
+
+template <Optimizer kOptimizer>
+using OptimizerTag = std::integral_constant<Optimizer, kOptimizer>;
+
+// Calls `body` with the optimiser as a constant.
+template <typename Body>
+TARE_ELEMENT void with_optimizer(Optimizer optimizer, const Body& body) {
+  switch (optimizer) {
+    case Optimizer::sgd: return body(OptimizerTag<Optimizer::sgd>{});
+    case Optimizer::momentum: return body(OptimizerTag<Optimizer::momentum>{});
+    case Optimizer::adam: return body(OptimizerTag<Optimizer::adam>{});
+    case Optimizer::adagrad: return body(OptimizerTag<Optimizer::adagrad>{});
+    case Optimizer::rmsprop: return body(OptimizerTag<Optimizer::rmsprop>{});
+  }
+}
+
+// target = keep * target + factor * source. With a `keep` of zero, the target may hold anything.
+struct Blend {
+  float* target;
+  float keep;
+  const float* source;
+  float factor;
+  size_t count;
+
+  TARE_ELEMENT void operator()(size_t index) const {
+    target[index] = (keep == 0 ? 0 : keep * target[index]) + factor * source[index];
+  }
+};
+
+// What lifts fp16 gradients out of the subnormal range, by the rule of torch.amp.GradScaler.
+struct LossScale {
+  static constexpr float kPassesBeforeGrowth = 2000;
+
+  float factor = 65536;
+  float good_passes = 0;
+  float overflowed = 0;
+
+  // Before each backward pass.
+  TARE_ELEMENT void adapt() {
+    if (overflowed != 0) {
+      *this = {factor > 1 ? factor / 2 : 1};
+    } else if (++good_passes > kPassesBeforeGrowth) {
+      *this = {factor < 0x1p24F ? factor * 2 : factor};
+    }
+  }
+};
+
+// To the nearest, and of two to the even one.
+TARE_ELEMENT uint16_t to_bf16(float value) {
+  uint32_t bits = 0;
+  std::memcpy(&bits, &value, sizeof bits);
+  const bool is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
+  return static_cast<uint16_t>(is_nan ? 0x7fc0U : (bits + 0x7fffU + (bits >> 16 & 1U)) >> 16);
+}
+
+TARE_ELEMENT float from_bf16(uint16_t half) {
+  const uint32_t bits = uint32_t{half} << 16;
+  float value = 0;
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+// Local response normalisation as tf_cnn_benchmarks has it: y = x * base^-0.75, where
+// base = 1 + alpha * (the sum of x^2 over the channels within the radius).
+struct Response {
+  static constexpr int kRadius = 4;
+  static constexpr float kAlpha = 0.001F / 9;
+
+  float base;
+
+  TARE_ELEMENT static Response of(float squares) { return {1 + kAlpha * squares}; }
+  [[nodiscard]] TARE_ELEMENT float gain() const { return 1 / std::sqrt(base * std::sqrt(base)); }
+  // dx = dy * gain + x * (the sum of this over the channels within the radius).
+  [[nodiscard]] TARE_ELEMENT float pull(float x, float dy) const { return -1.5F * kAlpha * x * dy * gain() / base; }
+};
 
 // SplitMix64's output function, and the step between its states.
 inline constexpr uint64_t kRandomStep = 0x9e3779b97f4a7c15;
@@ -80,27 +164,52 @@ TARE_ELEMENT uint64_t mix_bits(uint64_t bits) {
 // In [0, 1).
 TARE_ELEMENT float unit_of(uint64_t bits) { return static_cast<float>(bits >> 40) * 0x1p-24F; }
 
-// Zero, or what keeps the mean as it is. Steps count from 1.
-TARE_ELEMENT float dropout_factor(float probability, uint64_t seed, uint64_t step, uint64_t element) {
-  const uint64_t bits = mix_bits(mix_bits(seed + step * kRandomStep) + element * kRandomStep);
+// Zero, or what keeps the mean as it is.
+TARE_ELEMENT float dropout_factor(float probability, uint64_t seed, uint64_t pass, uint64_t element) {
+  const uint64_t bits = mix_bits(mix_bits(seed + pass * kRandomStep) + element * kRandomStep);
   return unit_of(bits) < probability ? 0 : 1 / (1 - probability);
 }
 
-// One image's softmax. Its loss is log_sum - logits[label].
+// What a softmax needs of some of an image's logits. Parts can be merged in any order.
 struct Softmax {
-  float log_sum;
-  int likeliest;
+  float largest = -INFINITY;
+  float exponentials = 0;  // of each logit less the largest
+  float logits = 0;
+  int likeliest = 0;
 
-  TARE_ELEMENT static Softmax of(const float* logits, int classes) {
-    int best = 0;
-    for (int index = 1; index < classes; ++index) best = logits[index] > logits[best] ? index : best;
-    float sum = 0;
-    for (int index = 0; index < classes; ++index) sum += std::exp(logits[index] - logits[best]);
-    return {logits[best] + std::log(sum), best};
+  // Of every `stride`th logit from `first` on.
+  template <typename Value>
+  TARE_ELEMENT static Softmax of(const Value* row, int classes, int first = 0, int stride = 1) {
+    Softmax part;
+    for (int index = first; index < classes; index += stride) {
+      const auto logit = static_cast<float>(row[index]);
+      part.logits += logit;
+      if (logit > part.largest) {
+        part.largest = logit;
+        part.likeliest = index;
+      }
+    }
+    for (int index = first; index < classes; index += stride)
+      part.exponentials += std::exp(static_cast<float>(row[index]) - part.largest);
+    return part;
   }
 
-  [[nodiscard]] TARE_ELEMENT float loss_gradient(float logit, bool is_label) const {
-    return std::exp(logit - log_sum) - (is_label ? 1.0F : 0.0F);
+  TARE_ELEMENT void merge(const Softmax& other) {
+    const bool wins = other.largest > largest || (other.largest == largest && other.likeliest < likeliest);
+    const float both = wins ? other.largest : largest;
+    *this = {both, exponentials * std::exp(largest - both) + other.exponentials * std::exp(other.largest - both),
+             logits + other.logits, wins ? other.likeliest : likeliest};
+  }
+
+  // Smoothing spreads that share of the label evenly over all classes.
+  [[nodiscard]] TARE_ELEMENT float loss(float label_logit, int classes, float smoothing) const {
+    return largest - (1 - smoothing) * label_logit - smoothing * logits / static_cast<float>(classes) +
+           std::log(exponentials);
+  }
+
+  [[nodiscard]] TARE_ELEMENT float gradient(float logit, bool is_label, int classes, float smoothing) const {
+    return std::exp(logit - largest) / exponentials - (is_label ? 1 - smoothing : 0) -
+           smoothing / static_cast<float>(classes);
   }
 };
 

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "kernels/arithmetic.hpp"
+#include "kernels/collectives.hpp"
 #include "kernels/operations.hpp"
 
 namespace tare::kernels {
@@ -17,8 +20,10 @@ enum class Mode : uint8_t {
   replay,  // of a normalisation: writes the last training pass's output again, and changes nothing else
 };
 
-// Of the factors in convolutions and dense layers, at the least. Sums, weights and activations are float32.
-enum class Precision : uint8_t { fp32, bf16 };
+// Of the factors in convolutions and dense layers, at the least. Sums, weights and their gradients are float32.
+enum class Precision : uint8_t { fp32, tf32, bf16, fp16 };
+inline constexpr std::array kPrecisionNames{"fp32", "tf32", "bf16", "fp16"};
+constexpr const char* name_of(Precision precision) { return kPrecisionNames.at(static_cast<size_t>(precision)); }
 
 // The algorithm for each computation, by a name that holds its shape.
 using Choices = std::map<std::string, std::string>;
@@ -30,11 +35,35 @@ struct BackendOptions {
   bool measure = false;  // where there is no choice to replay. Otherwise a fixed rule decides
 };
 
+// What a plan must know of its back end.
+struct Traits {
+  Precision activations = Precision::fp32;
+  bool replays = true;  // whether making a tensor again costs less than keeping it
+
+  [[nodiscard]] size_t activation_bytes() const { return activations == Precision::fp32 ? 4 : 2; }
+  // The room that activations take, in floats.
+  [[nodiscard]] size_t room(size_t count) const { return (count * activation_bytes() + 3) / 4; }
+};
+
+// All that changes from one pass over a batch to the next.
+struct Step {
+  UpdateRule rule;
+  uint64_t pass;
+};
+
 class Kernel {
  public:
   virtual ~Kernel() = default;
   virtual void forward(Mode mode) = 0;
   virtual void backward() = 0;
+};
+
+// Brings batches to the device, and makes activations of them there.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+  // Both may be reused once this returns. It is quickest from the memory of `allocate_host`.
+  virtual void send(std::span<const std::byte> pixels, std::span<const int32_t> labels) = 0;
 };
 
 // Notes when the device reaches a point in its queue, without waiting for it.
@@ -47,20 +76,40 @@ class Timeline {
 };
 
 // A device with one queue. Kernels, copies and updates run in the order of the calls, but may not have
-// run when the call returns. Only `allocate`, `compile` and `timeline` take memory.
+// run when the call returns. What it makes must not outlive it.
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Zeroed and aligned for any vector. It lives as long as the back end, as kernels must not outlive it.
+  [[nodiscard]] virtual Traits traits() const = 0;
+
+  // Zeroed and aligned for any vector. It lives as long as the back end.
   template <typename Element>
   Element* allocate(size_t count) {
-    return static_cast<Element*>(allocate_bytes(count * sizeof(Element)));
+    return static_cast<Element*>(allocate_bytes(count * sizeof(Element), /*on_host=*/false));
   }
+  // The host's memory, which the device can copy to and from while both go on working.
+  template <typename Element>
+  std::span<Element> allocate_host(size_t count) {
+    return {static_cast<Element*>(allocate_bytes(count * sizeof(Element), /*on_host=*/true)), count};
+  }
+  // What is left for buffers, where the device has a memory of its own.
+  [[nodiscard]] virtual std::optional<size_t> free_bytes() const { return std::nullopt; }
+
   virtual std::unique_ptr<Kernel> compile(const Operation& operation) = 0;
+  virtual std::unique_ptr<Feed> feed(const Input& input) = 0;
   virtual std::unique_ptr<Timeline> timeline(size_t marks) = 0;
 
-  virtual void update(const UpdateRule& rule, const UpdateBuffers& buffers) = 0;
+  virtual void begin(const Step& step) = 0;
+  // By the step's rule. Under fp16, gradients that have overflowed change nothing.
+  virtual void update(const UpdateBuffers& buffers) = 0;
+  virtual void blend(const Blend& blend) = 0;
+  // Null unless the precision needs it. It belongs in a checkpoint.
+  virtual LossScale* loss_scale() { return nullptr; }
+
+  // Does `work`, or replays what an earlier call with this name queued. So `work` must always queue the same,
+  // and only kernels, updates, blends, marks and the back end's own collectives.
+  virtual void repeat(int /*name*/, const std::function<void()>& work) { work(); }
 
   // The source may be reused once this returns.
   virtual void upload(void* device, std::span<const std::byte> host) = 0;
@@ -70,18 +119,30 @@ class Backend {
 
   // Waits, then lends the values to the host, which may change them until `take_back`.
   // Work that does not touch them can be queued meanwhile.
-  virtual std::span<float> lend(float* device, size_t count) = 0;
-  virtual void take_back(float* device, size_t count) = 0;
+  template <typename Element>
+  std::span<Element> lend(Element* device, size_t count) {
+    return {static_cast<Element*>(lend_bytes(device, count * sizeof(Element))), count};
+  }
+  template <typename Element>
+  void take_back(Element* device, size_t count) {
+    take_back_bytes(device, count * sizeof(Element));
+  }
+
+  // A back end may have collectives of its own. One rank makes an id, and all connect with it.
+  virtual std::string make_collectives_id() { return {}; }
+  virtual Collectives* connect(const std::string& /*id*/, int /*rank*/, int /*ranks*/) { return nullptr; }
 
   // Those that `compile` has made or replayed.
   [[nodiscard]] virtual Choices choices() const = 0;
-  // Of float32 multiply-adds, each counting as two.
+  // Of multiply-adds, each counting as two.
   virtual double measure_peak_flops() = 0;
-  // The device's and libraries' names and versions, for the run log.
+  // The device's and libraries' names and versions, and its state so far, for the run log.
   [[nodiscard]] virtual std::map<std::string, std::string> describe() const = 0;
 
  private:
-  virtual void* allocate_bytes(size_t bytes) = 0;
+  virtual void* allocate_bytes(size_t bytes, bool on_host) = 0;
+  virtual void* lend_bytes(void* device, size_t bytes) = 0;
+  virtual void take_back_bytes(void* device, size_t bytes) = 0;
 };
 
 // Throws std::invalid_argument for a precision that this processor lacks.

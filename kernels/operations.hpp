@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <variant>
@@ -19,8 +20,8 @@ struct Shape {
   int width = 0;
   int channels = 0;
 
-  [[nodiscard]] size_t pixels() const { return static_cast<size_t>(images) * height * width; }
-  [[nodiscard]] size_t size() const { return pixels() * channels; }
+  [[nodiscard]] constexpr size_t pixels() const { return static_cast<size_t>(images) * height * width; }
+  [[nodiscard]] constexpr size_t size() const { return pixels() * channels; }
   bool operator==(const Shape&) const = default;
 };
 
@@ -30,16 +31,18 @@ struct Window {
   int stride = 1;
   int pad_height = 0;
   int pad_width = 0;
+  int overhang = 0;  // of a pool: more padding below and to the right
 
   [[nodiscard]] Shape slide_over(Shape input, int channels) const {
     const auto places = [&](int extent, int size) {
       return extent < size ? 0 : (extent - size) / stride + 1;
     };
-    return {input.images, places(input.height + 2 * pad_height, height),
-            places(input.width + 2 * pad_width, width), channels};
+    return {input.images, places(input.height + 2 * pad_height + overhang, height),
+            places(input.width + 2 * pad_width + overhang, width), channels};
   }
 };
 
+// Where a back end keeps activations in 16 bits, two lie in the room of each float.
 struct Tensor {
   Shape shape;
   float* values = nullptr;
@@ -52,6 +55,21 @@ struct Parameter {
   float* gradient = nullptr;
 };
 
+// A pixel becomes pixel * scale + offset. Channels past the third count as the first three do.
+struct PixelFormat {
+  bool bytes = false;  // or floats
+  std::array<float, 3> scale{1, 1, 1};
+  std::array<float, 3> offset{};
+
+  [[nodiscard]] size_t size() const { return bytes ? 1 : sizeof(float); }
+};
+
+struct Input {
+  PixelFormat format;
+  Tensor images;
+  int32_t* labels = nullptr;
+};
+
 // A dense layer is a convolution whose window covers its input.
 // Backward reads the input, and with `relu` the output.
 struct Convolution {
@@ -61,6 +79,11 @@ struct Convolution {
   Parameter weights;  // output channel, window row, window column, input channel
   Parameter bias;     // optional
   bool relu = false;
+
+  [[nodiscard]] bool is_dense() const {
+    return window.height == input.shape.height && window.width == input.shape.width && window.pad_height == 0 &&
+           window.pad_width == 0;
+  }
 };
 
 // Batch normalisation, plus an optional residual, then an optional ReLU.
@@ -100,7 +123,21 @@ struct Concatenation {
   Tensor output;
 };
 
-// Each training pass draws a new mask, by `dropout_factor`.
+// output(row, column, first_channel + c) = input(row * stride, column * stride, c), and zero elsewhere.
+struct Padding {
+  Tensor input;
+  Tensor output;
+  int stride = 1;
+  int first_channel = 0;
+};
+
+// See `Response`. Backward reads the input.
+struct ResponseNormalization {
+  Tensor input;
+  Tensor output;
+};
+
+// The mask follows from the step's pass, by `dropout_factor`.
 struct Dropout {
   Tensor input;
   Tensor output;
@@ -116,9 +153,10 @@ struct Loss {
   const int32_t* labels = nullptr;
   float* totals = nullptr;  // the sum of the losses, and the number of right answers
   float gradient_scale = 1;
+  float smoothing = 0;
 };
 
 using Operation =
-    std::variant<Convolution, Normalization, MaxPool, AveragePool, Concatenation, Dropout, Loss>;
+    std::variant<Convolution, Normalization, MaxPool, AveragePool, Concatenation, Padding, ResponseNormalization, Dropout, Loss>;
 
 }  // namespace tare::kernels

@@ -1,13 +1,34 @@
-add_library(tare_trainer STATIC
-  data/dataset.cpp data/hdf5.cpp data/idx.cpp data/loader.cpp data/synthetic.cpp
-  exchange/allreduce.cpp exchange/world.cpp
+find_package(Crc32c REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(PNG REQUIRED)
+
+set(parsers data/cifar.cpp data/codec.cpp data/dataset.cpp data/file.cpp data/idx.cpp data/photographs.cpp
+  data/resize.cpp data/tar.cpp data/tfrecord.cpp)
+set(parser_libraries Crc32c::crc32c JPEG::JPEG LibArchive::LibArchive PNG::PNG ZLIB::ZLIB)
+
+add_library(tare_trainer STATIC ${parsers}
+  data/hdf5.cpp data/loader.cpp data/make_data.cpp data/synthetic.cpp
+  exchange/downpour.cpp exchange/hybrid.cpp exchange/mpi_collectives.cpp exchange/strategy.cpp exchange/vote.cpp
+  exchange/world.cpp
   model/activation_layout.cpp model/fusion.cpp model/graph.cpp model/inception.cpp model/models.cpp
-  model/network.cpp model/weight_file.cpp model/weight_layout.cpp
-  dry_run.cpp kernel_file.cpp options.cpp profile.cpp record.cpp training.cpp workload.cpp)
+  model/network.cpp model/resnet.cpp model/weight_file.cpp model/weight_layout.cpp
+  checkpoint.cpp device.cpp dry_run.cpp kernel_file.cpp options.cpp profile.cpp record.cpp self_test.cpp
+  training.cpp workload.cpp)
+set_source_files_properties(data/resize.cpp exchange/mpi_collectives.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 target_link_libraries(tare_trainer
   PUBLIC tare_kernels tare_runlog
-  PRIVATE CLI11::CLI11 MPI::MPI_CXX Threads::Threads ZLIB::ZLIB)
+  PRIVATE ${parser_libraries} CLI11::CLI11 MPI::MPI_CXX Threads::Threads)
 
 add_executable(tare-train main.cpp)
 target_link_libraries(tare-train PRIVATE tare_trainer)
 install(TARGETS tare-train)
+
+# For the fuzzer: the parsers again, checked at every access.
+add_library(tare_checked_parsers STATIC EXCLUDE_FROM_ALL ${parsers})
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_compile_options(tare_checked_parsers PUBLIC ${sanitizers} -O1)
+target_compile_definitions(tare_checked_parsers PUBLIC _GLIBCXX_ASSERTIONS)
+target_link_options(tare_checked_parsers PUBLIC ${sanitizers})
+target_link_libraries(tare_checked_parsers PUBLIC tare_options hwy::hwy ${parser_libraries} Threads::Threads)

@@ -6,11 +6,28 @@
 
 namespace tare::trainer {
 
+namespace {
+
+// Decoding a photograph takes about as long as this many.
+constexpr double kFlopsOfInput = 2e8;
+
+double flops_of(const Workload& workload) {
+  const auto& options = workload.options;
+  const double forward = workload.graph.forward_flops();
+  const double input = workload.training_data->decodes() || options.input_only ? kFlopsOfInput * options.batch_size : 0;
+  const double pass = options.input_only ? 0 : options.forward_only ? forward : workload.graph.training_flops();
+  const int evaluations = (workload.evaluates() ? 1 : 0) + (options.target_accuracy ? workload.steps() / workload.evaluate_every : 0);
+  const auto batches = static_cast<double>(workload.shard.steps_to_cover(workload.evaluation_data().shape().images));
+  return (input + pass) * workload.steps() * options.accumulate + (input + forward) * evaluations * batches;
+}
+
+}  // namespace
+
 nlohmann::json dry_run(const nlohmann::json& requests) {
-  std::map<std::pair<std::filesystem::path, Split>, std::shared_ptr<Dataset>> opened;
-  const auto open_once = [&](const std::filesystem::path& path, Split split) {
-    auto& dataset = opened[{path, split}];
-    if (!dataset) dataset = open_dataset(path, split);
+  std::map<std::tuple<std::filesystem::path, Split, int, int>, std::shared_ptr<Dataset>> opened;
+  const auto open_once = [&](const DataRequest& request) {
+    auto& dataset = opened[{request.path, request.split, request.side, request.classes}];
+    if (!dataset) dataset = open_dataset(request);
     return dataset;
   };
   auto answers = nlohmann::json::array();
@@ -20,11 +37,7 @@ nlohmann::json dry_run(const nlohmann::json& requests) {
       if (!options) throw std::invalid_argument("these options train nothing");
       const auto workload = resolve_workload(*options, 0, request.at("ranks"), open_once);
       if (workload.timed_steps == 0) throw std::invalid_argument("a study needs at least one timed step");
-      // Inference is a third of a training step.
-      const int64_t evaluations =
-          options->evaluate ? workload.shard.steps_to_cover(workload.evaluation_data().shape().images) : 0;
-      answers.push_back({{"flops", workload.graph.training_flops() *
-                                       (workload.steps() + static_cast<double>(evaluations) / 3)}});
+      answers.push_back({{"flops", flops_of(workload)}});
     } catch (const std::invalid_argument& error) {
       answers.push_back({{"error", error.what()}});
     }

@@ -1,12 +1,16 @@
 #include <iostream>
 #include <utility>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "analysis/runlog/provenance.hpp"
+#include "trainer/checkpoint.hpp"
+#include "trainer/device.hpp"
 #include "trainer/dry_run.hpp"
 #include "trainer/kernel_file.hpp"
+#include "trainer/model/models.hpp"
+#include "trainer/self_test.hpp"
 #include "trainer/profile.hpp"
 #include "trainer/record.hpp"
 
@@ -30,24 +34,31 @@ void write_log(const std::filesystem::path& path, runlog::RunLog& log) {
   runlog::write(path, log);
 }
 
-void print_result(const Workload& workload, const runlog::Summary& summary, size_t parameters) {
+void print_result(const Workload& workload, const runlog::Summary& summary, size_t steps) {
   const auto& figures = summary.figures;
   const auto figure = [&](const char* name) {
     return figures.contains(name) ? nlohmann::json(figures.at(name)) : nullptr;
   };
   nlohmann::ordered_json result{
       {"model", workload.options.model},
-      {"parameters", parameters},
+      {"parameters", lay_out_weights(workload.graph).parameters},
       {"device", workload.options.device},
       {"ranks", summary.ranks},
       {"threads", std::stoi(summary.provenance.at("threads"))},
       {"batch_size", workload.options.batch_size},
       {"warmup", workload.warmup_steps},
-      {"steps", workload.timed_steps},
+      {"steps", steps - workload.warmup_steps},
       {"seconds", figure("seconds")},
       {"images_per_second", workload.timed_steps > 0 ? nlohmann::json(summary.images_per_second) : nullptr},
       {"loss", figure("loss")}};
-  if (workload.options.evaluate) {
+  if (summary.ranks > 1) result["sent_bytes"] = figure("sent_bytes");
+  if (figures.contains("staleness")) result["staleness"] = figure("staleness");
+  if (workload.resumed.steps > 0) result["resumed_at"] = workload.resumed.steps;
+  if (workload.options.target_accuracy) {
+    result["time_to_accuracy_s"] = figure("time_to_accuracy_s");
+    if (result["time_to_accuracy_s"].is_null()) std::cerr << "tare-train: the target accuracy was not reached\n";
+  }
+  if (workload.evaluates()) {
     result["accuracy"] = figure("accuracy");
     result["evaluated_on"] = workload.test_data ? "test images" : "training images";
   }
@@ -64,50 +75,76 @@ void print_result(const Workload& workload, const runlog::Summary& summary, size
   }
 }
 
+void list_models(bool as_json) {
+  constexpr const char* kRow = "{:<17} {:>11} {:>14} {:>15} {:>10} {:>8}\n";
+  auto list = nlohmann::ordered_json::array();
+  if (!as_json) fmt::print(kRow, "model", "parameters", "forward GFLOP", "training GFLOP", "input", "classes");
+  for (const Model& model : models()) {
+    const Graph graph = model.graph(model.image);
+    const size_t parameters = lay_out_weights(graph).parameters;
+    const std::array input{model.image.channels, model.image.height, model.image.width};
+    list.push_back({{"model", model.name}, {"parameters", parameters}, {"forward_flops", graph.forward_flops()},
+                    {"training_flops", graph.training_flops()}, {"input", input}, {"classes", model.classes}});
+    if (as_json) continue;
+    fmt::print(kRow, model.name, parameters, fmt::format("{:.3f}", graph.forward_flops() / 1e9),
+               fmt::format("{:.3f}", graph.training_flops() / 1e9), fmt::format("{}", fmt::join(input, "x")), model.classes);
+  }
+  if (as_json) fmt::print("{}\n", list.dump());
+}
+
 void train(const Options& options) {
+  if (!options.checkpoint.empty()) listen_for_signals();
   Stopwatch stopwatch;
   runlog::Figures startup;
   const World world;
   startup["mpi_s"] = stopwatch.lap();
-  const auto workload = resolve_workload(options, world.rank(), world.size());
+  const auto workload = resolve_workload(options, world.rank(), world.size(), [&](DataRequest request) {
+    request.sharing = {world.rank(), world.size(), [&](const std::string& text) { return world.share(text); }};
+    return open_dataset(request);
+  });
   startup["data_s"] = stopwatch.lap();
-  const int threads = options.threads.value_or(runlog::allowed_cpus().size());
-  const KernelFile kernel_file(options.kernels);
-  const auto backend = kernels::make_cpu_backend(
-      {.threads = threads,
-       .precision = options.precision == "bf16" ? kernels::Precision::bf16 : kernels::Precision::fp32,
-       .choices = kernel_file.choices(),
-       .measure = kernel_file.is_new()});
-  Training training(workload, world, *backend);
-  if (world.rank() == 0) kernel_file.settle(backend->choices());
-  const auto profile = options.profile ? backend->timeline(profile_marks(workload)) : nullptr;
+  const KernelFile kernel_file(options.input_only ? "" : options.kernels);
+  const Device device = open_device(options, world, kernel_file.choices(), kernel_file.is_new());
+  auto& backend = *device.backend;
+  std::optional<Training> training;
+  if (!options.input_only) {
+    check_batch_fits(workload, backend);
+    training.emplace(workload, world, backend, device.collectives);
+  }
+  if (world.rank() == 0) kernel_file.settle(backend.choices());
+  const auto profile = options.profile ? backend.timeline(profile_marks(workload)) : nullptr;
   startup["model_s"] = stopwatch.lap();
-  auto loader = training.load();
+  auto loader = load_training_data(workload, backend);
   startup["data_s"] += stopwatch.lap();
 
-  const auto steps = training.train(*loader, profile.get());
+  const auto steps = training ? training->train(*loader, profile.get()) : time_input(workload, world, backend, *loader);
   loader.reset();  // HDF5 serves one thread at a time
-  if (world.rank() == 0 && !options.save.empty()) training.save(options.save);
-  runlog::Figures evaluation;
-  if (options.evaluate) evaluation["accuracy"] = training.evaluate();
+  if (training && world.rank() == 0 && !options.save.empty()) training->save(options.save);
 
-  auto observed = backend->describe();
-  observed["threads"] = std::to_string(threads);
-  observed["kernel_choices"] = hash_choices(backend->choices());
+  auto observed = backend.describe();
+  observed.insert(device.notes.begin(), device.notes.end());
+  observed["input_threads"] = std::to_string(workload.input_threads);
+  observed["kernel_choices"] = hash_choices(backend.choices());
   auto log = record_run(workload, world, steps, observed);
   if (world.rank() != 0) return;
   log.startup_phases = startup;
-  log.summary.figures.merge(evaluation);
   if (!options.log.empty()) write_log(options.log, log);
-  if (profile)
-    print_profile(workload, profile->seconds(), log.summary.figures, backend->measure_peak_flops());
-  print_result(workload, log.summary, training.parameters());
+  if (profile) print_profile(workload, profile->seconds(), log.summary.figures, backend.measure_peak_flops());
+  print_result(workload, log.summary, steps.phases.size());
 }
 
 void run(const std::vector<std::string>& arguments) {
   const auto options = parse_options(arguments);
   if (!options) return;
-  if (options->list_options) {
+  if (options->version) {
+    fmt::print("tare-train {}\n{}", TARE_VERSION, describe_backends());
+  } else if (options->list_models) {
+    list_models(options->json);
+  } else if (options->self_test) {
+    self_test(*options);
+  } else if (!options->make_data.folder.empty()) {
+    make_data(options->make_data, options->seed, options->threads.value_or(runlog::allowed_cpus().size()));
+  } else if (options->list_options) {
     std::cout << workload_options() << '\n';
   } else if (options->dry_run) {
     std::cout << dry_run(nlohmann::json::parse(std::cin)) << '\n';

@@ -8,7 +8,9 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include "trainer/exchange/strategy.hpp"
 #include "trainer/model/models.hpp"
+#include "trainer/schedule.hpp"
 
 namespace tare::trainer {
 namespace {
@@ -16,8 +18,6 @@ namespace {
 using kernels::Optimizer;
 
 constexpr const char* kWorkload = "Workload";
-constexpr std::array<std::pair<const char*, Optimizer>, 3> kOptimizers{
-    {{"sgd", Optimizer::sgd}, {"momentum", Optimizer::momentum}, {"adam", Optimizer::adam}}};
 
 constexpr const char* kExamples = R"(Examples:
   tare-train --model resnet50 --batch-size 16 --steps 10
@@ -32,6 +32,13 @@ CLI::Validator one_of(const std::vector<std::string>& choices) {
                                      fmt::join(choices, ", "));
           },
           fmt::format("{}", fmt::join(choices, "|"))};
+}
+
+template <typename Items, typename Name = std::identity>
+CLI::Validator one_named(const Items& items, Name name = {}) {
+  std::vector<std::string> names(items.size());
+  std::ranges::transform(items, names.begin(), [&](const auto& item) { return std::string(std::invoke(name, item)); });
+  return one_of(names);
 }
 
 // CLI11 would read 010 as octal, and let a NaN through its ranges.
@@ -56,39 +63,52 @@ void declare_workload(CLI::App& app, Options& options) {
   const auto number = [&](const char* name, auto& target, const char* help) {
     return text(name, target, help)->type_name("NUMBER")->transform(between(0, 1000));
   };
-  std::vector<std::string> model_names;
-  for (const auto& model : models()) model_names.emplace_back(model.name);
-  std::vector<std::string> optimizer_names;
-  optimizer_names.reserve(kOptimizers.size());
-  for (const auto& [name, optimizer] : kOptimizers) optimizer_names.emplace_back(name);
+  const auto flag = [&](const char* name, bool& target, const char* help) {
+    return app.add_flag(name, target, help)->group(kWorkload);
+  };
 
-  text("--model", options.model, "The network")->check(one_of(model_names));
-  text("--data", options.data, "'synthetic', a folder of IDX files, or an HDF5 file");
-  integer("--batch-size", options.batch_size, 1, 65536, "Images a rank and step");
+  text("--model", options.model, "The network")->check(one_named(models(), &Model::name));
+  text("--data", options.data, "'synthetic', or IDX, CIFAR, TFRecord, tar, class folders or HDF5");
+  integer("--classes", options.classes, 2, 100'000, "Outputs of the last layer [the model's]");
+  integer("--image-size", options.image_size, 1, 4096, "Pixels a side, of photographs and synthetic data [the model's]");
+  integer("--input-threads", options.input_threads, 1, 1024, "Threads that read and decode [for photographs the CPUs, else 1]");
+  integer("--accumulate", options.accumulate, 1, 4096, "Batches whose gradients make one step");
+  integer("--batch-size", options.batch_size, 1, 65536, "Images a rank and pass");
   auto* steps = integer("--steps", options.steps, 0, kMostSteps, "Timed steps, which follow the warm-up");
   integer("--epochs", options.epochs, 1, kMostSteps, "Passes over the data, warm-up included")
       ->excludes(steps);
   integer("--warmup", options.warmup, 0, kMostSteps, "Steps that train but are not timed [5]");
-  text("--device", options.device, "Where to compute")->check(one_of({"cpu"}));
+  text("--device", options.device, "Where to compute")->check(one_of({"cpu", "gpu"}));
   integer("--threads", options.threads, 1, 1024, "Threads a rank [the CPUs of the affinity mask]");
-  text("--precision", options.precision, "Of the factors in convolutions")->check(one_of({"fp32", "bf16"}));
-  text("--strategy", options.strategy, "How ranks share their work")->check(one_of({"allreduce"}));
+  text("--precision", options.precision, "Of the factors in convolutions")->check(one_named(kernels::kPrecisionNames));
+  text("--strategy", options.strategy, "How ranks share their work")->check(one_named(strategies(), &StrategyKind::name));
+  text("--wire", options.wire, "Of the gradients that are all-reduced")->check(one_of({"fp32", "bf16"}));
+  integer("--average-every", options.average_every, 1, kMostSteps, "Steps between the averages of --strategy average");
+  text("--collectives", options.collectives, "What carries a GPU's exchanges [nccl, but mpi on a shared GPU]")->check(one_of({"auto", "mpi", "nccl"}));
+  flag("--share-gpu", options.share_gpu, "Let several ranks use one GPU");
   integer("--seed", options.seed, 0, 1e15, "Of the initial weights, the shuffle and synthetic data");
   app.add_option_function<std::string>(
          "--optimizer",
          [&](const std::string& chosen) {
-           for (const auto& [name, optimizer] : kOptimizers) {
-             if (name == chosen) options.optimizer = optimizer;
-           }
+           const auto& names = kernels::kOptimizerNames;
+           options.optimizer = static_cast<Optimizer>(std::ranges::find(names, chosen) - names.begin());
          },
-         "With PyTorch's formulas [adam for mnist-cnn, else momentum]")
+         "With PyTorch's formulas [adagrad for downpour, adam for mnist-cnn, else momentum]")
       ->group(kWorkload)
-      ->check(one_of(optimizer_names));
-  number("--lr", options.learning_rate, "Learning rate [0.001 for adam, else 0.01]");
+      ->check(one_named(kernels::kOptimizerNames));
+  number("--lr", options.learning_rate, "Learning rate [0.001 for adam and rmsprop, else 0.01]");
+  integer("--lr-warmup", options.lr_warmup, 0, kMostSteps, "Steps over which the rate rises to --lr");
+  text("--lr-schedule", options.lr_schedule, "How the rate then falls")->check(one_named(Schedule::kShapes));
+  text("--lr-scaling", options.lr_scaling, "Of the rate, by an update's images over 256")->check(one_of({"none", "linear", "sqrt"}));
+  number("--label-smoothing", options.label_smoothing, "The share of a label spread over all classes")->check(between(0, 1));
   number("--weight-decay", options.weight_decay, "L2 penalty on every parameter");
   number("--dropout", options.dropout, "Probability, in the models that have dropout [0.5]")
       ->check(between(0, 0.99));
-  app.add_flag("--eval", options.evaluate, "Measure accuracy after training")->group(kWorkload);
+  auto* evaluate = flag("--eval", options.evaluate, "Measure accuracy after training");
+  auto* target = number("--target-accuracy", options.target_accuracy, "Stop at this accuracy, and give the time to it")->check(between(0, 1));
+  integer("--eval-every", options.evaluate_every, 1, kMostSteps, "Steps between looks at the target [an epoch's]")->needs(target);
+  auto* forward = flag("--forward-only", options.forward_only, "Time inference")->excludes(target);
+  flag("--input-only", options.input_only, "Time the input pipeline alone")->excludes(forward, evaluate, target);
   text("--init", options.init, "Start from the weights in this HDF5 file");
 }
 
@@ -96,7 +116,7 @@ void declare(CLI::App& app, Options& options) {
   app.description("Trains a convolutional network, on one rank or many, and times every step.");
   app.footer(kExamples);
   app.get_formatter()->enable_footer_formatting(false);
-  app.set_version_flag("--version", "tare-train " TARE_VERSION);
+  app.add_flag("--version", options.version, "Print the version and the back ends");
   declare_workload(app, options);
   app.add_option("--save", options.save, "Write the weights to this HDF5 file")->group("Output");
   app.add_option("--log", options.log, "Write a run log to this HDF5 file")->group("Output");
@@ -106,7 +126,22 @@ void declare(CLI::App& app, Options& options) {
       ->group("Output");
   app.add_flag("--profile", options.profile, "Print each layer's time and its share of the measured peak")
       ->group("Output")
-      ->excludes("--json", "--log");
+      ->excludes("--json", "--log", "--forward-only", "--accumulate", "--target-accuracy");
+  auto* checkpoint = app.add_option("--checkpoint", options.checkpoint,
+                                    "Go on from this file if it exists. It is written at the end, and on SIGUSR1 and SIGTERM")
+                         ->group("Output")->excludes("--forward-only");
+  app.add_option("--checkpoint-every", options.checkpoint_every, "Also write it every so many steps")
+      ->group("Output")->transform(between(1, kMostSteps))->needs(checkpoint);
+  app.get_option("--input-only")->excludes("--save", "--checkpoint", "--profile");
+
+  constexpr const char* kOther = "In place of training";
+  app.add_flag("--list-models", options.list_models, "Print each model's parameters, FLOPs and input size")->group(kOther);
+  app.add_flag("--self-test", options.self_test, "Hold the kernels of --device against plain loops")->group(kOther);
+  auto* make = app.add_option("--make-data", options.make_data.folder, "Write an ImageNet-shaped data set to this new folder")->group(kOther);
+  app.add_option("--form", options.make_data.form, "Of that data set")->group(kOther)->capture_default_str()
+      ->check(one_of({"tfrecord", "folders", "tar"}))->needs(make);
+  app.add_option("--images", options.make_data.images, "Its training images")->group(kOther)->capture_default_str()
+      ->transform(between(1, 20'000'000))->needs(make);
   // How the launcher checks a study without knowing the trainer.
   app.add_flag("--list-options", options.list_options)->group("");
   app.add_flag("--dry-run", options.dry_run)->group("");
@@ -127,6 +162,12 @@ std::optional<Options> parse_options(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(error.what());
   }
+  for (const auto* option : app.get_options()) {
+    if (option->get_group() != kWorkload || option->count() == 0) continue;
+    auto name = option->get_single_name();
+    std::ranges::replace(name, '-', '_');
+    options.given[name] = option->results().back();
+  }
   return options;
 }
 
@@ -145,7 +186,12 @@ nlohmann::json workload_options() {
 }
 
 std::string name_of(Optimizer optimizer) {
-  return std::ranges::find(kOptimizers, optimizer, &decltype(kOptimizers)::value_type::second)->first;
+  return kernels::kOptimizerNames.at(static_cast<size_t>(optimizer));
+}
+
+kernels::Precision precision_of(const Options& options) {
+  const auto& names = kernels::kPrecisionNames;
+  return static_cast<kernels::Precision>(std::ranges::find(names, options.precision) - names.begin());
 }
 
 }  // namespace tare::trainer

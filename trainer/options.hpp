@@ -1,23 +1,30 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "kernels/arithmetic.hpp"
+#include "kernels/backend.hpp"
+#include "trainer/data/make_data.hpp"
 
 namespace tare::trainer {
 
 inline constexpr std::string_view kSynthetic = "synthetic";
 inline constexpr int kMostSteps = 10'000'000;
+inline constexpr double kDefaultDropout = 0.5;
 
 struct Options {
   std::string model = "mnist-cnn";
   std::string data{kSynthetic};
+  std::optional<int> classes;
+  std::optional<int> image_size;
+  std::optional<int> input_threads;
   int batch_size = 64;
+  int accumulate = 1;
   int steps = 100;
   std::optional<int> epochs;
   std::optional<int> warmup;
@@ -25,13 +32,27 @@ struct Options {
   std::optional<int> threads;
   std::string precision = "fp32";
   std::string strategy = "allreduce";
+  std::string wire = "fp32";
+  int average_every = 8;
+  std::string collectives = "auto";
+  bool share_gpu = false;
   uint64_t seed = 1;
   std::optional<kernels::Optimizer> optimizer;
   std::optional<double> learning_rate;
+  int lr_warmup = 0;
+  std::string lr_schedule = "constant";
+  std::string lr_scaling = "none";
   double weight_decay = 0;
+  double label_smoothing = 0;
   std::optional<double> dropout;
   bool evaluate = false;
+  std::optional<double> target_accuracy;
+  std::optional<int> evaluate_every;
+  bool forward_only = false;
+  bool input_only = false;
   std::string init;
+  std::string checkpoint;
+  std::optional<int> checkpoint_every;
   std::string save;
   std::string log;
   std::string kernels;
@@ -39,14 +60,21 @@ struct Options {
   bool json = false;
   bool list_options = false;
   bool dry_run = false;
+  bool list_models = false;
+  bool self_test = false;
+  bool version = false;
+  DataOrder make_data;
+  // Of the workload's options that were given: each name with underscores, and its value.
+  std::map<std::string, std::string> given;
 };
 
-// Nothing once it has printed the help or the version. Bad usage throws std::invalid_argument.
+// Nothing once it has printed the help. Bad usage throws std::invalid_argument.
 std::optional<Options> parse_options(std::vector<std::string> arguments);
 
 // The options that define a workload, for the launcher: each name, and "integer", "number", "text" or "flag".
 nlohmann::json workload_options();
 
 std::string name_of(kernels::Optimizer optimizer);
+kernels::Precision precision_of(const Options& options);
 
 }  // namespace tare::trainer

@@ -26,6 +26,8 @@ std::string kind_of(const Layer& layer) {
     case LayerKind::max_pool: return "max-pool";
     case LayerKind::average_pool: return "average pool";
     case LayerKind::concatenation: return "concatenation";
+    case LayerKind::padding: return "padding";
+    case LayerKind::response_normalization: return "local response";
     default: return "dropout";
   }
 }

@@ -8,7 +8,7 @@ namespace tare::trainer {
 // no rank or thread count, and on no standard library's distributions.
 class Random {
  public:
-  enum class Purpose : uint8_t { weights, synthetic_image, shuffle, dropout };
+  enum class Purpose : uint8_t { weights, synthetic_image, shuffle, dropout, augmentation };
 
   Random(uint64_t seed, Purpose purpose, uint64_t index) : state_(seed) {
     state_ = next() + static_cast<uint64_t>(purpose);
@@ -22,6 +22,8 @@ class Random {
 
   // In [0, 1).
   float unit() { return kernels::unit_of(next()); }
+
+  double between(double least, double most) { return least + (most - least) * unit(); }
 
  private:
   uint64_t state_;

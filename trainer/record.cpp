@@ -11,17 +11,30 @@
 namespace tare::trainer {
 namespace {
 
-void add_steps(runlog::RunLog& log, const runlog::StepTable& marks) {
-  for (const auto& rank : marks) {
-    for (const auto* phase : runlog::kPhases) log.steps[phase].emplace_back();
-    auto& totals = log.steps["total"].emplace_back();
-    for (size_t start = 0; start + 1 < rank.size(); start += runlog::kPhases.size()) {
-      for (size_t mark = start; const auto* phase : runlog::kPhases) {
-        log.steps[phase].back().push_back(rank[mark + 1] - rank[mark]);
-        ++mark;
-      }
-      totals.push_back(rank[start + runlog::kPhases.size()] - rank[start]);
-    }
+void gather_steps(const World& world, const StepRecord& steps, runlog::RunLog& log) {
+  std::vector<double> seconds(steps.phases.size());
+  for (size_t phase = 0; const auto* name : runlog::kPhases) {
+    std::ranges::transform(steps.phases, seconds.begin(), [&](const Phases& phases) { return phases.at(phase); });
+    log.steps[name] = world.gather(seconds);
+    ++phase;
+  }
+  std::ranges::transform(steps.phases, seconds.begin(), total);
+  log.steps["total"] = world.gather(seconds);
+  log.steps["loss"] = world.gather(steps.losses);
+  log.steps["sent_bytes"] = world.gather(steps.sent_bytes);
+}
+
+void add_figures(const Workload& workload, runlog::RunLog& log) {
+  runlog::derive_figures(log, workload.images_a_step());
+  auto& figures = log.summary.figures;
+  if (workload.options.input_only) {
+    figures.erase("loss");
+    log.steps.erase("loss");
+  }
+  const auto& sent = log.steps.at("sent_bytes");
+  for (const auto& rank : sent) {
+    const auto timed = std::span(rank).subspan(log.warmup_steps);
+    figures["sent_bytes"] += std::reduce(timed.begin(), timed.end()) / static_cast<double>(timed.size() * sent.size());
   }
 }
 
@@ -48,6 +61,12 @@ runlog::Labels factors_of(const Workload& workload, size_t nodes) {
       {"ranks_per_node", fmt::to_string(workload.shard.ranks / static_cast<double>(nodes))}};
   factors[options.epochs ? "epochs" : "steps"] = std::to_string(options.epochs.value_or(options.steps));
   // Defaults that follow from other factors are left out, so that those can be compared on their own.
+  for (const char* name : {"classes", "image_size", "input_threads", "accumulate", "wire", "average_every", "collectives",
+                           "share_gpu", "lr_warmup", "lr_schedule", "lr_scaling", "label_smoothing", "target_accuracy",
+                           "eval_every", "forward_only", "input_only"}) {
+    if (options.given.contains(name)) factors[name] = options.given.at(name);
+  }
+  if (workload.resumed.steps > 0) factors["resumed_at"] = std::to_string(workload.resumed.steps);
   if (options.optimizer) factors["optimizer"] = name_of(*options.optimizer);
   if (options.learning_rate) factors["lr"] = fmt::to_string(*options.learning_rate);
   if (options.dropout) factors["dropout"] = fmt::to_string(*options.dropout);
@@ -62,13 +81,12 @@ runlog::RunLog record_run(const Workload& workload, const World& world, const St
                           runlog::Labels observed) {
   observed.merge(runlog::observe_rank());
   const auto observations = world.gather(nlohmann::json(observed).dump());
-  const auto marks = world.gather(steps.marks);
-  runlog::RunLog log{.warmup_steps = workload.warmup_steps, .steps = {{"loss", world.gather(steps.losses)}}};
+  runlog::RunLog log{.summary = {.figures = steps.figures}, .warmup_steps = workload.warmup_steps};
+  gather_steps(world, steps, log);
   if (world.rank() != 0) return log;
 
   for (const auto& text : observations) log.ranks.push_back(nlohmann::json::parse(text));
-  add_steps(log, marks);
-  if (workload.steps() > 0) runlog::derive_figures(log, workload.shard.global_batch());
+  if (workload.timed_steps > 0) add_figures(workload, log);
 
   auto& summary = log.summary;
   auto seen = pool(log.ranks);
@@ -85,7 +103,7 @@ runlog::RunLog record_run(const Workload& workload, const World& world, const St
   summary.provenance["mpi_version"] = World::library_version();
   summary.provenance["tare_version"] = TARE_VERSION;
   summary.provenance["optimizer"] =
-      fmt::format("{} at {}", name_of(workload.optimizer), workload.learning_rate);
+      fmt::format("{} at {}", name_of(workload.optimizer), workload.schedule.peak);
   summary.provenance["seed"] = std::to_string(workload.options.seed);
   return log;
 }

@@ -2,120 +2,266 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <fmt/format.h>
 
-#include "analysis/runlog/run_log.hpp"
+#include "trainer/checkpoint.hpp"
+#include "trainer/exchange/vote.hpp"
 #include "trainer/model/weight_file.hpp"
 
 namespace tare::trainer {
+namespace {
 
-Training::Training(const Workload& workload, const World& world, kernels::Backend& backend)
+using kernels::Mode;
+
+std::span<std::byte> room_for_batches(const Workload& workload, kernels::Backend& backend) {
+  return backend.allocate_host<std::byte>(Loader::kRingSize * workload.shard.batch_size * workload.training_data->image_bytes());
+}
+
+// Each step's mean. A run that has diverged gives no figure, and overwrites no checkpoint.
+std::vector<double> checked_losses(const Workload& workload, std::span<const Network::Totals> totals) {
+  const int passes = workload.options.accumulate;
+  std::vector<double> losses(totals.size() / passes);
+  for (size_t pass = 0; pass < totals.size(); ++pass) {
+    if (!std::isfinite(totals[pass][0])) {
+      throw std::runtime_error(fmt::format("training diverged: the loss of step {} is {}. Lower --lr",
+                                           workload.resumed.steps + pass / passes + 1, totals[pass][0]));
+    }
+    losses[pass / passes] += static_cast<double>(totals[pass][0]) / workload.shard.batch_size / passes;
+  }
+  return losses;
+}
+
+}  // namespace
+
+std::unique_ptr<Loader> load_training_data(const Workload& workload, kernels::Backend& backend) {
+  auto& data = *workload.training_data;
+  const int64_t passes = workload.options.accumulate;
+  const Loader::Range batches{passes * workload.resumed.steps, passes * (workload.resumed.steps + workload.steps())};
+  return std::make_unique<Loader>(data, Sampler(data.shape().images, workload.shard, workload.options.seed),
+                                  workload.is_synthetic() ? Loader::Range{0, 1} : batches, workload.input_threads,
+                                  room_for_batches(workload, backend));
+}
+
+StepRecord time_input(const Workload& workload, const World& world, kernels::Backend& backend, Loader& loader) {
+  const auto timeline = backend.timeline(1 + workload.steps());
+  world.barrier();
+  StepRecord record{.began = std::chrono::system_clock::now()};
+  timeline->mark();
+  for (int step = 0; step < workload.steps(); ++step) {
+    for (int pass = 0; pass < workload.options.accumulate; ++pass) loader.next();
+    timeline->mark();
+  }
+  const auto marks = timeline->seconds();
+  for (size_t step = 1; step < marks.size(); ++step) record.phases.push_back({marks[step] - marks[step - 1]});
+  record.losses.resize(record.phases.size(), NAN);
+  record.sent_bytes.resize(record.phases.size());
+  return record;
+}
+
+Training::Training(const Workload& workload, const World& world, kernels::Backend& backend, kernels::Collectives* collectives)
     : workload_(&workload),
       world_(&world),
       backend_(&backend),
-      network_(workload.graph, backend,
-               {world.rank(), world.size(), static_cast<float>(workload.options.dropout.value_or(0.5)),
-                workload.options.seed}) {
-  const auto& layout = network_.layout();
-  exchange_ = make_allreduce(world, backend, network_.gradients(), layout.trainable_size);
-  update_buffers_ = {
-      .values = network_.weights(),
-      .gradients = network_.gradients(),
-      .state = backend.allocate<float>(layout.trainable_size * state_per_parameter(workload.optimizer)),
-      .count = layout.trainable_size};
-  if (world.rank() == 0) {
-    const auto weights = backend.lend(network_.weights(), layout.size);
-    if (workload.options.init.empty()) {
-      initialize_weights(layout, workload.options.seed, weights);
-    } else {
-      batches_seen_ = load_weights(workload.options.init, layout, weights);
-    }
-    backend.take_back(network_.weights(), layout.size);
+      weights_(workload.graph, backend),
+      link_(world, backend, collectives),
+      strategy_(find_strategy(workload.options.strategy)
+                    .make({&world, &backend, &link_, &weights_, workload.optimizer,
+                           workload.options.wire == "bf16" ? kernels::Wire::bf16 : kernels::Wire::fp32})),
+      network_(workload.graph, backend, weights_,
+               {.rank = world.rank(),
+                .dropout = static_cast<float>(workload.options.dropout.value_or(kDefaultDropout)),
+                .seed = workload.options.seed,
+                .smoothing = static_cast<float>(workload.options.label_smoothing),
+                .pixels = workload.training_data->format(),
+                .batches_summed = workload.batches_summed,
+                .compile_dense = [this](const auto& layer) { return strategy_->compile_dense(layer); }}),
+      before_(workload.resumed) {
+  strategy_->compiled();
+  if (workload.options.accumulate > 1) accumulated_ = backend.allocate<float>(weights_.gradients.size());
+  if (before_.steps > 0) {
+    load_checkpoint(workload, backend, strategy_->regions());
+  } else {
+    initialize();
   }
-  take_from_rank_zero(0);
+  strategy_->start();
 }
 
-void Training::take_from_rank_zero(size_t offset) {
-  const size_t count = network_.layout().size - offset;
-  world_->broadcast(backend_->lend(network_.weights() + offset, count));
-  backend_->take_back(network_.weights() + offset, count);
+void Training::initialize() {
+  const auto& options = workload_->options;
+  on_host(*backend_, weights_.values, [&](std::span<float> values) {
+    if (world_->rank() == 0 && options.init.empty()) initialize_weights(weights_.layout, options.seed, values);
+    if (world_->rank() == 0 && !options.init.empty()) before_.batches_seen = load_weights(options.init, weights_.layout, values);
+    world_->broadcast(values);
+  });
 }
 
-std::unique_ptr<Loader> Training::load() const {
-  auto& data = *workload_->training_data;
-  return std::make_unique<Loader>(data,
-                                  Sampler(data.shape().images, workload_->shard, workload_->options.seed),
-                                  workload_->is_synthetic() ? 1 : workload_->steps());
+void Training::accumulate(Pass pass, size_t begin, size_t end) {
+  if ((pass.first && pass.last) || begin == end) return;
+  float* gradients = &weights_.gradients[begin];
+  float* earlier = accumulated_ + begin;
+  backend_->blend({pass.last ? gradients : earlier, pass.first ? 0.0F : 1.0F, pass.last ? earlier : gradients, 1, end - begin});
+}
+
+void Training::queue(Pass pass, StepClock& clock, kernels::Timeline* profile) {
+  const bool trains = !workload_->options.forward_only;
+  const auto between_kernels = [&] {
+    if (trains) strategy_->serve();
+    if (profile != nullptr) profile->mark();
+  };
+  between_kernels();
+  network_.forward(trains ? Mode::training : Mode::inference, between_kernels);
+  clock.mark();
+  size_t completed = weights_.gradients.size();
+  if (trains) {
+    network_.backward([&](size_t offset) {
+      accumulate(pass, offset, std::exchange(completed, offset));
+      if (pass.last) strategy_->completed_from(offset);
+      between_kernels();
+    });
+  }
+  clock.mark();
+  if (trains && pass.last) strategy_->gather_gradients();
+  clock.mark();
+  if (trains && pass.last) strategy_->update();
+  clock.mark();
+  if (trains && pass.last) strategy_->spread_weights(pass.ends_period);
+  clock.mark();
+}
+
+// Returns the bytes that it sends.
+double Training::step(int step, Loader& loader, StepClock& clock, std::span<Network::Totals> totals, kernels::Timeline* profile) {
+  const auto& options = workload_->options;
+  const auto rule = kernels::UpdateRule::at_step(step + 1, workload_->optimizer, static_cast<float>(workload_->schedule.rate(step)),
+                                                 static_cast<float>(options.weight_decay));
+  double sent = 0;
+  for (int index = 0; index < options.accumulate; ++index) {
+    // Synthetic data is one batch that stays on the device, so that input costs nothing.
+    if (!workload_->is_synthetic() || (step == before_.steps && index == 0)) {
+      const Batch& batch = loader.next();
+      network_.set_batch(batch.pixels, batch.labels);
+    }
+    backend_->begin({rule, static_cast<uint64_t>(step) * options.accumulate + index + 1});
+    clock.mark();
+    const Pass pass{index == 0, index + 1 == options.accumulate,
+                    options.strategy == "average" && (step + 1) % options.average_every == 0};
+    const int kind = (pass.first ? 1 : 0) + (pass.last ? 2 : 0) + (pass.ends_period ? 4 : 0);
+    const auto work = [&] {
+      const double earlier = link_.sent_bytes();
+      queue(pass, clock, profile);
+      bytes_sent_by_.at(kind) = link_.sent_bytes() - earlier;
+    };
+    if (profile == nullptr && strategy_->is_repeatable()) {
+      backend_->repeat(kind, std::ref(work));
+    } else {
+      work();
+    }
+    sent += bytes_sent_by_.at(kind);
+    network_.fetch(totals[index]);
+  }
+  return sent;
+}
+
+Progress Training::progress(const StepRecord& record) const {
+  double seconds = 0;
+  for (const auto& phases : record.phases) seconds += total(phases);
+  const auto steps = static_cast<int>(record.phases.size());
+  const auto& options = workload_->options;
+  return {.steps = before_.steps + steps,
+          .seconds = before_.seconds + world_->largest(seconds),
+          .batches_seen = before_.batches_seen + (options.forward_only ? 0 : steps * options.accumulate),
+          .reached_target = record.figures.contains("accuracy") && record.figures.at("accuracy") >= options.target_accuracy.value_or(2)};
 }
 
 StepRecord Training::train(Loader& loader, kernels::Timeline* profile) {
-  const int steps = workload_->steps();
-  const auto timeline = backend_->timeline(1 + runlog::kPhases.size() * steps);
-  std::vector<Network::Totals> totals(steps);
+  const auto& options = workload_->options;
+  const size_t passes = options.accumulate;
+  const auto totals = backend_->allocate_host<Network::Totals>(workload_->steps() * passes);
+  StepClock clock(*backend_, workload_->steps(), passes);
+  Vote vote(*world_);
+  const std::function<void()> serve = [&] { strategy_->serve(); };
+  StepRecord record;
+  record.sent_bytes.reserve(workload_->steps());
+  const auto pause = [&] {
+    strategy_->settle();
+    backend_->finish();
+    record.phases = clock.steps();
+    record.losses = checked_losses(*workload_, totals.first(record.phases.size() * passes));
+  };
+  const auto checkpoint = [&] { write_checkpoint(*workload_, *world_, *backend_, strategy_->regions(), progress(record)); };
 
   world_->barrier();
-  StepRecord record{.began = std::chrono::system_clock::now()};
-  timeline->mark();
-  for (int step = 0; step < steps; ++step) {
-    // Synthetic data is one batch that stays on the device, so that input costs nothing.
-    if (step == 0 || !workload_->is_synthetic()) {
-      const Batch& batch = loader.next();
-      network_.set_batch(batch.images, batch.labels);
+  record.began = std::chrono::system_clock::now();
+  clock.start_at(0);
+  for (int done = 0; done < workload_->steps();) {
+    record.sent_bytes.push_back(step(before_.steps + done, loader, clock, totals.subspan(done * passes), profile));
+    if (++done == workload_->steps()) break;
+    const int steps = before_.steps + done;
+    auto request = options.checkpoint.empty() ? Request::nothing : static_cast<Request>(vote.cast(static_cast<int>(take_request()), serve));
+    if (options.checkpoint_every && steps % *options.checkpoint_every == 0) request = std::max(request, Request::checkpoint);
+    const bool evaluates = options.target_accuracy && steps % workload_->evaluate_every == 0 && done > workload_->warmup_steps;
+    if (!evaluates && request == Request::nothing) continue;
+    pause();
+    if (evaluates) {
+      record.figures["accuracy"] = evaluate_midway();
+      if (record.figures["accuracy"] >= options.target_accuracy) break;
+      record.figures.erase("accuracy");
     }
-    timeline->mark();
-    if (profile != nullptr) profile->mark();
-    network_.forward(kernels::Mode::training, totals[step], profile);
-    timeline->mark();
-    network_.backward([&](size_t offset) {
-      exchange_->completed_from(offset);
-      if (profile != nullptr) profile->mark();
-    });
-    timeline->mark();
-    exchange_->wait();
-    timeline->mark();
-    backend_->update(kernels::UpdateRule::at_step(step + 1, workload_->optimizer,
-                                                  static_cast<float>(workload_->learning_rate),
-                                                  static_cast<float>(workload_->options.weight_decay)),
-                     update_buffers_);
-    timeline->mark();
-  }
-  backend_->finish();
-  record.marks = timeline->seconds();
-  batches_seen_ += steps;
-
-  for (const auto& [loss, right] : totals) {
-    if (!std::isfinite(loss)) {
-      throw std::runtime_error(fmt::format("training diverged: the loss of step {} is {}. Lower --lr",
-                                           record.losses.size() + 1, loss));
+    if (request != Request::nothing) checkpoint();
+    if (request == Request::checkpoint_and_stop) {
+      world_->barrier();
+      throw std::runtime_error(fmt::format("stopped by a signal after step {}. The same command goes on from {}", steps, options.checkpoint));
     }
-    record.losses.push_back(static_cast<double>(loss) / workload_->shard.batch_size);
+    world_->barrier();
+    clock.start_at(done);
   }
+  vote.close(serve);
+  pause();
+  if (!options.checkpoint.empty() && !record.phases.empty()) checkpoint();
+  strategy_->merge();
+  if (workload_->evaluates() && !record.figures.contains("accuracy")) record.figures["accuracy"] = evaluate();
+  before_ = progress(record);
+  if (before_.reached_target) record.figures["time_to_accuracy_s"] = before_.seconds;
+  if (const auto staleness = strategy_->staleness()) record.figures["staleness"] = *staleness;
   return record;
 }
 
 double Training::evaluate() {
-  // Each rank has running statistics of its own. Rank 0's are the ones that are saved.
-  take_from_rank_zero(network_.layout().trainable_size);
   auto& data = workload_->evaluation_data();
   const int samples = data.shape().images;
-  std::vector<Network::Totals> totals(workload_->shard.steps_to_cover(samples));
-  Loader loader(data, Sampler(samples, workload_->shard, std::nullopt), std::ssize(totals));
-  for (auto& total : totals) {
+  if (evaluation_room_.empty()) {
+    evaluation_room_ = room_for_batches(*workload_, *backend_);
+    evaluation_totals_ = backend_->allocate_host<Network::Totals>(workload_->shard.steps_to_cover(samples));
+  }
+  Loader loader(data, Sampler(samples, workload_->shard, std::nullopt), {0, std::ssize(evaluation_totals_)},
+                workload_->input_threads, evaluation_room_);
+  for (auto& total : evaluation_totals_) {
     const Batch& batch = loader.next();
-    network_.set_batch(batch.images, batch.labels);
-    network_.forward(kernels::Mode::inference, total);
+    network_.set_batch(batch.pixels, batch.labels);
+    network_.forward(Mode::inference, [] {});
+    network_.fetch(total);
   }
   backend_->finish();
   double right = 0;
-  for (const auto& total : totals) right += total[1];
+  for (const auto& total : evaluation_totals_) right += total[1];
   return world_->sum(right) / samples;
 }
 
+// Of the model that stopping now would give. Training then goes on as if nothing had happened.
+double Training::evaluate_midway() {
+  const auto merged = strategy_->has_one_model() ? weights_.statistics() : weights_.values;
+  std::vector<std::byte> own(merged.size_bytes());
+  backend_->download(own, merged.data());
+  backend_->finish();
+  strategy_->merge();
+  const double accuracy = evaluate();
+  backend_->upload(merged.data(), own);
+  return accuracy;
+}
+
 void Training::save(const std::filesystem::path& path) {
-  const auto& layout = network_.layout();
-  save_weights(path, layout, backend_->lend(network_.weights(), layout.size), batches_seen_);
-  backend_->take_back(network_.weights(), layout.size);
+  save_weights(path, weights_.layout, backend_->lend(weights_.values.data(), weights_.values.size()), before_.batches_seen);
 }
 
 }  // namespace tare::trainer

@@ -3,8 +3,9 @@
 #include <chrono>
 
 #include "trainer/data/loader.hpp"
-#include "trainer/exchange/gradient_exchange.hpp"
+#include "trainer/exchange/strategy.hpp"
 #include "trainer/model/network.hpp"
+#include "trainer/step_clock.hpp"
 #include "trainer/workload.hpp"
 
 namespace tare::trainer {
@@ -12,35 +13,58 @@ namespace tare::trainer {
 // One rank's steps, warm-up included.
 struct StepRecord {
   std::chrono::system_clock::time_point began;
-  std::vector<double> marks;  // seconds since then: the start, then the end of each phase of each step
+  std::vector<Phases> phases;
   std::vector<double> losses;
+  std::vector<double> sent_bytes;
+  runlog::Figures figures;  // of the whole run
 };
 
-// A network with its weights and its optimiser, on one rank.
+// Starts reading the training data, and returns with its first batch ready.
+std::unique_ptr<Loader> load_training_data(const Workload& workload, kernels::Backend& backend);
+
+// Takes the batches, and does nothing with them.
+StepRecord time_input(const Workload& workload, const World& world, kernels::Backend& backend, Loader& loader);
+
+// A network with its weights and its optimiser, on one rank. Every rank makes the same calls.
 class Training {
  public:
-  Training(const Workload& workload, const World& world, kernels::Backend& backend);
+  // Without `collectives` of the back end's own, ranks talk over MPI.
+  Training(const Workload& workload, const World& world, kernels::Backend& backend, kernels::Collectives* collectives);
 
-  // Starts reading the training data, and returns with its first batch ready.
-  [[nodiscard]] std::unique_ptr<Loader> load() const;
+  // Trains, with checkpoints and evaluations as the workload asks, and ends with the same model on all ranks.
   // `profile`, unless null, gets a mark before each step's first kernel and after each kernel.
   StepRecord train(Loader& loader, kernels::Timeline* profile);
-  // The share of right answers, over all ranks.
-  double evaluate();
   void save(const std::filesystem::path& path);
 
-  [[nodiscard]] size_t parameters() const { return network_.layout().parameters; }
-
  private:
-  void take_from_rank_zero(size_t offset);
+  // What tells one pass's work from another's.
+  struct Pass {
+    bool first;
+    bool last;
+    bool ends_period;
+  };
+
+  void initialize();
+  double step(int step, Loader& loader, StepClock& clock, std::span<Network::Totals> totals, kernels::Timeline* profile);
+  void queue(Pass pass, StepClock& clock, kernels::Timeline* profile);
+  void accumulate(Pass pass, size_t begin, size_t end);
+  // The share of right answers, over all ranks.
+  double evaluate();
+  double evaluate_midway();
+  [[nodiscard]] Progress progress(const StepRecord& record) const;
 
   const Workload* workload_;
   const World* world_;
   kernels::Backend* backend_;
+  Weights weights_;
+  Link link_;
+  std::unique_ptr<Strategy> strategy_;
   Network network_;
-  std::unique_ptr<GradientExchange> exchange_;
-  kernels::UpdateBuffers update_buffers_;
-  int64_t batches_seen_ = 0;
+  float* accumulated_ = nullptr;
+  std::array<double, 8> bytes_sent_by_{};  // each kind of pass
+  std::span<std::byte> evaluation_room_;
+  std::span<Network::Totals> evaluation_totals_;
+  Progress before_;
 };
 
 }  // namespace tare::trainer

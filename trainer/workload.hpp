@@ -6,8 +6,17 @@
 #include "trainer/data/sampler.hpp"
 #include "trainer/model/graph.hpp"
 #include "trainer/options.hpp"
+#include "trainer/schedule.hpp"
 
 namespace tare::trainer {
+
+// How far training has come, over all the runs that a checkpoint links.
+struct Progress {
+  int steps = 0;
+  double seconds = 0;  // of the slowest rank's steps
+  int64_t batches_seen = 0;
+  bool reached_target = false;
+};
 
 // Options with their defaults filled in, held against the model and the data.
 struct Workload {
@@ -17,19 +26,24 @@ struct Workload {
   std::shared_ptr<Dataset> training_data;
   std::shared_ptr<Dataset> test_data;  // null unless it is asked for and exists
   kernels::Optimizer optimizer;
-  double learning_rate;
-  int warmup_steps = 0;
+  int batches_summed = 1;  // into one update
+  Schedule schedule;
+  int input_threads = 1;
+  int evaluate_every = 1;
+  Progress resumed;
+  int warmup_steps = 0;  // these two are of this run
   int timed_steps = 0;
 
   [[nodiscard]] int steps() const { return warmup_steps + timed_steps; }
+  [[nodiscard]] int64_t images_a_step() const { return shard.global_batch() * options.accumulate; }
   [[nodiscard]] bool is_synthetic() const { return options.data == kSynthetic; }
+  [[nodiscard]] bool evaluates() const { return options.evaluate || options.target_accuracy; }
   [[nodiscard]] Dataset& evaluation_data() const { return test_data ? *test_data : *training_data; }
 };
 
-using DatasetOpener = std::function<std::shared_ptr<Dataset>(const std::filesystem::path&, Split)>;
+using DatasetOpener = std::function<std::shared_ptr<Dataset>(const DataRequest&)>;
 
 // Throws std::invalid_argument for whatever can be known to be wrong before training.
-Workload resolve_workload(const Options& options, int rank, int ranks,
-                          const DatasetOpener& open = open_dataset);
+Workload resolve_workload(const Options& options, int rank, int ranks, const DatasetOpener& open = open_dataset);
 
 }  // namespace tare::trainer

@@ -44,11 +44,12 @@ void update_each(const UpdateRule& rule, const UpdateBuffers& buffers, Share sha
 }
 
 void update_share(UpdateRule rule, UpdateBuffers buffers, Share share) {
-  switch (rule.optimizer) {
-    case Optimizer::sgd: update_each<Optimizer::sgd>(rule, buffers, share); break;
-    case Optimizer::momentum: update_each<Optimizer::momentum>(rule, buffers, share); break;
-    case Optimizer::adam: update_each<Optimizer::adam>(rule, buffers, share); break;
-  }
+  with_optimizer(rule.optimizer, [&](auto optimizer) { update_each<optimizer.value>(rule, buffers, share); });
+}
+
+void blend_share(Blend blend, Share share) {
+#pragma omp simd
+  for (size_t index = share.begin; index < share.end; ++index) blend(index);
 }
 
 // Gradients shrink as a model fits, and denormal ones would make late steps many times slower.
@@ -67,6 +68,8 @@ bool has(dnnl_cpu_isa_t instructions) {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const BackendOptions& options) : context_{options} {
+    if (options.precision == Precision::tf32 || options.precision == Precision::fp16)
+      throw std::invalid_argument(fmt::format("{} needs --device gpu", name_of(options.precision)));
     // So that ONEDNN_MAX_CPU_ISA holds for all convolutions.
     if (!has(dnnl_cpu_isa_avx512_core)) hwy::DisableTargets(HWY_AVX3);
     // Without them, oneDNN would emulate it, several times slower than float32.
@@ -85,8 +88,15 @@ class CpuBackend final : public Backend {
 
   std::unique_ptr<Timeline> timeline(size_t marks) override { return std::make_unique<ClockTimeline>(marks); }
 
-  void update(const UpdateRule& rule, const UpdateBuffers& buffers) override {
-    vectorized(buffers.count, [&](Share share) { update_share(rule, buffers, share); });
+  [[nodiscard]] Traits traits() const override { return {}; }
+  std::unique_ptr<Feed> feed(const Input& input) override { return make_feed(input); }
+
+  void begin(const Step& step) override { context_.step = step; }
+  void update(const UpdateBuffers& buffers) override {
+    vectorized(buffers.count, [&](Share share) { update_share(context_.step.rule, buffers, share); });
+  }
+  void blend(const Blend& blend) override {
+    vectorized(blend.count, [&](Share share) { blend_share(blend, share); });
   }
 
   void upload(void* device, std::span<const std::byte> host) override {
@@ -96,9 +106,6 @@ class CpuBackend final : public Backend {
     std::memcpy(host.data(), device, host.size());
   }
   void finish() override {}
-
-  std::span<float> lend(float* device, size_t count) override { return {device, count}; }
-  void take_back(float* /*device*/, size_t /*count*/) override {}
 
   [[nodiscard]] Choices choices() const override { return context_.choices; }
   double measure_peak_flops() override { return cpu::measure_peak_flops(); }
@@ -110,7 +117,9 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  void* allocate_bytes(size_t bytes) override { return allocations_.emplace_back(map_pages(bytes)).get(); }
+  void* allocate_bytes(size_t bytes, bool /*on_host*/) override { return allocations_.emplace_back(map_pages(bytes)).get(); }
+  void* lend_bytes(void* device, size_t /*bytes*/) override { return device; }
+  void take_back_bytes(void* /*device*/, size_t /*bytes*/) override {}
 
   std::vector<Pages> allocations_;
   Context context_;

@@ -27,10 +27,4 @@ PassMaker find_own_pass(const Convolution& layer, Pass::Kind kind);
 // Of tare's own matrix product, on all threads, with its operands in the first cache.
 double measure_peak_flops();
 
-inline bool is_dense(const Convolution& layer) {
-  const auto& window = layer.window;
-  return window.height == layer.input.shape.height && window.width == layer.input.shape.width &&
-         window.pad_height == 0 && window.pad_width == 0;
-}
-
 }  // namespace tare::kernels::cpu

@@ -10,6 +10,7 @@ struct Context {
   BackendOptions options;
   Workspace workspace;
   Choices choices;
+  Step step;
 };
 
 std::unique_ptr<Kernel> make_kernel(const Convolution& operation, Context& context);
@@ -17,8 +18,11 @@ std::unique_ptr<Kernel> make_kernel(const Normalization& operation, Context& con
 std::unique_ptr<Kernel> make_kernel(const MaxPool& operation, Context& context);
 std::unique_ptr<Kernel> make_kernel(const AveragePool& operation, Context& context);
 std::unique_ptr<Kernel> make_kernel(const Concatenation& operation, Context& context);
+std::unique_ptr<Kernel> make_kernel(const Padding& operation, Context& context);
+std::unique_ptr<Kernel> make_kernel(const ResponseNormalization& operation, Context& context);
 std::unique_ptr<Kernel> make_kernel(const Dropout& operation, Context& context);
 std::unique_ptr<Kernel> make_kernel(const Loss& operation, Context& context);
+std::unique_ptr<Feed> make_feed(const Input& input);
 
 // Stores or adds gradient(0), ..., gradient(count - 1) from `start` on, as the input asks.
 template <typename Gradient>

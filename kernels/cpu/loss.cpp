@@ -16,7 +16,7 @@ class LossKernel final : public Kernel {
       const int label = layer_.labels[image];
       softmax_[image] = Softmax::of(logits, classes);
       if (label < 0) continue;
-      loss += softmax_[image].log_sum - logits[label];
+      loss += softmax_[image].loss(logits[label], classes, layer_.smoothing);
       right += softmax_[image].likeliest == label ? 1 : 0;
     }
     layer_.totals[0] = static_cast<float>(loss);
@@ -30,7 +30,7 @@ class LossKernel final : public Kernel {
       const int label = layer_.labels[image];
       const float scale = label < 0 ? 0 : layer_.gradient_scale;
       write_gradient(layer_.logits, image * classes, classes, [&](size_t index) {
-        return scale * softmax_[image].loss_gradient(logits[index], static_cast<int>(index) == label);
+        return scale * softmax_[image].gradient(logits[index], static_cast<int>(index) == label, static_cast<int>(classes), layer_.smoothing);
       });
     }
   }

@@ -36,7 +36,7 @@ struct Operand {
 // the flat buffers must look the same on ranks whose processors differ. A dense layer uses each weight too
 // seldom to pay for that.
 struct Operands {
-  explicit Operands(const Convolution& layer) : dense(is_dense(layer)) {
+  explicit Operands(const Convolution& layer) : dense(layer.is_dense()) {
     const Shape x = layer.input.shape;
     const Shape y = layer.output.shape;
     if (layer.bias.values != nullptr) bias = {{y.channels}, Type::f32, Tag::x};

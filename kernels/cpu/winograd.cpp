@@ -62,7 +62,7 @@ HWY_EXPORT(multiply_in_cache);
 PassMaker find_own_pass(const Convolution& layer, Pass::Kind kind) {
   constexpr int kWidestVector = 16;
   const Window& window = layer.window;
-  const bool fits = !is_dense(layer) && window.pad_height < window.height &&
+  const bool fits = !layer.is_dense() && window.pad_height < window.height &&
                     window.pad_width < window.width && layer.input.shape.channels % kWidestVector == 0 &&
                     layer.output.shape.channels % kWidestVector == 0 &&
                     layer.input.shape.pixels() < std::numeric_limits<int32_t>::max();

@@ -4,13 +4,34 @@
 
 #include <fmt/format.h>
 
-namespace tare::trainer {
+#include "trainer/data/photographs.hpp"
 
-std::unique_ptr<Dataset> open_dataset(const std::filesystem::path& path, Split split) try {
-  if (!std::filesystem::exists(path)) throw std::runtime_error("no such file or folder");
-  return std::filesystem::is_directory(path) ? open_idx(path, split) : open_hdf5_dataset(path, split);
+namespace tare::trainer {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::unique_ptr<Dataset> open_any(const DataRequest& request) {
+  if (!fs::exists(request.path)) throw std::runtime_error("no such file or folder");
+  if (!fs::is_directory(request.path)) {
+    if (!fs::is_regular_file(request.path)) throw std::runtime_error("it is not a regular file");
+    return is_shard(request.path) ? open_photographs(request) : open_hdf5_dataset(request);
+  }
+  for (const auto open : {open_idx, open_cifar, open_photographs}) {
+    if (auto dataset = open(request)) return dataset;
+  }
+  if (request.split == Split::test) return nullptr;
+  throw std::runtime_error(
+      "the folder has no IDX files (train-images-idx3-ubyte), CIFAR binaries (data_batch_1.bin or train.bin), "
+      "TFRecord shards (train-00000-of-01024), tar shards or class folders of JPEGs");
+}
+
+}  // namespace
+
+std::unique_ptr<Dataset> open_dataset(const DataRequest& request) try {
+  return open_any(request);
 } catch (const std::exception& error) {
-  throw std::invalid_argument(fmt::format("data set {}: {}", path.string(), error.what()));
+  throw std::invalid_argument(fmt::format("data set {}: {}", request.path.string(), error.what()));
 }
 
 kernels::Shape checked_shape(size_t samples, size_t height, size_t width, size_t channels) {
@@ -27,13 +48,10 @@ kernels::Shape checked_shape(size_t samples, size_t height, size_t width, size_t
           static_cast<int>(channels)};
 }
 
-void check_labels(const Dataset& dataset, int classes) {
-  for (int sample = 0; sample < dataset.shape().images; ++sample) {
-    if (const int label = dataset.label(sample); label < 0 || label >= classes) {
-      throw std::invalid_argument(fmt::format(
-          "sample {} of the data has the label {}, but the model's are 0 to {}", sample, label, classes - 1));
-    }
-  }
+int32_t checked_label(int64_t label, int classes) {
+  if (label >= 0 && label < classes) return static_cast<int32_t>(label);
+  throw std::invalid_argument(
+      fmt::format("it has the label {}, but the model's are 0 to {} (see --classes)", label, classes - 1));
 }
 
 }  // namespace tare::trainer

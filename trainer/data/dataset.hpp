@@ -1,10 +1,16 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "kernels/operations.hpp"
+#include "trainer/random.hpp"
 
 namespace tare::trainer {
 
@@ -14,22 +20,64 @@ class Dataset {
   virtual ~Dataset() = default;
   // `images` is the number of samples.
   [[nodiscard]] virtual kernels::Shape shape() const = 0;
-  [[nodiscard]] virtual int32_t label(size_t sample) const = 0;
-  // Rows, columns, then channels. One thread at a time.
-  virtual void read(size_t sample, std::span<float> pixels) = 0;
+  [[nodiscard]] virtual kernels::PixelFormat format() const { return {}; }
+  // Whether reading is work enough for more than one thread.
+  [[nodiscard]] virtual bool decodes() const { return false; }
+  // Fills in rows, columns, then channels, and returns the label. Any number of threads may call it.
+  // `augmentation` is there for training, and decides whatever is random.
+  virtual int32_t read(size_t sample, std::optional<Random> augmentation, std::span<std::byte> pixels) = 0;
+
+  [[nodiscard]] size_t image_bytes() const { return shape().size() / shape().images * format().size(); }
 };
 
 enum class Split : uint8_t { training, test };
 
+// Gives every rank the texts of all ranks.
+struct Sharing {
+  int rank = 0;
+  int ranks = 1;
+  std::function<std::vector<std::string>(const std::string&)> gather;
+};
+
+struct DataRequest {
+  std::filesystem::path path;
+  Split split = Split::training;
+  int side = 224;  // to which photographs are scaled
+  int classes = 1000;
+  Sharing sharing;  // so that each shard is indexed by one rank only
+};
+
 // The kind of data is recognised from the path. Null for a test split that the data does not have.
-std::unique_ptr<Dataset> open_dataset(const std::filesystem::path& path, Split split);
-std::unique_ptr<Dataset> open_idx(const std::filesystem::path& folder, Split split);
-std::unique_ptr<Dataset> open_hdf5_dataset(const std::filesystem::path& path, Split split);
+std::unique_ptr<Dataset> open_dataset(const DataRequest& request);
+
+// These two give null for a folder that holds none of their files.
+std::unique_ptr<Dataset> open_idx(const DataRequest& request);
+std::unique_ptr<Dataset> open_cifar(const DataRequest& request);
+std::unique_ptr<Dataset> open_hdf5_dataset(const DataRequest& request);
 std::unique_ptr<Dataset> make_synthetic(kernels::Shape shape, int classes, uint64_t seed);
+
+// HDF5 serves one thread at a time. Whoever uses it while a loader runs holds this.
+std::mutex& hdf5_mutex();
 
 // Refuses sizes that are empty or far past any real data set's.
 kernels::Shape checked_shape(size_t samples, size_t height, size_t width, size_t channels);
 
-void check_labels(const Dataset& dataset, int classes);
+int32_t checked_label(int64_t label, int classes);
+
+template <typename Label>
+void check_labels(const std::vector<Label>& labels, int classes) {
+  for (size_t sample = 0; sample < labels.size(); ++sample) {
+    try {
+      checked_label(labels[sample], classes);
+    } catch (const std::invalid_argument& error) {
+      throw std::invalid_argument("sample " + std::to_string(sample) + ": " + error.what());
+    }
+  }
+}
+
+template <typename Element>
+std::span<Element> span_of(std::span<std::byte> bytes) {
+  return {reinterpret_cast<Element*>(bytes.data()), bytes.size() / sizeof(Element)};
+}
 
 }  // namespace tare::trainer

@@ -44,6 +44,7 @@ std::vector<int32_t> read_labels(const HighFive::DataSet& labels, size_t samples
   if (labels.getDataType().getClass() != HighFive::DataTypeClass::Integer) {
     throw std::invalid_argument("its labels are not integers");
   }
+  if (labels.getStorageSize() == 0) throw std::invalid_argument("its labels were never written");
   std::vector<int32_t> result(samples);
   labels.read_raw(result.data());
   return result;
@@ -52,19 +53,21 @@ std::vector<int32_t> read_labels(const HighFive::DataSet& labels, size_t samples
 // Images are read as they are needed, so that a data set need not fit in memory.
 class Hdf5Dataset final : public Dataset {
  public:
-  Hdf5Dataset(const HighFive::File& file, const std::string& prefix)
+  Hdf5Dataset(const HighFive::File& file, const std::string& prefix, int classes)
       : images_(open_array(file, prefix + "images")),
         shape_(shape_of(images_)),
         brightest_(brightest(images_)),
         labels_(read_labels(open_array(file, prefix + "labels"), shape_.images)),
         one_image_(images_.getDimensions()) {
     one_image_[0] = 1;
+    check_labels(labels_, classes);
   }
 
   [[nodiscard]] kernels::Shape shape() const override { return shape_; }
-  [[nodiscard]] int32_t label(size_t sample) const override { return labels_[sample]; }
 
-  void read(size_t sample, std::span<float> pixels) override {
+  int32_t read(size_t sample, std::optional<Random> /*augmentation*/, std::span<std::byte> bytes) override {
+    const std::scoped_lock lock(hdf5_mutex());
+    const auto pixels = span_of<float>(bytes);
     planes_.resize(pixels.size());
     images_.select({sample, 0, 0, 0}, one_image_).read_raw(planes_.data());
     if (!std::ranges::all_of(planes_, [](float value) { return std::isfinite(value); })) {
@@ -72,6 +75,7 @@ class Hdf5Dataset final : public Dataset {
     }
     for (float& value : planes_) value /= brightest_;
     transpose_each(planes_, shape_.channels, pixels.size() / shape_.channels, pixels);
+    return labels_[sample];
   }
 
  private:
@@ -85,10 +89,16 @@ class Hdf5Dataset final : public Dataset {
 
 }  // namespace
 
-std::unique_ptr<Dataset> open_hdf5_dataset(const std::filesystem::path& path, Split split) {
-  const auto file = runlog::open_hdf5(path);
-  if (split == Split::test && !file.exist("test_images")) return nullptr;
-  return std::make_unique<Hdf5Dataset>(file, split == Split::test ? "test_" : "");
+std::mutex& hdf5_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+std::unique_ptr<Dataset> open_hdf5_dataset(const DataRequest& request) {
+  const auto file = runlog::open_hdf5(request.path);
+  const bool test = request.split == Split::test;
+  if (test && !file.exist("test_images")) return nullptr;
+  return std::make_unique<Hdf5Dataset>(file, test ? "test_" : "", request.classes);
 }
 
 }  // namespace tare::trainer

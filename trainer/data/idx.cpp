@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -32,11 +33,11 @@ class IdxFile {
 
   // Memory grows with what the file really holds, not with what its header claims.
   std::vector<uint8_t> read_all(size_t count) {
-    constexpr size_t kChunk = size_t{1} << 26;
+    constexpr size_t kFirstChunk = size_t{1} << 16;
     std::vector<uint8_t> bytes;
     while (bytes.size() < count) {
       const size_t start = bytes.size();
-      bytes.resize(std::min(count, start + kChunk));
+      bytes.resize(std::min(count, std::max(2 * start, kFirstChunk)));
       read(&bytes[start], bytes.size() - start);
     }
     if (gzgetc(file_.get()) != -1) fail("longer than its header says");
@@ -74,25 +75,39 @@ class IdxFile {
 
 class IdxDataset final : public Dataset {
  public:
-  IdxDataset(const fs::path& images, const fs::path& labels)
+  IdxDataset(const fs::path& images, const fs::path& labels, int classes)
       : images_(images, 3), shape_(checked_shape(images_.size(0), images_.size(1), images_.size(2), 1)) {
     IdxFile file(labels, 1);
     if (file.size(0) != images_.size(0)) {
       throw std::invalid_argument(fmt::format("{} images, but {} labels", images_.size(0), file.size(0)));
     }
     labels_ = file.read_all(file.size(0));
+    check_labels(labels_, classes);
   }
 
   [[nodiscard]] kernels::Shape shape() const override { return shape_; }
-  [[nodiscard]] int32_t label(size_t sample) const override { return labels_[sample]; }
+  [[nodiscard]] kernels::PixelFormat format() const override { return {true, {1 / 255.0F}}; }
 
-  void read(size_t sample, std::span<float> pixels) override {
-    if (pixels_.empty()) pixels_ = images_.read_all(shape_.size());
-    std::ranges::transform(std::span(pixels_).subspan(sample * pixels.size(), pixels.size()), pixels.begin(),
-                           [](uint8_t byte) { return static_cast<float>(byte) / 255; });
+  int32_t read(size_t sample, std::optional<Random> /*augmentation*/, std::span<std::byte> pixels) override {
+    std::memcpy(pixels.data(), &all_pixels()[sample * pixels.size()], pixels.size());
+    return labels_[sample];
   }
 
  private:
+  const std::vector<uint8_t>& all_pixels() {
+    const std::scoped_lock lock(mutex_);
+    if (error_) std::rethrow_exception(error_);
+    try {
+      if (pixels_.empty()) pixels_ = images_.read_all(shape_.size());
+    } catch (...) {
+      error_ = std::current_exception();
+      throw;
+    }
+    return pixels_;
+  }
+
+  std::mutex mutex_;
+  std::exception_ptr error_;
   IdxFile images_;
   kernels::Shape shape_;
   std::vector<uint8_t> labels_;
@@ -112,12 +127,13 @@ std::optional<fs::path> find_file(const fs::path& folder, std::string_view stem,
 
 }  // namespace
 
-std::unique_ptr<Dataset> open_idx(const fs::path& folder, Split split) {
-  const std::string prefix = split == Split::training ? "train" : "t10k";
+std::unique_ptr<Dataset> open_idx(const DataRequest& request) {
+  const auto& folder = request.path;
+  const std::string prefix = request.split == Split::training ? "train" : "t10k";
   const auto images = find_file(folder, prefix + "-images", 3);
   const auto labels = find_file(folder, prefix + "-labels", 1);
-  if (images && labels) return std::make_unique<IdxDataset>(*images, *labels);
-  if (split == Split::test && !images && !labels) return nullptr;
+  if (images && labels) return std::make_unique<IdxDataset>(*images, *labels, request.classes);
+  if (!images && !labels) return nullptr;
   throw std::invalid_argument(fmt::format("the folder has no {}-{}-ubyte, gzipped or not", prefix,
                                           images ? "labels-idx1" : "images-idx3"));
 }

@@ -1,52 +1,77 @@
 #include "trainer/data/loader.hpp"
 
+#include <algorithm>
+
 namespace tare::trainer {
 
-Loader::Loader(Dataset& dataset, Sampler sampler, int64_t batches)
-    : dataset_(&dataset), sampler_(std::move(sampler)) {
-  if (batches == 0) return;
-  fill(filled_++);
-  worker_ = std::jthread([this, batches](const std::stop_token& stop) { work(stop, batches); });
+Loader::Loader(Dataset& dataset, Sampler sampler, Range batches, int threads, std::span<std::byte> room)
+    : dataset_(&dataset),
+      sampler_(sampler),
+      end_(batches.end),
+      slots_at_once_(dataset.decodes() ? 1 : (sampler.batch_size() + threads - 1) / threads),
+      claimed_(batches.first),
+      taken_(batches.first) {
+  if (batches.first == batches.end) return;
+  const size_t bytes = sampler.batch_size() * dataset.image_bytes();
+  for (size_t index = 0; index < kRingSize; ++index)
+    ring_.at(index).batch = {room.subspan(index * bytes, bytes), std::vector<int32_t>(sampler.batch_size())};
+  for (int thread = 0; thread < threads; ++thread)
+    workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+  std::unique_lock lock(mutex_);
+  await(lock);
 }
 
-void Loader::fill(int64_t step) {
-  const size_t image_size = dataset_->shape().size() / dataset_->shape().images;
-  Batch& batch = ring_.at(step % ring_.size());
-  batch.images.resize(sampler_.batch_size() * image_size);
-  batch.labels.resize(sampler_.batch_size());
-  for (int slot = 0; slot < sampler_.batch_size(); ++slot) {
-    const auto sample = sampler_.sample(step, slot);
-    batch.labels[slot] = sample ? dataset_->label(*sample) : -1;
-    if (sample) dataset_->read(*sample, std::span(batch.images).subspan(slot * image_size, image_size));
+void Loader::fill(int64_t batch, int first_slot, int end_slot) {
+  auto& [pixels, labels] = entry(batch).batch;
+  const size_t bytes = pixels.size() / labels.size();
+  for (int slot = first_slot; slot < end_slot; ++slot) {
+    const auto sample = sampler_.sample(batch, slot);
+    const auto image = pixels.subspan(slot * bytes, bytes);
+    if (!sample) std::ranges::fill(image, std::byte{});
+    labels[slot] = sample ? dataset_->read(*sample, sampler_.augmentation(batch, slot), image) : -1;
   }
 }
 
-void Loader::work(const std::stop_token& stop, int64_t batches) {
+void Loader::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   // The batch taken last is still in use.
-  const auto has_room = [&] { return filled_ - taken_ + 1 < std::ssize(ring_); };
-  while (filled_ < batches && !error_ && changed_.wait(lock, stop, has_room)) {
+  const auto has_work = [&] { return claimed_ < end_ && claimed_ - taken_ + 1 < std::ssize(ring_); };
+  while (has_room_.wait(lock, stop, has_work) && !stop.stop_requested()) {
+    const int64_t batch = claimed_;
+    const int first = claimed_slot_;
+    const int end = std::min(first + slots_at_once_, sampler_.batch_size());
+    if (first == 0) entry(batch).missing = sampler_.batch_size();
+    claimed_slot_ = end % sampler_.batch_size();
+    if (claimed_slot_ == 0) ++claimed_;
     lock.unlock();
+    std::exception_ptr error;
     try {
-      fill(filled_);
-      lock.lock();
-      ++filled_;
+      fill(batch, first, end);
     } catch (...) {
-      lock.lock();
-      error_ = std::current_exception();
+      error = std::current_exception();
     }
-    changed_.notify_all();
+    lock.lock();
+    if (!entry(batch).error) entry(batch).error = error;
+    entry(batch).missing -= end - first;
+    if (entry(batch).missing == 0) has_batch_.notify_one();
   }
+}
+
+Loader::Entry& Loader::await(std::unique_lock<std::mutex>& lock) {
+  Entry& wanted = entry(taken_);
+  has_batch_.wait(lock, [&] { return claimed_ > taken_ && wanted.missing == 0; });
+  if (wanted.error) std::rethrow_exception(wanted.error);
+  return wanted;
 }
 
 const Batch& Loader::next() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return taken_ < filled_ || error_; });
-  if (taken_ == filled_) std::rethrow_exception(error_);
-  const Batch& batch = ring_.at(taken_++ % ring_.size());
+  if (taken_ == end_) throw std::logic_error("the loader has no more batches");
+  const Entry& ready = await(lock);
+  ++taken_;
   lock.unlock();
-  changed_.notify_all();
-  return batch;
+  has_room_.notify_all();
+  return ready.batch;
 }
 
 }  // namespace tare::trainer

@@ -12,32 +12,51 @@
 namespace tare::trainer {
 
 struct Batch {
-  std::vector<float> images;
+  std::span<std::byte> pixels;
   std::vector<int32_t> labels;  // -1 pads the last batch of a single pass
 };
 
-// Prepares batches ahead of their steps, on a thread of its own.
+// Prepares batches ahead of their steps, on threads of its own. Their number changes no batch.
 class Loader {
  public:
-  // Returns with the first batch ready, so that loading a data set counts as start-up.
-  Loader(Dataset& dataset, Sampler sampler, int64_t batches);
+  static constexpr size_t kRingSize = 3;
+
+  struct Range {
+    int64_t first;
+    int64_t end;
+  };
+
+  // `room` holds kRingSize batches' pixels. Returns with the first batch ready, so that loading a data set
+  // counts as start-up.
+  Loader(Dataset& dataset, Sampler sampler, Range batches, int threads, std::span<std::byte> room);
 
   // Valid until the next call. Throws what reading it threw.
   const Batch& next();
 
  private:
-  void fill(int64_t step);
-  void work(const std::stop_token& stop, int64_t batches);
+  struct Entry {
+    Batch batch;
+    int missing = 0;
+    std::exception_ptr error;
+  };
+
+  Entry& entry(int64_t batch) { return ring_.at(batch % kRingSize); }
+  void fill(int64_t batch, int first_slot, int end_slot);
+  void work(const std::stop_token& stop);
+  Entry& await(std::unique_lock<std::mutex>& lock);
 
   Dataset* dataset_;
   Sampler sampler_;
-  std::array<Batch, 3> ring_;
+  int64_t end_;
+  int slots_at_once_;
+  std::array<Entry, kRingSize> ring_;
   std::mutex mutex_;
-  std::condition_variable_any changed_;
-  int64_t filled_ = 0;
-  int64_t taken_ = 0;
-  std::exception_ptr error_;
-  std::jthread worker_;
+  std::condition_variable_any has_room_;
+  std::condition_variable has_batch_;
+  int64_t claimed_;  // the next batch and slot that no thread has begun
+  int claimed_slot_ = 0;
+  int64_t taken_;
+  std::vector<std::jthread> workers_;
 };
 
 }  // namespace tare::trainer

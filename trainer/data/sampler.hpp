@@ -1,17 +1,16 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
-#include <numeric>
 #include <optional>
-#include <vector>
 
 #include "trainer/random.hpp"
 
 namespace tare::trainer {
 
-// All ranks take their batches from one sequence of samples: a step's global batch is the next
+// All ranks take their batches from one sequence of samples: a pass's global batch is the next
 // stretch of it, and a rank's batch is its slice of that. So the number of ranks does not change
-// which samples a step sees.
+// which samples a step sees. It has no state: any place can be looked up at any time.
 class Sampler {
  public:
   struct Shard {
@@ -26,30 +25,44 @@ class Sampler {
   };
 
   // With a seed, the sequence is epoch after epoch, each shuffled anew. Without, one pass in order.
-  Sampler(size_t samples, Shard shard, std::optional<uint64_t> seed)
-      : samples_(samples), shard_(shard), seed_(seed), order_(seed ? samples : 0) {}
+  Sampler(size_t samples, Shard shard, std::optional<uint64_t> seed) : samples_(samples), shard_(shard), seed_(seed) {}
 
   // Nothing past the end of a single pass.
-  std::optional<size_t> sample(int64_t step, int slot) {
-    const auto place = static_cast<size_t>((step * shard_.ranks + shard_.rank) * shard_.batch_size + slot);
+  [[nodiscard]] std::optional<size_t> sample(int64_t batch, int slot) const {
+    const size_t place = place_of(batch, slot);
     if (!seed_) return place < samples_ ? std::optional(place) : std::nullopt;
-    if (const size_t epoch = place / samples_; epoch != epoch_) {
-      epoch_ = epoch;
-      std::iota(order_.begin(), order_.end(), 0);
-      Random random(*seed_, Random::Purpose::shuffle, epoch);
-      for (size_t left = samples_; left > 1; --left) std::swap(order_[left - 1], order_[random.below(left)]);
-    }
-    return order_[place % samples_];
+    const Random keys(*seed_, Random::Purpose::shuffle, place / samples_);
+    size_t sample = permuted(place % samples_, keys);
+    while (sample >= samples_) sample = permuted(sample, keys);
+    return sample;
+  }
+
+  [[nodiscard]] std::optional<Random> augmentation(int64_t batch, int slot) const {
+    if (!seed_) return std::nullopt;
+    return Random(*seed_, Random::Purpose::augmentation, place_of(batch, slot));
   }
 
   [[nodiscard]] int batch_size() const { return shard_.batch_size; }
 
  private:
+  [[nodiscard]] size_t place_of(int64_t batch, int slot) const {
+    return (batch * shard_.ranks + shard_.rank) * shard_.batch_size + slot;
+  }
+
+  // A Feistel network over a power of four, which shuffles without a table.
+  [[nodiscard]] size_t permuted(size_t index, Random keys) const {
+    const auto half = static_cast<int>(std::bit_width(samples_) + 1) / 2;
+    const size_t mask = (size_t{1} << half) - 1;
+    for (int round = 0; round < 8; ++round) {
+      const size_t low = index & mask;
+      index = low << half | ((index >> half ^ kernels::mix_bits(keys.next() + low)) & mask);
+    }
+    return index;
+  }
+
   size_t samples_;
   Shard shard_;
   std::optional<uint64_t> seed_;
-  std::vector<uint32_t> order_;
-  std::optional<size_t> epoch_;
 };
 
 }  // namespace tare::trainer

@@ -14,19 +14,13 @@ class SyntheticDataset final : public Dataset {
 
   [[nodiscard]] kernels::Shape shape() const override { return shape_; }
 
-  [[nodiscard]] int32_t label(size_t sample) const override {
-    return static_cast<int32_t>(stream(sample).below(classes_));
-  }
-
-  void read(size_t sample, std::span<float> pixels) override {
-    std::ranges::generate(pixels, [random = stream(sample)]() mutable { return random.unit(); });
+  int32_t read(size_t sample, std::optional<Random> /*augmentation*/, std::span<std::byte> pixels) override {
+    Random random(seed_, Random::Purpose::synthetic_image, sample);
+    std::ranges::generate(span_of<float>(pixels), [random]() mutable { return random.unit(); });
+    return static_cast<int32_t>(random.below(classes_));
   }
 
  private:
-  [[nodiscard]] Random stream(size_t sample) const {
-    return {seed_, Random::Purpose::synthetic_image, sample};
-  }
-
   kernels::Shape shape_;
   int classes_;
   uint64_t seed_;

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdlib>
 #include <exception>
+#include <limits>
+#include <numeric>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -32,22 +34,13 @@ void refuse_separate_copies(int ranks) {
 }
 
 template <typename Sequence>
-std::vector<Sequence> gather_sequences(const World& world, const Sequence& own, MPI_Datatype type) {
-  if (world.size() == 1) return {own};
-  if (world.rank() != 0) {
-    MPI_Send(own.data(), static_cast<int>(own.size()), type, 0, 0, MPI_COMM_WORLD);
-    return {};
-  }
-  std::vector<Sequence> all(world.size());
-  all[0] = own;
-  for (int rank = 1; rank < world.size(); ++rank) {
-    MPI_Status status;
-    int count = 0;
-    MPI_Probe(rank, 0, MPI_COMM_WORLD, &status);
-    MPI_Get_count(&status, type, &count);
-    all[rank].resize(count);
-    MPI_Recv(all[rank].data(), count, type, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  }
+std::vector<Sequence> gather_sequences(const World& world, const Sequence& own) {
+  std::vector<Sequence> all;
+  constexpr size_t kSize = sizeof(own[0]);
+  world.collect({reinterpret_cast<const char*>(own.data()), own.size() * kSize}, [&](int /*rank*/, std::string_view bytes) {
+    all.emplace_back().resize(bytes.size() / kSize);
+    bytes.copy(reinterpret_cast<char*>(all.back().data()), bytes.size());
+  });
   return all;
 }
 
@@ -82,11 +75,50 @@ double World::sum(double value) const {
 }
 
 std::vector<std::vector<double>> World::gather(const std::vector<double>& values) const {
-  return gather_sequences(*this, values, MPI_DOUBLE);
+  return gather_sequences(*this, values);
 }
 
 std::vector<std::string> World::gather(const std::string& text) const {
-  return gather_sequences(*this, text, MPI_CHAR);
+  return gather_sequences(*this, text);
+}
+
+double World::largest(double value) const {
+  if (size_ > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return value;
+}
+
+std::vector<std::string> World::share(const std::string& text) const {
+  if (size_ == 1) return {text};
+  const auto length = static_cast<int>(text.size());
+  std::vector<int> lengths(size_);
+  MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, MPI_COMM_WORLD);
+  if (std::reduce(lengths.begin(), lengths.end(), int64_t{0}) > std::numeric_limits<int>::max())
+    throw std::invalid_argument("the ranks have more than 2 GiB to share");
+  std::vector<int> starts(size_);
+  std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
+  std::string all(starts.back() + lengths.back(), '\0');
+  MPI_Allgatherv(text.data(), length, MPI_CHAR, all.data(), lengths.data(), starts.data(), MPI_CHAR, MPI_COMM_WORLD);
+  std::vector<std::string> texts(size_);
+  for (int rank = 0; rank < size_; ++rank) texts[rank] = all.substr(starts[rank], lengths[rank]);
+  return texts;
+}
+
+void World::collect(std::string_view bytes, const std::function<void(int, std::string_view)>& take) const {
+  if (rank_ != 0) {
+    MPI_Send(bytes.data(), static_cast<int>(bytes.size()), MPI_CHAR, 0, 0, MPI_COMM_WORLD);
+    return;
+  }
+  take(0, bytes);
+  std::string received;
+  for (int rank = 1; rank < size_; ++rank) {
+    MPI_Status status;
+    int count = 0;
+    MPI_Probe(rank, 0, MPI_COMM_WORLD, &status);
+    MPI_Get_count(&status, MPI_CHAR, &count);
+    received.resize(count);
+    MPI_Recv(received.data(), count, MPI_CHAR, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    take(rank, received);
+  }
 }
 
 void World::abort_others(int status) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,11 @@ namespace tare::trainer {
 // Every rank must make the same calls. Gathered results are on rank 0.
 class World {
  public:
+  // Of messages between two ranks. Gathers have 0.
+  static constexpr int kSwapTag = 101;
+  static constexpr int kPushTag = 102;
+  static constexpr int kPullTag = 103;
+
   World();
   World(const World&) = delete;
   World& operator=(const World&) = delete;
@@ -23,6 +29,11 @@ class World {
   [[nodiscard]] double sum(double value) const;
   [[nodiscard]] std::vector<std::vector<double>> gather(const std::vector<double>& values) const;
   [[nodiscard]] std::vector<std::string> gather(const std::string& text) const;
+  [[nodiscard]] double largest(double value) const;
+  // This one's result is on every rank.
+  [[nodiscard]] std::vector<std::string> share(const std::string& text) const;
+  // Rank 0 takes the ranks' bytes one at a time, and so never holds them all.
+  void collect(std::string_view bytes, const std::function<void(int rank, std::string_view)>& take) const;
 
   // Ends every rank, if there are others that could be left waiting.
   static void abort_others(int status);

@@ -11,6 +11,7 @@ namespace {
 // As kernels/operations.hpp promises.
 std::vector<LayerId> read_by_backward(const Graph& graph, const Stage& stage) {
   const LayerKind kind = graph.layers()[stage.layer].kind;
+  if (kind == LayerKind::response_normalization) return {stage.inputs[0]};
   if (kind != LayerKind::convolution && kind != LayerKind::normalization) return {};
   const bool reads_output = stage.relu && (kind == LayerKind::convolution || stage.inputs.size() > 1);
   return reads_output ? std::vector{stage.inputs[0], stage.output} : std::vector{stage.inputs[0]};
@@ -38,13 +39,13 @@ class Lifetimes {
  public:
   enum class Part : uint8_t { values, gradient };
 
-  explicit Lifetimes(const Graph& graph) : graph_(&graph) {}
+  Lifetimes(const Graph& graph, kernels::Traits traits) : graph_(&graph), traits_(traits) {}
 
   // Calls come in rising order. `anew` starts another stretch.
   void use(LayerId tensor, Part part, int call, bool anew = false) {
     if (tensor == Graph::kInput && part == Part::gradient) return;
     auto& lifetime = lifetimes_[{tensor, part}];
-    lifetime.size = aligned(graph_->shape(tensor).size());
+    lifetime.size = aligned(traits_.room(graph_->shape(tensor).size()));
     if (anew || lifetime.stretches.empty()) lifetime.stretches.emplace_back(call, call);
     lifetime.stretches.back().second = call;
   }
@@ -67,6 +68,7 @@ class Lifetimes {
 
  private:
   const Graph* graph_;
+  kernels::Traits traits_;
   std::map<std::pair<LayerId, Part>, Lifetime> lifetimes_;
 };
 
@@ -100,16 +102,16 @@ std::vector<size_t> pack(std::span<const Lifetime> buffers) {
   return offsets;
 }
 
-ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> stages) {
+ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> stages, kernels::Traits traits) {
   using Part = Lifetimes::Part;
-  Lifetimes lifetimes(graph);
+  Lifetimes lifetimes(graph, traits);
   ActivationLayout layout{.replays = std::vector<std::vector<size_t>>(stages.size())};
   int call = 0;
   for (const Stage& stage : stages) lifetimes.use_all(stage, Part::values, call++);
   for (const Part part : {Part::values, Part::gradient})
     lifetimes.use(stages.back().output, part, call);  // the loss
 
-  auto forgotten = stages_to_replay(graph, stages);
+  auto forgotten = traits.replays ? stages_to_replay(graph, stages) : std::map<LayerId, size_t>();
   const std::function<void(LayerId, size_t)> provide = [&](LayerId tensor, size_t reader) {
     const auto maker = forgotten.extract(tensor);
     if (maker) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <span>
 
+#include "kernels/backend.hpp"
 #include "trainer/model/fusion.hpp"
 
 namespace tare::trainer {
@@ -30,6 +31,6 @@ struct ActivationLayout {
   std::vector<std::vector<size_t>> replays;
 };
 
-ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> stages);
+ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> stages, kernels::Traits traits = {});
 
 }  // namespace tare::trainer

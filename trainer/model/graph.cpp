@@ -28,11 +28,12 @@ LayerId Graph::dense(const std::string& name, LayerId input, int features) {
   return id;
 }
 
-LayerId Graph::initialized(LayerId convolution, std::optional<double> deviation) {
+LayerId Graph::initialized(LayerId convolution, std::optional<double> deviation, double bias) {
   Layer& layer = layers_.at(convolution);
   layer.weight_deviation =
       deviation.value_or(std::sqrt(2.0 / (layer.shape.channels * layer.window.height * layer.window.width)));
   layer.bias_deviation = 0;
+  layer.bias_mean = bias;
   return convolution;
 }
 
@@ -82,6 +83,18 @@ LayerId Graph::concatenation(std::vector<LayerId> inputs) {
   return append({.kind = LayerKind::concatenation, .inputs = std::move(inputs), .shape = joined});
 }
 
+LayerId Graph::padding(LayerId input, int channels, int stride, int overhang) {
+  const Window window{.stride = stride, .overhang = overhang};
+  return append({.kind = LayerKind::padding,
+                 .inputs = {input},
+                 .shape = window.slide_over(shape(input), channels),
+                 .window = window});
+}
+
+LayerId Graph::response_normalization(LayerId input) {
+  return append({.kind = LayerKind::response_normalization, .inputs = {input}, .shape = shape(input)});
+}
+
 LayerId Graph::dropout(LayerId input) {
   return append({.kind = LayerKind::dropout, .inputs = {input}, .shape = shape(input)});
 }
@@ -94,6 +107,14 @@ double Graph::training_flops(const Layer& layer) const {
   if (layer.kind != LayerKind::convolution) return 0;
   const int passes = layer.inputs[0] == kInput ? 2 : 3;  // images need no gradient
   return 2.0 * passes * static_cast<double>(layer.shape.size() * fan_in(layer));
+}
+
+double Graph::forward_flops() const {
+  double flops = 0;
+  for (const auto& layer : layers_) {
+    if (layer.kind == LayerKind::convolution) flops += 2 * static_cast<double>(layer.shape.size() * fan_in(layer));
+  }
+  return flops;
 }
 
 double Graph::training_flops() const {

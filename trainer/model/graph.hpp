@@ -20,6 +20,8 @@ enum class LayerKind : uint8_t {
   max_pool,
   average_pool,
   concatenation,
+  padding,
+  response_normalization,
   dropout
 };
 
@@ -36,6 +38,7 @@ struct Layer {
   bool bias = false;
   double weight_deviation = 0;  // of the initial weights
   double bias_deviation = 0;
+  double bias_mean = 0;
   float epsilon = 1e-5F;
 };
 
@@ -49,8 +52,8 @@ class Graph {
   // With a bias, initialised as torch.nn does.
   LayerId convolution(const std::string& name, LayerId input, int channels, Window window);
   LayerId dense(const std::string& name, LayerId input, int features);
-  // Gives a convolution zero biases, and weights of this deviation or else of He's.
-  LayerId initialized(LayerId convolution, std::optional<double> deviation = std::nullopt);
+  // Gives a convolution equal biases, and weights of this deviation or else of He's.
+  LayerId initialized(LayerId convolution, std::optional<double> deviation = std::nullopt, double bias = 0);
   // Batch normalisation, which takes the place of the convolution's bias.
   LayerId normalization(const std::string& name, LayerId convolution, float epsilon = 1e-5F);
   LayerId relu(LayerId input);
@@ -59,6 +62,9 @@ class Graph {
   LayerId average_pool(LayerId input, Window window);
   LayerId global_average_pool(LayerId input);
   LayerId concatenation(std::vector<LayerId> inputs);
+  // Every `stride`th pixel, amid zeros: on both sides of the channels, and below and right of the image.
+  LayerId padding(LayerId input, int channels, int stride, int overhang = 0);
+  LayerId response_normalization(LayerId input);
   LayerId dropout(LayerId input);
 
   [[nodiscard]] const std::vector<Layer>& layers() const { return layers_; }
@@ -69,6 +75,7 @@ class Graph {
   // Of one training step's direct convolutions, a multiply-add counting as two.
   [[nodiscard]] double training_flops(const Layer& layer) const;
   [[nodiscard]] double training_flops() const;
+  [[nodiscard]] double forward_flops() const;
 
  private:
   LayerId append(Layer layer);
@@ -79,5 +86,8 @@ class Graph {
 constexpr Window square(int size, int stride = 1, int padding = 0) {
   return {size, size, stride, padding, padding};
 }
+
+// 3x3 with a stride of 2 under TensorFlow's SAME, which pads an even side at its end only.
+constexpr Window halving_same(Shape input) { return {3, 3, 2, input.height % 2, input.width % 2, 1}; }
 
 }  // namespace tare::trainer

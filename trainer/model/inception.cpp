@@ -91,7 +91,7 @@ LayerId at_8_pixels(const Module& module) {
 
 }  // namespace
 
-void inception3(Graph& graph) {
+void inception3(Graph& graph, int classes) {
   LayerId x = stem(graph);
   for (const auto& [name, pooled] : {std::pair{"Mixed_5b.", 32}, {"Mixed_5c.", 64}, {"Mixed_5d.", 64}})
     x = at_35_pixels({&graph, name, x}, pooled);
@@ -102,7 +102,7 @@ void inception3(Graph& graph) {
   }
   x = down_to_8_pixels({&graph, "Mixed_7a.", x});
   for (const char* name : {"Mixed_7b.", "Mixed_7c."}) x = at_8_pixels({&graph, name, x});
-  graph.initialized(graph.dense("fc", graph.dropout(graph.global_average_pool(x)), 1000), 0.1);
+  graph.initialized(graph.dense("fc", graph.dropout(graph.global_average_pool(x)), classes), 0.1);
 }
 
 }  // namespace tare::trainer

@@ -5,6 +5,6 @@
 namespace tare::trainer {
 
 // torchvision's, without the auxiliary head.
-void inception3(Graph& graph);
+void inception3(Graph& graph, int classes);
 
 }  // namespace tare::trainer

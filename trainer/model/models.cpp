@@ -2,25 +2,27 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <stdexcept>
 
 #include <fmt/format.h>
 
 #include "trainer/model/inception.hpp"
+#include "trainer/model/resnet.hpp"
 
 namespace tare::trainer {
 namespace {
 
-void mnist_cnn(Graph& graph) {
+void mnist_cnn(Graph& graph, int classes) {
   LayerId x = Graph::kInput;
   for (const int stage : {1, 2, 3}) {
     x = graph.convolution(fmt::format("conv{}", stage), x, 16 << stage, square(3, 1, 1));
     x = graph.max_pool(graph.relu(x), square(2, 2));
   }
-  graph.dense("fc2", graph.relu(graph.dense("fc1", x, 256)), 10);
+  graph.dense("fc2", graph.relu(graph.dense("fc1", x, 256)), classes);
 }
 
-void alexnet(Graph& graph) {
+void alexnet(Graph& graph, int classes) {
   LayerId x = Graph::kInput;
   const auto convolve = [&](int index, int channels, Window window) {
     return graph.relu(graph.convolution(fmt::format("features.{}", index), x, channels, window));
@@ -32,10 +34,10 @@ void alexnet(Graph& graph) {
   x = graph.max_pool(convolve(10, 256, square(3, 1, 1)), square(3, 2));
   for (const char* name : {"classifier.1", "classifier.4"})
     x = graph.relu(graph.dense(name, graph.dropout(x), 4096));
-  graph.dense("classifier.6", x, 1000);
+  graph.dense("classifier.6", x, classes);
 }
 
-void vgg16(Graph& graph) {
+void vgg16(Graph& graph, int classes) {
   LayerId x = Graph::kInput;
   int index = 0;  // torchvision counts each ReLU and pool too
   for (const auto& [channels, depth] : {std::pair{64, 2}, {128, 2}, {256, 3}, {512, 3}, {512, 3}}) {
@@ -50,67 +52,78 @@ void vgg16(Graph& graph) {
     return graph.initialized(graph.dense(name, x, features), 0.01);
   };
   for (const char* name : {"classifier.0", "classifier.3"}) x = graph.dropout(graph.relu(dense(name, 4096)));
-  dense("classifier.6", 1000);
+  dense("classifier.6", classes);
 }
 
-LayerId normalized(Graph& graph, const std::string& name, const std::string& normalization, LayerId input,
-                   int channels, Window window) {
-  return graph.normalization(normalization,
-                             graph.initialized(graph.convolution(name, input, channels, window)));
+// tf_cnn_benchmarks' layers start with zero biases, and a variance of gain / fan-in.
+LayerId scaled(Graph& graph, LayerId layer, double gain) {
+  return graph.initialized(layer, std::sqrt(gain / static_cast<double>(graph.fan_in(graph.layers()[layer]))));
 }
 
-// Version 1.5: the stride is on the 3x3 convolution.
-LayerId bottleneck(Graph& graph, const std::string& name, LayerId input, int width, int stride) {
-  const auto stage = [&](int index, LayerId x, int channels, Window window) {
-    return normalized(graph, fmt::format("{}.conv{}", name, index), fmt::format("{}.bn{}", name, index), x,
-                      channels, window);
+void tf_alexnet(Graph& graph, int classes) {
+  LayerId x = Graph::kInput;
+  const auto convolve = [&](const char* name, int channels, Window window) {
+    return graph.relu(scaled(graph, graph.convolution(name, x, channels, window), 1));
   };
-  LayerId x = graph.relu(stage(1, input, width, square(1)));
-  x = graph.relu(stage(2, x, width, square(3, stride, 1)));
-  x = stage(3, x, 4 * width, square(1));
-  const LayerId shortcut = stride == 1 && graph.shape(input) == graph.shape(x)
-                               ? input
-                               : normalized(graph, name + ".downsample.0", name + ".downsample.1", input,
-                                            4 * width, square(1, stride));
-  return graph.relu(graph.add(x, shortcut));
+  x = graph.max_pool(convolve("conv0", 64, square(11, 4)), square(3, 2));
+  x = graph.max_pool(convolve("conv1", 192, square(5, 1, 2)), square(3, 2));
+  for (const char* name : {"conv2", "conv3"}) x = convolve(name, 384, square(3, 1, 1));
+  x = graph.max_pool(convolve("conv4", 256, square(3, 1, 1)), square(3, 2));
+  for (const char* name : {"affine0", "affine1"})
+    x = graph.dropout(graph.relu(scaled(graph, graph.dense(name, x, 4096), 2)));
+  scaled(graph, graph.dense("affine2", x, classes), 1);
 }
 
-void resnet50(Graph& graph) {
-  LayerId x = normalized(graph, "conv1", "bn1", Graph::kInput, 64, square(7, 2, 3));
-  x = graph.max_pool(graph.relu(x), square(3, 2, 1));
-  int stage = 0;
-  for (const int blocks : {3, 4, 6, 3}) {
-    for (int block = 0; block < blocks; ++block) {
-      x = bottleneck(graph, fmt::format("layer{}.{}", stage + 1, block), x, 64 << stage,
-                     stage > 0 && block == 0 ? 2 : 1);
-    }
-    ++stage;
-  }
-  graph.dense("fc", graph.global_average_pool(x), 1000);
+void tf_alexnet_cifar(Graph& graph, int classes) {
+  const auto convolve = [&](const char* name, LayerId input, double bias) {
+    return graph.relu(graph.initialized(graph.convolution(name, input, 64, square(5, 1, 2)), 0.05, bias));
+  };
+  const auto pool = [&](LayerId input) { return graph.max_pool(input, halving_same(graph.shape(input))); };
+  LayerId x = graph.response_normalization(pool(convolve("conv0", Graph::kInput, 0)));
+  x = pool(graph.response_normalization(convolve("conv1", x, 0.1)));
+  for (const auto& [name, features] : {std::pair{"affine0", 384}, {"affine1", 192}})
+    x = graph.relu(graph.initialized(graph.dense(name, x, features), 0.04, 0.1));
+  scaled(graph, graph.dense("affine2", x, classes), 1);
 }
 
+constexpr Shape kImageNet{1, 224, 224, 3};
+constexpr Shape kCifar{1, 32, 32, 3};
+
+// tf_cnn_benchmarks adds a class for the background.
 constexpr std::array kModels{
-    Model{"mnist-cnn", {1, 28, 28, 1}, kernels::Optimizer::adam, mnist_cnn},
-    Model{"alexnet", {1, 224, 224, 3}, kernels::Optimizer::momentum, alexnet},
-    Model{"vgg16", {1, 224, 224, 3}, kernels::Optimizer::momentum, vgg16},
-    Model{"resnet50", {1, 224, 224, 3}, kernels::Optimizer::momentum, resnet50},
-    Model{"inception3", {1, 299, 299, 3}, kernels::Optimizer::momentum, inception3},
+    Model{"mnist-cnn", {1, 28, 28, 1}, 10, mnist_cnn, kernels::Optimizer::adam},
+    Model{"alexnet", kImageNet, 1000, alexnet},
+    Model{"vgg16", kImageNet, 1000, vgg16},
+    Model{"resnet18", kImageNet, 1000, resnet18},
+    Model{"resnet50", kImageNet, 1000, resnet50},
+    Model{"resnet101", kImageNet, 1000, resnet101},
+    Model{"resnet152", kImageNet, 1000, resnet152},
+    Model{"inception3", {1, 299, 299, 3}, 1000, inception3},
+    Model{"tf-alexnet", {1, 227, 227, 3}, 1001, tf_alexnet},
+    Model{"tf-resnet50", kImageNet, 1001, tf_resnet50},
+    Model{"tf-alexnet-cifar", kCifar, 11, tf_alexnet_cifar},
+    Model{"tf-resnet56", kCifar, 11, tf_resnet56},
 };
 
 bool same_parameters(const Graph& first, const Graph& second) {
-  return std::ranges::equal(first.layers(), second.layers(), [&](const Layer& one, const Layer& other) {
-    return one.kind != LayerKind::convolution || first.fan_in(one) == second.fan_in(other);
-  });
+  const auto fan_ins = [](const Graph& graph) {
+    std::vector<size_t> sizes;
+    for (const Layer& layer : graph.layers()) {
+      if (layer.kind == LayerKind::convolution) sizes.push_back(graph.fan_in(layer));
+    }
+    return sizes;
+  };
+  return fan_ins(first) == fan_ins(second);
 }
 
 }  // namespace
 
-Graph Model::graph(Shape batch) const {
+Graph Model::graph(Shape batch, std::optional<int> other_classes) const {
   Graph designed(image);
-  define(designed);
+  define(designed, classes);
   try {
     Graph result(batch);
-    define(result);
+    define(result, other_classes.value_or(classes));
     if (!same_parameters(result, designed)) throw std::invalid_argument("its weights do not fit them");
     return result;
   } catch (const std::invalid_argument& error) {

@@ -11,11 +11,12 @@ namespace tare::trainer {
 struct Model {
   std::string_view name;
   Shape image;  // the size that it was designed for
-  kernels::Optimizer optimizer;
-  void (*define)(Graph&);
+  int classes;
+  void (*define)(Graph&, int classes);
+  kernels::Optimizer optimizer = kernels::Optimizer::momentum;
 
   // Any size of image will do that leaves the parameters as they are, as in PyTorch.
-  [[nodiscard]] Graph graph(Shape batch) const;
+  [[nodiscard]] Graph graph(Shape batch, std::optional<int> other_classes = std::nullopt) const;
 };
 
 std::span<const Model> models();

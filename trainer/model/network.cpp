@@ -8,18 +8,15 @@
 
 namespace tare::trainer {
 
-Network::Network(const Graph& graph, kernels::Backend& backend, const Settings& settings)
+Network::Network(const Graph& graph, kernels::Backend& backend, const Weights& weights, const Settings& settings)
     : settings_(settings),
       backend_(&backend),
-      layout_(lay_out_weights(graph)),
-      weights_(backend.allocate<float>(layout_.size)),
-      gradients_(backend.allocate<float>(layout_.trainable_size)),
+      weights_(&weights),
       labels_(backend.allocate<int32_t>(graph.shape(Graph::kInput).images)),
       totals_(backend.allocate<float>(Totals().size())) {
   const auto stages = fuse(graph);
-  const auto places = lay_out_activations(graph, stages);
+  const auto places = lay_out_activations(graph, stages, backend.traits());
   auto* arena = backend.allocate<float>(places.size);
-  images_ = arena + places.values.at(Graph::kInput);
 
   const auto output = [&](LayerId id) {
     return kernels::Tensor{.shape = graph.shape(id),
@@ -34,17 +31,19 @@ Network::Network(const Graph& graph, kernels::Backend& backend, const Settings& 
     return tensor;
   };
 
+  feed_ = backend.feed({settings.pixels, output(Graph::kInput), labels_});
   const auto logits = input(stages.back().output);
-  const auto scale = static_cast<float>(1.0 / logits.shape.images / settings.ranks);
-  size_t final_from = layout_.trainable_size;
-  calls_.push_back({backend.compile(kernels::Loss{logits, labels_, totals_, scale}), final_from});
+  const auto scale = static_cast<float>(1.0 / logits.shape.images / settings.batches_summed);
+  size_t final_from = weights.gradients.size();
+  calls_.push_back({backend.compile(kernels::Loss{logits, labels_, totals_, scale, settings.smoothing}), final_from});
   for (size_t index = stages.size(); index-- > 0;) {
     const Stage& stage = stages[index];
     const Layer& layer = graph.layers()[stage.layer];
     std::vector<kernels::Tensor> inputs(stage.inputs.size());
     std::ranges::transform(stage.inputs, inputs.begin(), input);
-    if (!layer.name.empty()) final_from = layout_.offset_of(layer.name + ".weight");
-    calls_.push_back({backend.compile(operation(layer, stage, inputs, output(stage.output))), final_from,
+    if (!layer.name.empty()) final_from = weights.layout.offset_of(layer.name + ".weight");
+    const auto fused = operation(layer, stage, inputs, output(stage.output));
+    calls_.push_back({layer.dense && settings.compile_dense ? settings.compile_dense(std::get<kernels::Convolution>(fused)) : backend.compile(fused), final_from,
                       places.replays[index]});
   }
   std::ranges::reverse(calls_);
@@ -54,9 +53,9 @@ kernels::Operation Network::operation(const Layer& layer, const Stage& stage,
                                       std::vector<kernels::Tensor> inputs, kernels::Tensor output) const {
   const auto input = inputs.at(0);
   const bool relu = stage.relu;
-  const auto offset = [&](const char* suffix) { return layout_.offset_of(layer.name + suffix); };
+  const auto offset = [&](const char* suffix) { return weights_->layout.offset_of(layer.name + suffix); };
   const auto parameter = [&](const char* suffix) {
-    return kernels::Parameter{weights_ + offset(suffix), gradients_ + offset(suffix)};
+    return kernels::Parameter{&weights_->values[offset(suffix)], &weights_->gradients[offset(suffix)]};
   };
   switch (layer.kind) {
     case LayerKind::convolution:
@@ -72,32 +71,22 @@ kernels::Operation Network::operation(const Layer& layer, const Stage& stage,
                                     .residual = inputs.size() > 1 ? inputs[1] : kernels::Tensor{},
                                     .scale = parameter(".weight"),
                                     .shift = parameter(".bias"),
-                                    .running_mean = weights_ + offset(".running_mean"),
-                                    .running_variance = weights_ + offset(".running_var"),
+                                    .running_mean = &weights_->values[offset(".running_mean")],
+                                    .running_variance = &weights_->values[offset(".running_var")],
                                     .relu = relu,
                                     .epsilon = layer.epsilon};
     case LayerKind::max_pool: return kernels::MaxPool{input, output, layer.window, relu};
     case LayerKind::average_pool: return kernels::AveragePool{input, output, layer.window};
     case LayerKind::concatenation: return kernels::Concatenation{std::move(inputs), output};
+    case LayerKind::padding:
+      return kernels::Padding{input, output, layer.window.stride, (output.shape.channels - input.shape.channels) / 2};
+    case LayerKind::response_normalization: return kernels::ResponseNormalization{input, output};
     case LayerKind::dropout:
       return kernels::Dropout{input, output, settings_.dropout,
                               Random(settings_.seed, Random::Purpose::dropout, stage.layer).next(),
                               settings_.rank * output.shape.size()};
     default: throw std::logic_error("a layer that should have been fused has no kernel");
   }
-}
-
-void Network::set_batch(std::span<const float> images, std::span<const int32_t> labels) {
-  backend_->upload(images_, std::as_bytes(images));
-  backend_->upload(labels_, std::as_bytes(labels));
-}
-
-void Network::forward(kernels::Mode mode, Totals& totals, kernels::Timeline* timeline) {
-  for (const auto& call : calls_) {
-    call.kernel->forward(mode);
-    if (timeline != nullptr) timeline->mark();
-  }
-  backend_->download(std::as_writable_bytes(std::span(totals)), totals_);
 }
 
 }  // namespace tare::trainer

@@ -4,7 +4,7 @@
 
 #include "kernels/backend.hpp"
 #include "trainer/model/activation_layout.hpp"
-#include "trainer/model/weight_layout.hpp"
+#include "trainer/model/weights.hpp"
 
 namespace tare::trainer {
 
@@ -16,17 +16,30 @@ class Network {
 
   struct Settings {
     int rank = 0;
-    int ranks = 1;
     float dropout = 0;
     uint64_t seed = 0;
+    float smoothing = 0;
+    kernels::PixelFormat pixels;
+    // Gradients are those of the batch's mean loss over this, so that batches need only be added.
+    int batches_summed = 1;
+    // Where it is set, makes the dense layers' kernels in the back end's place.
+    std::function<std::unique_ptr<kernels::Kernel>(const kernels::Convolution&)> compile_dense;
   };
 
-  // Gradients are those of the batch's mean loss, divided by `ranks`, so that ranks need only add them.
-  Network(const Graph& graph, kernels::Backend& backend, const Settings& settings);
+  Network(const Graph& graph, kernels::Backend& backend, const Weights& weights, const Settings& settings);
 
-  void set_batch(std::span<const float> images, std::span<const int32_t> labels);
-  // `totals` is filled once the back end has finished. A timeline gets a mark after each kernel.
-  void forward(kernels::Mode mode, Totals& totals, kernels::Timeline* timeline = nullptr);
+  void set_batch(std::span<const std::byte> pixels, std::span<const int32_t> labels) { feed_->send(pixels, labels); }
+
+  template <typename AfterKernel>
+  void forward(kernels::Mode mode, AfterKernel after_kernel) {
+    for (const auto& call : calls_) {
+      call.kernel->forward(mode);
+      after_kernel();
+    }
+  }
+
+  // Of the last forward pass. They are there once the back end has finished.
+  void fetch(Totals& totals) { backend_->download(std::as_writable_bytes(std::span(totals)), totals_); }
 
   // After each kernel, tells `completed` the offset from which on the gradients are final.
   template <typename Completed>
@@ -37,10 +50,6 @@ class Network {
       completed(call->final_from);
     }
   }
-
-  [[nodiscard]] const WeightLayout& layout() const { return layout_; }
-  [[nodiscard]] float* weights() const { return weights_; }
-  [[nodiscard]] float* gradients() const { return gradients_; }
 
  private:
   struct Call {
@@ -55,12 +64,10 @@ class Network {
 
   Settings settings_;
   kernels::Backend* backend_;
-  WeightLayout layout_;
-  float* weights_;
-  float* gradients_;
+  const Weights* weights_;
   int32_t* labels_;
   float* totals_;
-  float* images_ = nullptr;
+  std::unique_ptr<kernels::Feed> feed_;
   std::vector<Call> calls_;
 };
 

@@ -48,7 +48,7 @@ WeightLayout lay_out_weights(const Graph& graph) {
   for (const auto& layer : graph.layers()) {
     if (layer.kind == LayerKind::convolution) {
       append(filters(graph, layer));
-      if (layer.bias) append(per_channel(layer, ".bias", 0, layer.bias_deviation));
+      if (layer.bias) append(per_channel(layer, ".bias", layer.bias_mean, layer.bias_deviation));
     } else if (layer.kind == LayerKind::normalization) {
       append(per_channel(layer, ".weight", 1));
       append(per_channel(layer, ".bias", 0));

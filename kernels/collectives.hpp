@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace tare::kernels {
+
+enum class Wire : uint8_t { fp32, bf16 };
+
+// Bytes in the back end's memory, for or from another rank.
+struct Parcel {
+  int peer;
+  std::byte* start;
+  size_t bytes;
+};
+
+// Operations of all ranks on their back ends' memory. Each starts after the work that is queued, and runs
+// beside what is queued later, until `wait`. Every rank makes the same calls.
+class Collectives {
+ public:
+  virtual ~Collectives() = default;
+
+  virtual void sum(std::span<float> values, Wire wire) = 0;
+  virtual void sum_to(int root, std::span<float> values) = 0;
+  virtual void broadcast(int root, std::span<float> values) = 0;
+  virtual void swap(std::span<const Parcel> sent, std::span<const Parcel> received) = 0;
+
+  // For a library that moves data only while it is being called.
+  virtual void progress() {}
+  // What is queued from here on sees every result.
+  virtual void wait() = 0;
+};
+
+}  // namespace tare::kernels

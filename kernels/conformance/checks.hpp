@@ -1,0 +1,19 @@
+#pragma once
+
+#include "kernels/conformance/bench.hpp"
+
+// Holds a back end against the reference loops, through its interface alone. The tests run many cases of each
+// check, and `tare-train --self-test` a few.
+namespace tare::kernels::conformance {
+
+struct Check {
+  const char* name;
+  void (*run)(Bench& bench, int index);
+  int cases;  // in the tests
+};
+
+std::span<const Check> checks();
+
+void check_convolution(Bench& bench, Shape shape, Window window, int filters, bool relu);
+
+}  // namespace tare::kernels::conformance

@@ -1,0 +1,136 @@
+#include "trainer/checkpoint.hpp"
+
+#include <atomic>
+#include <csignal>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "analysis/runlog/files.hpp"
+#include "analysis/runlog/hdf5_file.hpp"
+
+namespace tare::trainer {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* kHeader = "tare_checkpoint";
+constexpr const char* kChecksum = "checksum";
+
+std::atomic<Request> request = Request::nothing;
+
+// All that decides the weights. Threads and the device change only their rounding.
+json identity(const Workload& workload) {
+  const auto& options = workload.options;
+  const Shape data = workload.training_data->shape();
+  return {{"format", 1},
+          {"model", options.model},
+          {"classes", workload.graph.classes()},
+          {"data", fmt::format("{} images of {}x{}", workload.is_synthetic() ? 0 : data.images, data.height, data.width)},
+          {"ranks", workload.shard.ranks},
+          {"batch-size", options.batch_size},
+          {"accumulate", options.accumulate},
+          {"precision", options.precision},
+          {"strategy", options.strategy},
+          {"wire", options.wire},
+          {"average-every", options.average_every},
+          {"seed", options.seed},
+          {"optimizer", name_of(workload.optimizer)},
+          {"lr", workload.schedule.peak},
+          {"lr-warmup", options.lr_warmup},
+          {"lr-schedule", options.lr_schedule},
+          {"steps", options.lr_schedule == "constant" ? 0 : workload.schedule.steps},
+          {"weight-decay", options.weight_decay},
+          {"dropout", options.dropout.value_or(kDefaultDropout)},
+          {"label-smoothing", options.label_smoothing},
+          {"target-accuracy", options.target_accuracy.value_or(0)}};
+}
+
+std::string dataset_name(size_t region, bool alike, int rank) {
+  return fmt::format("{}/{}", alike ? "all" : std::to_string(rank), region);
+}
+
+std::string_view text_of(std::span<const float> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+void store(HighFive::File& file, const std::string& name, std::string_view bytes) {
+  auto dataset = file.createDataSet<float>(name, HighFive::DataSpace(bytes.size() / sizeof(float)));
+  if (!bytes.empty()) dataset.write_raw(reinterpret_cast<const float*>(bytes.data()));
+  dataset.createAttribute(kChecksum, runlog::hash_text(bytes));
+}
+
+[[noreturn]] void refuse(const Workload& workload, std::string_view reason) {
+  throw std::invalid_argument(fmt::format("checkpoint {}: {}", workload.options.checkpoint, reason));
+}
+
+}  // namespace
+
+Progress read_progress(const Workload& workload) try {
+  const auto file = runlog::open_hdf5(workload.options.checkpoint);
+  if (!file.hasAttribute(kHeader)) throw std::runtime_error("the file exists, and is not a checkpoint");
+  const auto header = json::parse(file.getAttribute(kHeader).read<std::string>());
+  const auto own = identity(workload);
+  for (const auto& [name, value] : own.items()) {
+    if (const auto& stored = header.at("identity").at(name); stored != value) {
+      throw std::runtime_error(fmt::format("it was made with {} {}, not {}. Name another file to start anew", name,
+                                           stored.dump(), value.dump()));
+    }
+  }
+  return {header.at("steps"), header.at("seconds"), header.at("batches_seen"), header.at("reached_target")};
+} catch (const std::exception& error) {
+  refuse(workload, error.what());
+}
+
+void write_checkpoint(const Workload& workload, const World& world, kernels::Backend& backend,
+                      std::span<const Strategy::Region> regions, const Progress& progress) {
+  const auto gather = [&](HighFive::File* file) {
+    for (size_t index = 0; const auto& [values, alike] : regions) {
+      const auto own = text_of(backend.lend(values.data(), values.size()));
+      if (!alike) {
+        world.collect(own, [&](int rank, std::string_view bytes) { store(*file, dataset_name(index, false, rank), bytes); });
+      } else if (file != nullptr) {
+        store(*file, dataset_name(index, true, 0), own);
+      }
+      ++index;
+    }
+  };
+  if (world.rank() != 0) return gather(nullptr);
+  const std::scoped_lock lock(hdf5_mutex());
+  runlog::write_hdf5(workload.options.checkpoint, [&](HighFive::File& file) {
+    file.createAttribute(kHeader, json{{"identity", identity(workload)},
+                                       {"steps", progress.steps},
+                                       {"seconds", progress.seconds},
+                                       {"batches_seen", progress.batches_seen},
+                                       {"reached_target", progress.reached_target}}
+                                      .dump());
+    gather(&file);
+  });
+}
+
+void load_checkpoint(const Workload& workload, kernels::Backend& backend, std::span<const Strategy::Region> regions) try {
+  const auto file = runlog::open_hdf5(workload.options.checkpoint);
+  for (size_t index = 0; const auto& [values, alike] : regions) {
+    const auto dataset = file.getDataSet(dataset_name(index++, alike, workload.shard.rank));
+    if (dataset.getElementCount() != values.size()) throw std::runtime_error("it does not fit the model");
+    on_host(backend, values, [&](std::span<float> lent) {
+      if (!lent.empty()) dataset.read_raw(lent.data());
+      if (runlog::hash_text(text_of(lent)) != dataset.getAttribute(kChecksum).read<std::string>())
+        throw std::runtime_error("it is damaged: a checksum is wrong");
+    });
+  }
+} catch (const std::exception& error) {
+  refuse(workload, error.what());
+}
+
+void listen_for_signals() {
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGTERM}) {
+    std::ignore = std::signal(signal, [](int number) {
+      request = std::max(request.load(), number == SIGTERM ? Request::checkpoint_and_stop : Request::checkpoint);
+    });
+  }
+}
+
+Request take_request() { return request.exchange(Request::nothing); }
+
+}  // namespace tare::trainer

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "trainer/exchange/strategy.hpp"
+#include "trainer/workload.hpp"
+
+// An HDF5 file with all that the next step depends on. The place in the data follows from the step.
+namespace tare::trainer {
+
+// Throws std::invalid_argument unless the file is a checkpoint of this very workload.
+Progress read_progress(const Workload& workload);
+
+// Every rank calls these. Rank 0 alone writes, and the file appears whole or not at all.
+void write_checkpoint(const Workload& workload, const World& world, kernels::Backend& backend,
+                      std::span<const Strategy::Region> regions, const Progress& progress);
+void load_checkpoint(const Workload& workload, kernels::Backend& backend, std::span<const Strategy::Region> regions);
+
+// What a signal asks for, in rising order.
+enum class Request : uint8_t { nothing, checkpoint, checkpoint_and_stop };
+
+// From here on SIGUSR1 and SIGUSR2 ask for a checkpoint, and SIGTERM for a last one.
+void listen_for_signals();
+Request take_request();
+
+}  // namespace tare::trainer

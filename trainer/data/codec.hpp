@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "trainer/data/resize.hpp"
+
+namespace tare::trainer {
+
+// Makes side x side RGB pixels of a JPEG or PNG: of a random crop with `augmentation`, else of the centre.
+// Throws std::invalid_argument, with the reason alone.
+void decode(std::string_view encoded, std::optional<Random> augmentation, int side, std::span<uint8_t> target);
+
+std::string encode_jpeg(const Picture& picture, int quality);
+
+}  // namespace tare::trainer

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "trainer/data/file.hpp"
+
+// Files that hold many photographs. Errors are std::invalid_argument, and name the offset but not the file.
+namespace tare::trainer {
+
+// Where one sample lies.
+struct Place {
+  static constexpr int32_t kNoLabel = -1;
+
+  uint64_t offset;
+  uint32_t bytes;
+  int32_t label;
+};
+
+// Reads only the records' headers.
+std::vector<Place> index_tfrecords(const std::filesystem::path& path);
+
+// What ImageNet's converter puts into a tf.train.Example.
+struct Example {
+  std::string_view image;
+  int64_t label = 0;
+  std::string_view synset;  // where there is one, labels count from 1
+};
+
+// Of a whole record, whose checksum it verifies. These errors name no offset.
+Example parse_tfrecord(std::string_view record);
+std::string frame_tfrecord(const std::string& message);
+std::string make_tfrecord(const Example& example);
+
+// NAME.jpg with its label in NAME.cls, as WebDataset has it; or images alone, which have no label.
+std::vector<Place> index_tar(const std::filesystem::path& path);
+
+struct TarMember {
+  std::string name;
+  std::string content;
+};
+void write_tar(const std::filesystem::path& path, const std::vector<TarMember>& members);
+
+bool has_image_extension(std::string_view name);
+
+}  // namespace tare::trainer

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "kernels/backend.hpp"
+#include "trainer/exchange/world.hpp"
+
+namespace tare::trainer {
+
+// Over MPI, with each buffer borrowed from the back end: on a GPU, staged through the host.
+std::unique_ptr<kernels::Collectives> make_mpi_collectives(const World& world, kernels::Backend& backend);
+
+// This rank's way to the others, which counts the payload that it sends. A sum counts as a ring's does.
+class Link final : public kernels::Collectives {
+ public:
+  // Without `native` ones, the collectives are MPI's.
+  Link(const World& world, kernels::Backend& backend, Collectives* native)
+      : others_(world.size() - 1),
+        rank_(world.rank()),
+        mpi_(native == nullptr ? make_mpi_collectives(world, backend) : nullptr),
+        inner_(native == nullptr ? mpi_.get() : native) {}
+
+  void sum(std::span<float> values, kernels::Wire wire) override {
+    if (others_ == 0) return;
+    count_sent(2 * others_ / (others_ + 1) * bytes(values) / (wire == kernels::Wire::bf16 ? 2 : 1));
+    inner_->sum(values, wire);
+  }
+  void sum_to(int root, std::span<float> values) override {
+    if (others_ == 0 || values.empty()) return;
+    if (root != rank_) count_sent(bytes(values));
+    inner_->sum_to(root, values);
+  }
+  void broadcast(int root, std::span<float> values) override {
+    if (others_ == 0 || values.empty()) return;
+    if (root == rank_) count_sent(others_ * bytes(values));
+    inner_->broadcast(root, values);
+  }
+  void swap(std::span<const kernels::Parcel> sent, std::span<const kernels::Parcel> received) override {
+    if (others_ == 0) return;
+    for (const auto& parcel : sent) count_sent(static_cast<double>(parcel.bytes));
+    inner_->swap(sent, received);
+  }
+  void progress() override { inner_->progress(); }
+  void wait() override { inner_->wait(); }
+
+  void count_sent(double bytes) { sent_bytes_ += bytes; }
+  [[nodiscard]] double sent_bytes() const { return sent_bytes_; }
+  // Whether its work lies in the back end's queue, where a step can be replayed.
+  [[nodiscard]] bool is_queued() const { return others_ == 0 || !mpi_; }
+
+ private:
+  static double bytes(std::span<float> values) { return static_cast<double>(values.size_bytes()); }
+
+  double others_;
+  int rank_;
+  std::unique_ptr<Collectives> mpi_;
+  Collectives* inner_;
+  double sent_bytes_ = 0;
+};
+
+}  // namespace tare::trainer

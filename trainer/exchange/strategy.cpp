@@ -1,0 +1,149 @@
+#include "trainer/exchange/strategy.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "trainer/model/activation_layout.hpp"
+
+namespace tare::trainer {
+namespace {
+
+class Allreduce final : public Strategy {
+ public:
+  explicit Allreduce(const Team& members) : Strategy(members), buckets_(team.weights->gradients) {
+    own(0, team.weights->gradients.size());
+    states_are_alike = true;
+  }
+
+  void completed_from(size_t offset) override {
+    if (const auto bucket = buckets_.completed_from(offset); !bucket.empty()) team.link->sum(bucket, team.wire);
+    team.link->progress();
+  }
+
+  void gather_gradients() override {
+    team.link->wait();
+    buckets_.restart();
+  }
+
+ private:
+  Buckets buckets_;
+};
+
+// Every rank is a worker, and the server of one shard.
+class ParameterServer final : public Strategy {
+ public:
+  explicit ParameterServer(const Team& members) : Strategy(members), buckets_(team.weights->gradients) {
+    own(shard_start(team.world->rank()), shard_start(team.world->rank() + 1));
+  }
+
+  void completed_from(size_t offset) override {
+    const auto bucket = buckets_.completed_from(offset);
+    for (int server = 0; server < team.world->size() && !bucket.empty(); ++server) {
+      const size_t begin = std::max(offset, shard_start(server));
+      const size_t end = std::min(offset + bucket.size(), shard_start(server + 1));
+      if (begin < end) team.link->sum_to(server, team.weights->gradients.subspan(begin, end - begin));
+    }
+    team.link->progress();
+  }
+
+  void spread_weights(bool /*ends_period*/) override {
+    buckets_.restart();
+    broadcast_shards();
+  }
+
+ private:
+  Buckets buckets_;
+};
+
+class Independent : public Strategy {
+ public:
+  explicit Independent(const Team& members) : Strategy(members) { own(0, team.weights->gradients.size()); }
+
+  [[nodiscard]] bool has_one_model() const override { return false; }
+  [[nodiscard]] bool is_repeatable() const override { return true; }
+
+  void merge() override {
+    team.link->broadcast(0, team.weights->values);
+    team.link->wait();
+  }
+};
+
+// Each rank keeps its optimiser's state to itself.
+class Average final : public Independent {
+ public:
+  using Independent::Independent;
+
+  [[nodiscard]] bool is_repeatable() const override { return team.link->is_queued(); }
+
+  void spread_weights(bool ends_period) override {
+    if (ends_period) merge();
+  }
+
+  void merge() override {
+    const auto values = team.weights->values;
+    team.link->sum(values, kernels::Wire::fp32);
+    team.link->wait();
+    team.backend->blend({values.data(), 0, values.data(), 1.0F / static_cast<float>(team.world->size()), values.size()});
+  }
+};
+
+template <typename Kind>
+std::unique_ptr<Strategy> make(const Team& team) {
+  return std::make_unique<Kind>(team);
+}
+
+constexpr std::array kStrategies{StrategyKind{"allreduce", true, make<Allreduce>},
+                                 StrategyKind{"parameter-server", true, make<ParameterServer>},
+                                 StrategyKind{"downpour", false, make_downpour},
+                                 StrategyKind{"average", false, make<Average>},
+                                 StrategyKind{"hybrid", true, make_hybrid},
+                                 StrategyKind{"independent", false, make<Independent>}};
+
+}  // namespace
+
+void Strategy::merge() {
+  team.link->broadcast(0, team.weights->statistics());
+  team.link->wait();
+}
+
+std::vector<Strategy::Region> Strategy::regions() const {
+  std::vector<Region> all{{team.weights->parameters(), has_one_model()}, {team.weights->statistics(), false}};
+  for (const auto& buffers : owned)
+    all.push_back({{buffers.state, buffers.count * state_per_parameter(team.optimizer)}, states_are_alike});
+  if (auto* scale = team.backend->loss_scale(); scale != nullptr)
+    all.push_back({{&scale->factor, sizeof *scale / sizeof(float)}, false});
+  return all;
+}
+
+void Strategy::own(size_t begin, size_t end) {
+  owned.push_back({.values = team.weights->values.data() + begin,
+                   .gradients = team.weights->gradients.data() + begin,
+                   .state = team.backend->allocate<float>((end - begin) * state_per_parameter(team.optimizer)),
+                   .count = end - begin});
+}
+
+size_t Strategy::shard_start(int rank) const { return aligned(team.weights->gradients.size() * rank / team.world->size()); }
+
+void Strategy::broadcast_shards() {
+  for (int server = 0; server < team.world->size(); ++server) team.link->broadcast(server, shard(server, team.weights->values));
+  team.link->wait();
+}
+
+std::span<float> Buckets::completed_from(size_t offset) {
+  // Large enough for bandwidth to outweigh latency, small enough for the last one to be quick.
+  constexpr size_t kSmallest = size_t{1} << 18;
+  constexpr size_t kMost = 32;
+  if (offset >= sent_from_ || (offset > 0 && sent_from_ - offset < std::max(kSmallest, gradients_.size() / kMost))) return {};
+  return gradients_.subspan(offset, std::exchange(sent_from_, offset) - offset);
+}
+
+std::span<const StrategyKind> strategies() { return kStrategies; }
+
+const StrategyKind& find_strategy(std::string_view name) {
+  const auto* kind = std::ranges::find(kStrategies, name, &StrategyKind::name);
+  if (kind == kStrategies.end()) throw std::invalid_argument("there is no strategy " + std::string(name));
+  return *kind;
+}
+
+}  // namespace tare::trainer

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <array>
+
+#include "trainer/exchange/link.hpp"
+#include "trainer/model/weights.hpp"
+
+namespace tare::trainer {
+
+// What a strategy works with. It all outlives the strategy.
+struct Team {
+  const World* world;
+  kernels::Backend* backend;
+  Link* link;
+  const Weights* weights;
+  kernels::Optimizer optimizer;
+  kernels::Wire wire;
+};
+
+// Who updates which parameters, and what the ranks send each other for that. A step calls `completed_from`
+// after each backward kernel, then `gather_gradients`, `update` and `spread_weights`.
+class Strategy {
+ public:
+  // Of a checkpoint.
+  struct Region {
+    std::span<float> values;
+    bool alike;  // on all ranks
+  };
+
+  explicit Strategy(const Team& members) : team(members) {}
+  virtual ~Strategy() = default;
+
+  virtual std::unique_ptr<kernels::Kernel> compile_dense(const kernels::Convolution& layer) {
+    return team.backend->compile(layer);
+  }
+  virtual void compiled() {}
+  // The weights have their first values.
+  virtual void start() {}
+
+  // Called between kernels and while waiting, for a strategy that serves other ranks.
+  virtual void serve() {}
+  // The gradients from this offset on are final.
+  virtual void completed_from(size_t /*offset*/) {}
+  virtual void gather_gradients() { team.link->wait(); }
+  virtual void update() {
+    for (const auto& buffers : owned) team.backend->update(buffers);
+  }
+  virtual void spread_weights(bool /*ends_period*/) {}
+
+  // Leaves nothing under way. Where there is one model, every rank then has its parameters.
+  virtual void settle() {}
+  [[nodiscard]] virtual bool has_one_model() const { return true; }
+  // After `settle`, gives every rank the model that is evaluated and saved, with rank 0's running statistics.
+  virtual void merge();
+
+  // Whether a step only queues work, and the same each time.
+  [[nodiscard]] virtual bool is_repeatable() const { return team.link->is_queued(); }
+  // The mean number of updates between a gradient's weights and its own. Every rank calls it.
+  [[nodiscard]] virtual std::optional<double> staleness() const { return std::nullopt; }
+  // After `settle`.
+  [[nodiscard]] std::vector<Region> regions() const;
+
+ protected:
+  // This rank updates these parameters, and keeps the optimiser's state for them.
+  void own(size_t begin, size_t end);
+  // Where a rank's shard of the parameters begins.
+  [[nodiscard]] size_t shard_start(int rank) const;
+  [[nodiscard]] std::span<float> shard(int rank, std::span<float> all) const {
+    return all.subspan(shard_start(rank), shard_start(rank + 1) - shard_start(rank));
+  }
+  void broadcast_shards();
+
+  Team team;
+  std::vector<kernels::UpdateBuffers> owned;
+  bool states_are_alike = false;
+};
+
+// Cuts the gradients into buckets as the backward pass completes them, from the end to the start.
+class Buckets {
+ public:
+  explicit Buckets(std::span<float> gradients) : gradients_(gradients), sent_from_(gradients.size()) {}
+  // Empty until there is enough to send.
+  std::span<float> completed_from(size_t offset);
+  void restart() { sent_from_ = gradients_.size(); }
+
+ private:
+  std::span<float> gradients_;
+  size_t sent_from_;
+};
+
+struct StrategyKind {
+  const char* name;
+  bool sums_batches;  // whether an update is from the batches of all ranks
+  std::unique_ptr<Strategy> (*make)(const Team&);
+};
+
+std::span<const StrategyKind> strategies();
+const StrategyKind& find_strategy(std::string_view name);
+
+std::unique_ptr<Strategy> make_downpour(const Team& team);
+std::unique_ptr<Strategy> make_hybrid(const Team& team);
+
+}  // namespace tare::trainer

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "trainer/options.hpp"
+
+namespace tare::trainer {
+
+// A short form of the conformance suite on the device, in each precision that it has unless one was given.
+// Prints a line a check, and throws std::runtime_error if any fails.
+void self_test(const Options& options);
+
+}  // namespace tare::trainer
