@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(tare VERSION 0.1.0 LANGUAGES C CXX)
 
+include(CheckLinkerFlag)
 include(CTest)
 include(GNUInstallDirs)
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/share/cmake")
@@ -20,20 +21,24 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 include(TareDependencies)
 include(TareTemplates)
 
+add_library(tare_warnings INTERFACE)
+target_compile_options(tare_warnings INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)  # GCC 12 sees overlaps in std::string that are not there
+
 add_library(tare_options INTERFACE)
 target_include_directories(tare_options INTERFACE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(tare_options INTERFACE TARE_VERSION="${PROJECT_VERSION}")
-target_compile_options(tare_options INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)  # GCC 12 sees overlaps in std::string that are not there
 # Libraries from a newer toolchain need the C++ and OpenMP runtimes that came with them.
 target_link_directories(tare_options INTERFACE "${TARE_ONEDNN_LIBRARY_DIR}")
 target_link_options(tare_options INTERFACE LINKER:--as-needed)
-target_link_libraries(tare_options INTERFACE fmt::fmt)
+target_link_libraries(tare_options INTERFACE tare_warnings fmt::fmt)
 
 add_subdirectory(analysis)
 add_subdirectory(kernels)
 add_subdirectory(trainer)
+add_subdirectory(trainer/probes)
 add_subdirectory(launcher)
+include(TareInstall)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

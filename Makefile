@@ -15,7 +15,7 @@ all: configure
 	@$(cmake) --build "$(build)" --parallel $(JOBS)
 
 configure:
-	@$(provide) libraries tools site apptainer singularity udocker
+	@$(provide) libraries tools site apptainer singularity udocker skopeo
 	@test -f "$(build)/build.ninja" || $(cmake) -S . -B "$(build)" -G Ninja --log-level=WARNING \
 	  -DCMAKE_MAKE_PROGRAM="$(deps)/tools/bin/ninja" -DCMAKE_PREFIX_PATH="$(deps)/libraries" \
 	  -DTARE_UNPACKED_ROOT="$(deps)/site" -DTARE_PYTHON="$(deps)/python/bin/python" $(CMAKE_FLAGS)
@@ -24,7 +24,7 @@ demo: all
 	@$(activate) && exec share/demo "$(build)/demo"
 
 test: all
-	@$(provide) python
+	@$(provide) python servers podman extras
 	@$(cmake) --build "$(build)" --parallel $(JOBS) --target tests
 	@$(activate) && PATH="$(deps)/bin:$$PATH" "$(deps)/tools/bin/ctest" --test-dir "$(build)" --output-on-failure
 

@@ -14,6 +14,12 @@ std::string last_lines(std::string_view text, size_t count) {
   return fmt::to_string(fmt::join(lines.end() - kept, lines.end(), "\n"));
 }
 
+std::string quoted_lines(std::string_view text) {
+  std::string result;
+  for (const auto& line : split(text, "\n")) result += fmt::format("  | {}\n", line);
+  return result;
+}
+
 std::optional<int> parse_duration(std::string_view text) {
   constexpr int kMinute = 60;
   constexpr int kHour = 60 * kMinute;

@@ -8,6 +8,8 @@ using analysis::counted;
 using analysis::split;
 
 std::string last_lines(std::string_view text, size_t count);
+// A program's output, set off from tare's own.
+std::string quoted_lines(std::string_view text);
 
 // Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S.
 std::optional<int> parse_duration(std::string_view text);

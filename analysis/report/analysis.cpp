@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/stats/causes.hpp"
 #include "analysis/text.hpp"
 
 namespace tare::analysis {
@@ -15,7 +16,7 @@ constexpr double kDefaultMargin = 2;
 std::string find_baseline(const Measurements& measurements, const Query& query) {
   std::set<std::string> arms;
   std::set<std::string> bare;  // the arms that ran outside any container, under whatever name
-  for (const auto& [labels, samples] : measurements.series) {
+  for (const auto& [labels, samples] : measurements.series.empty() ? measurements.probes : measurements.series) {
     const auto& arm = *arms.insert(label(labels, query.compare)).first;
     if (recorded(samples, "container").contains("native") && arm != "native-default") bare.insert(arm);
   }
@@ -25,6 +26,7 @@ std::string find_baseline(const Measurements& measurements, const Query& query) 
     if (same_label(arm, wanted)) return arm;
   }
   if (!query.baseline && query.compare == kRuntime && bare.size() == 1) return *bare.begin();
+  if (!query.baseline && query.compare == "device" && arms.contains("cpu")) return "cpu";
   // A single arm has nothing to be compared with, and a baseline whose runs all failed is reported as
   // missing.
   if (arms.empty() || (!query.baseline && arms.size() == 1) ||
@@ -71,6 +73,8 @@ Analysis::Analysis(Measurements loaded, Query asked)
       margin_pct(query.margin_pct ? *query.margin_pct : declared_margin(measurements)),
       overhead(overheads(grouping, measurements.better, margin_pct)),
       scaling(analysis::scaling(measurements, query, grouping.baseline)),
+      probe_grouping(group_probes(measurements, grouping.baseline)),
+      probes(overheads(probe_grouping, Better::lower, margin_pct)),
       missing(measurements.missing) {
   if (!missing.empty()) return;  // a results folder has said exactly what it lacks
   list_lone_arms(grouping, missing);

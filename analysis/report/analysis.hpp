@@ -17,6 +17,8 @@ struct Analysis {
   double margin_pct;
   std::vector<Overhead> overhead;
   Scaling scaling;
+  Grouping probe_grouping;
+  std::vector<Overhead> probes;
   std::vector<Omission> missing;
 
   [[nodiscard]] std::vector<Sample> all_samples() const;

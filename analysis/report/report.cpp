@@ -30,16 +30,22 @@ struct TableEntry {
   Table (*make)(const Analysis&);
   bool by_default;
 };
-constexpr std::array<TableEntry, 12> kTables{{{"answer", answer, false},
+constexpr std::array<TableEntry, 18> kTables{{{"answer", answer, false},
                                               {"overhead", overhead_table, true},
                                               {"startup", startup_table, true},
                                               {"scaling", scaling_table, true},
                                               {"throughput", throughput_table, false},
+                                              {"ranking", ranking_table, false},
                                               {"phases", phases_table, false},
                                               {"stalls", stalls_table, false},
+                                              {"resources", resources_table, false},
                                               {"data", data_table, false},
+                                              {"causes", causes_table, false},
+                                              {"probes", probes_table, true},
                                               {"excluded", excluded_table, true},
                                               {"missing", missing_table, true},
+                                              {"remarks", remarks_table, true},
+                                              {"advice", advice_table, true},
                                               {"methods", methods, false},
                                               {"provenance", provenance_table, false}}};
 
@@ -70,12 +76,19 @@ const auto& named(const Entries& entries, const std::string& name) {
   return *entry;
 }
 
+bool is_called_for(const Analysis& analysis, std::string_view table) {
+  if (table == "causes") return !analysis.probes.empty();
+  // Runs that cannot be compared still have their own figures to show, and a sweep its order.
+  if (!analysis.overhead.empty()) return false;
+  return table == "throughput" ||
+         (table == "ranking" && analysis.grouping.groups.size() > 1 && analysis.scaling.curves.empty());
+}
+
 // The tables that nobody asked for by name, as far as they have rows. JSON keeps its keys.
 std::vector<Table> usual_tables(const Analysis& analysis, const std::string& format, bool all) {
   std::vector<Table> tables;
   for (const auto& entry : kTables) {
-    // Runs that cannot be compared still have their own figures to show.
-    if (!all && !entry.by_default && (entry.name != "throughput" || !analysis.overhead.empty())) continue;
+    if (!all && !entry.by_default && !is_called_for(analysis, entry.name)) continue;
     auto table = entry.make(analysis);
     if (format == "json" || table.columns.empty() || !table.rows.empty()) tables.push_back(std::move(table));
   }
@@ -102,7 +115,7 @@ std::vector<Table> choose_tables(const Analysis& analysis, const Presentation& p
   return tables;
 }
 
-std::string write_page(const Analysis& analysis, std::vector<Table> tables) {
+std::string write_page(const Analysis& analysis, std::vector<Table> tables, const std::string& page) {
   std::map<std::string, Picture> pictures;
   for (const auto& figure : kFigures) {
     const auto table = std::ranges::find(tables, figure.table, &Table::name);
@@ -113,7 +126,7 @@ std::string write_page(const Analysis& analysis, std::vector<Table> tables) {
       table->caption += fmt::format(" No figure, since {}.", reason.what());
     }
   }
-  return write_html(tables, pictures);
+  return write_html(tables, pictures, page);
 }
 
 }  // namespace
@@ -154,7 +167,7 @@ std::string write_report(const Analysis& analysis, const Presentation& presentat
   if (format == "latex") return write_latex(tables);
   if (format == "csv") return write_csv(tables[0]);
   if (format == "json") return write_json(tables);
-  if (format == "html") return write_page(analysis, std::move(tables));
+  if (format == "html") return write_page(analysis, std::move(tables), presentation.page_template);
   return write_text(tables);
 }
 

@@ -11,6 +11,7 @@ struct Presentation {
   std::string figure;
   std::vector<std::string> rows;
   std::vector<std::string> columns;
+  std::string page_template;  // in place of templates/report.html
 };
 
 std::vector<std::string> format_names();

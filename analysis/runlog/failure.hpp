@@ -12,6 +12,10 @@ struct Failure {
 };
 
 inline constexpr std::string_view kFailureExtension = ".failed";
+// A run that has begun has the folder .ARM.claim beside the place of its log.
+inline constexpr std::string_view kClaimExtension = ".claim";
+// The name of the run before a block, which leaves no log.
+inline constexpr std::string_view kWarmUp = "warm-up";
 
 void write_failure(const std::filesystem::path& path, const Failure& failure);
 Failure read_failure(const std::filesystem::path& path);

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <span>
+
+#include <fmt/ranges.h>
 
 namespace tare::runlog {
 namespace {
@@ -58,21 +61,41 @@ std::vector<double> slowest_steps(const RunLog& log) {
   return slowest;
 }
 
-void derive_figures(RunLog& log, int64_t images_per_step) {
+void derive_figures(RunLog& log, double images_per_step) {
   auto& figures = log.summary.figures;
-  const auto& losses = log.steps.at("loss");
-  figures["loss"] = 0;
-  for (const auto& rank : losses) figures["loss"] += rank.back() / static_cast<double>(losses.size());
+  if (log.steps.contains("loss")) {
+    const auto& losses = log.steps.at("loss");
+    figures["loss"] = 0;
+    for (const auto& rank : losses) figures["loss"] += rank.back() / static_cast<double>(losses.size());
+  }
 
   auto steps = slowest_steps(log);
   steps.erase(steps.begin(), steps.begin() + log.warmup_steps);
   if (steps.empty()) return;
   const auto count = static_cast<double>(steps.size());
   figures["seconds"] = std::ranges::max(seconds_in(log, "total"));
-  log.summary.images_per_second = static_cast<double>(images_per_step) * count / figures["seconds"];
-  for (const std::string phase : kPhases) figures[phase + "_s"] = mean(seconds_in(log, phase)) / count;
+  log.summary.images_per_second = images_per_step * count / figures["seconds"];
   add_step_spread(figures, steps);
+  if (!log.steps.contains(kPhases[0])) return;
+  for (const std::string phase : kPhases) figures[phase + "_s"] = mean(seconds_in(log, phase)) / count;
   add_straggler(log);
+}
+
+void pool_ranks(RunLog& log) {
+  std::map<std::string, std::set<std::string>> seen;
+  for (const auto& rank : log.ranks) {
+    for (const auto& [name, value] : rank) seen[name].insert(value);
+  }
+  auto& summary = log.summary;
+  summary.ranks = static_cast<int>(log.ranks.size());
+  summary.runtime = log.ranks.at(0).at("container");
+  summary.figures["nodes"] = static_cast<double>(seen.at("host").size());
+  summary.figures["machines"] = static_cast<double>(seen.at("machine").size());
+  for (const char* per_rank_only :
+       {"machine", "affinity", "user_namespace", "began_unix_s", kWallTime, "cpu_s", "peak_mb", "exit_status"})
+    seen.erase(per_rank_only);
+  for (const auto& [name, values] : seen) summary.provenance[name] = fmt::to_string(fmt::join(values, ", "));
+  summary.provenance["tare_version"] = TARE_VERSION;
 }
 
 }  // namespace tare::runlog

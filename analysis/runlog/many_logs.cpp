@@ -22,15 +22,21 @@ namespace tare::runlog {
 
 template <typename Archive>
 void serialize(Archive& archive, Design& design, unsigned /*version*/) {
-  auto& [study, name, cell, attempt, block, position, wave, margin_pct, differs] = design;
-  archive & study & name & cell & attempt & block & position & wave & margin_pct & differs;
+  auto& [study, name, cell, attempt, block, position, wave, margin_pct, differs, warmed_up] = design;
+  archive & study & name & cell & attempt & block & position & wave & margin_pct & differs & warmed_up;
+}
+
+template <typename Archive>
+void serialize(Archive& archive, Metric& metric, unsigned /*version*/) {
+  auto& [name, unit, higher_is_better] = metric;
+  archive & name & unit & higher_is_better;
 }
 
 template <typename Archive>
 void serialize(Archive& archive, Reading& reading, unsigned /*version*/) {
-  auto& [runtime, ranks, images_per_second, startup_s, factors, design, figures, provenance] =
+  auto& [runtime, ranks, images_per_second, startup_s, factors, design, figures, provenance, metrics] =
       reading.summary;
-  archive & runtime & ranks & images_per_second & startup_s & factors & design & figures & provenance &
+  archive & runtime & ranks & images_per_second & startup_s & factors & design & figures & provenance & metrics &
       reading.error;
 }
 

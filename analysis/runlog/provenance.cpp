@@ -6,9 +6,11 @@
 #include <sstream>
 
 #include <fmt/ranges.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <sched.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "analysis/runlog/files.hpp"
@@ -69,14 +71,6 @@ std::string transport() {
   return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, " "));
 }
 
-// In this order, since udocker's S1 mode runs on Singularity, and Apptainer sets Singularity's variables too.
-std::string container() {
-  if (!variable("container_execmode").empty()) return "udocker-" + variable("container_execmode");
-  if (!variable("APPTAINER_CONTAINER").empty()) return "apptainer";
-  if (!variable("SINGULARITY_CONTAINER").empty()) return "singularity";
-  return "native";
-}
-
 std::string hash_loaded(const std::string& path) {
   if (fs::exists(path)) return hash_file(path);
   // Under udocker's F modes the loader knows files by their paths on the host, and preloads one from there.
@@ -84,6 +78,12 @@ std::string hash_loaded(const std::string& path) {
   const auto root = path.rfind(kRoot);
   return root != std::string::npos ? hash_loaded(path.substr(root + kRoot.size() - 1))
                                    : "outside the container";
+}
+
+std::string locked_memory() {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  return limit.rlim_cur == RLIM_INFINITY ? "unlimited" : fmt::format("{} KiB", limit.rlim_cur >> 10);
 }
 
 std::string root_file_system() {
@@ -111,6 +111,16 @@ std::vector<int> allowed_cpus() {
   return cpus;
 }
 
+// In this order, since udocker's S1 mode runs on Singularity, and Apptainer sets Singularity's variables too.
+std::string container() {
+  if (!variable("container_execmode").empty()) return "udocker-" + variable("container_execmode");
+  if (!variable("APPTAINER_CONTAINER").empty()) return "apptainer";
+  if (!variable("SINGULARITY_CONTAINER").empty()) return "singularity";
+  if (!variable("CH_RUNNING").empty()) return "charliecloud";
+  if (std::ifstream("/run/.containerenv")) return "podman";
+  return "native";
+}
+
 Labels observe_rank() {
   utsname system{};
   uname(&system);
@@ -126,6 +136,8 @@ Labels observe_rank() {
           {"container", container()},
           {"twin", first_line("/.tare-twin")},
           {"root_file_system", root_file_system()},
+          {"glibc_version", gnu_get_libc_version()},
+          {"locked_memory", locked_memory()},
           {"traced", field("/proc/self/status", "TracerPid") == "0" ? "no" : "yes"},
           {"user_namespace", fs::read_symlink("/proc/self/ns/user", unreadable).string()}};
 }

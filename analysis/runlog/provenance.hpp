@@ -8,6 +8,9 @@ namespace tare::runlog {
 // The CPUs of the affinity mask.
 std::vector<int> allowed_cpus();
 
+// The runtime around this process, or "native".
+std::string container();
+
 // Host, processor, affinity, transport and container. Call it after MPI has been used.
 Labels observe_rank();
 

@@ -6,8 +6,8 @@
 
 namespace tare::runlog {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roster::Cell, id, description, arms)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roster, study, blocks, cells)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roster::Cell, id, description, arms, blocks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roster, study, cells, remarks)
 
 void write_roster(const std::filesystem::path& path, const Roster& roster) {
   publish_text(path, nlohmann::json(roster).dump() + '\n');

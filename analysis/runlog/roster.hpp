@@ -12,11 +12,12 @@ struct Roster {
     std::string id;
     std::string description;
     std::vector<std::string> arms;
+    int blocks = 0;
   };
 
   std::string study;
-  int blocks = 0;
   std::vector<Cell> cells;
+  std::vector<std::string> remarks;  // what a reader must know of how the study went
 };
 
 inline constexpr std::string_view kRosterFile = "roster.json";

@@ -1,5 +1,6 @@
 #include "analysis/runlog/run_log.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <stdexcept>
 
@@ -10,12 +11,21 @@
 
 namespace tare::runlog {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Design, study, name, cell, attempt, block, position, wave, margin_pct,
-                                   differs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Design, study, name, cell, attempt, block, position, wave,
+                                                margin_pct, differs, warmed_up)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metric, name, unit, higher_is_better)
 
 namespace {
 
 constexpr const char* kFormatName = "tare-run";
+
+const std::vector<Metric>& known_metrics() {
+  static const std::vector<Metric> metrics{
+      {kImagesPerSecond, "", true},      {"accuracy", "", true}, {"loss", "", false},
+      {"time_to_accuracy_s", "", false}, {"seconds", "", false}, {kWallTime, "", false},
+      {"cpu_s", "", false},              {"peak_mb", "", false}};
+  return metrics;
+}
 
 // Of fixed length, since HDF5's checksums do not cover the others.
 void write_text(HighFive::File& file, const std::string& name, const std::string& text) {
@@ -40,7 +50,9 @@ void write_summary(HighFive::File& file, const Summary& summary) {
   file.createAttribute("format_version", kFormatVersion);
   write_text(file, "runtime", summary.runtime);
   file.createAttribute("ranks", summary.ranks);
-  file.createAttribute("images_per_second", summary.images_per_second);
+  if (summary.metrics.empty() || summary.images_per_second > 0)
+    file.createAttribute(kImagesPerSecond, summary.images_per_second);
+  if (!summary.metrics.empty()) write_json(file, "metrics", summary.metrics);
   if (summary.startup_s) file.createAttribute("startup_s", *summary.startup_s);
   write_json(file, "factors", summary.factors);
   if (summary.design) write_json(file, "design", *summary.design);
@@ -58,16 +70,18 @@ Summary summary_of(const HighFive::File& file) {
   }
   Summary summary{.runtime = root.text("runtime"),
                   .ranks = static_cast<int>(root.number("ranks")),
-                  .images_per_second = root.number("images_per_second"),
+                  .images_per_second = root.has(kImagesPerSecond) ? root.number(kImagesPerSecond) : 0,
                   .factors = json_attribute<Labels>(root, "factors"),
                   .figures = json_attribute<Figures>(root, "figures"),
                   .provenance = json_attribute<Labels>(root, "provenance")};
   if (root.has("startup_s")) summary.startup_s = root.number("startup_s");
   if (root.has("design")) summary.design = json_attribute<Design>(root, "design");
-  if (!std::isfinite(summary.images_per_second) || summary.images_per_second <= 0 || summary.ranks < 1 ||
-      !std::isfinite(summary.startup_s.value_or(0))) {
-    throw std::runtime_error(fmt::format("a run log with impossible figures ({} images/s on {} ranks)",
-                                         summary.images_per_second, summary.ranks));
+  if (root.has("metrics")) summary.metrics = json_attribute<std::vector<Metric>>(root, "metrics");
+  const auto name = summary.headline().name;
+  const double value = summary.figure(name).value_or(0);
+  if (!std::isfinite(value) || value <= 0 || summary.ranks < 1 || !std::isfinite(summary.startup_s.value_or(0))) {
+    throw std::runtime_error(
+        fmt::format("a run log with impossible figures ({} {} on {} ranks)", name, value, summary.ranks));
   }
   return summary;
 }
@@ -102,6 +116,24 @@ Result read_with(const std::filesystem::path& path, Result (*reader)(const HighF
 }
 
 }  // namespace
+
+std::optional<Metric> known_metric(std::string_view name) {
+  const auto found = std::ranges::find(known_metrics(), name, &Metric::name);
+  return found != known_metrics().end() ? std::optional(*found) : std::nullopt;
+}
+
+std::vector<std::string> known_metric_names() {
+  std::vector<std::string> names(known_metrics().size());
+  std::ranges::transform(known_metrics(), names.begin(), &Metric::name);
+  return names;
+}
+
+Metric Summary::headline() const { return metrics.empty() ? known_metrics().front() : metrics.front(); }
+
+std::optional<double> Summary::figure(const std::string& name) const {
+  if (const auto found = figures.find(name); found != figures.end()) return found->second;
+  return name == kImagesPerSecond && images_per_second != 0 ? std::optional(images_per_second) : std::nullopt;
+}
 
 void write(const std::filesystem::path& path, const RunLog& log) {
   write_hdf5(path, [&](HighFive::File& file) {

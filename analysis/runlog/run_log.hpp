@@ -29,18 +29,37 @@ struct Design {
   int wave = 1;
   double margin_pct = 2;
   std::vector<std::string> differs;  // provenance in which this arm is meant to differ from the others
+  bool warmed_up = true;             // a discarded run came before its block
 };
+
+// What one of a run's figures means.
+struct Metric {
+  std::string name;
+  std::string unit;
+  bool higher_is_better = true;
+};
+
+inline constexpr const char* kImagesPerSecond = "images_per_second";
+inline constexpr const char* kWallTime = "wall_s";
+
+// One of the figures that tare itself records, and that runs can be compared by.
+std::optional<Metric> known_metric(std::string_view name);
+std::vector<std::string> known_metric_names();
 
 // All that a report reads.
 struct Summary {
   std::string runtime;
   int ranks = 0;
-  double images_per_second = 0;
+  double images_per_second = 0;  // 0 for a program that counts none
   std::optional<double> startup_s;
   Labels factors;
   std::optional<Design> design;
   Figures figures;
   Labels provenance;
+  std::vector<Metric> metrics;  // the first is what the run is compared by; without any, its images a second
+
+  [[nodiscard]] Metric headline() const;
+  [[nodiscard]] std::optional<double> figure(const std::string& name) const;
 };
 
 // One row a rank, one column a step, warm-up included.

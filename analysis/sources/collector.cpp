@@ -60,7 +60,7 @@ bool Collector::needs(const std::string& column) const {
   return is_grouping(column) || query_->where.contains(column) || (!query_->by && column != query_->block);
 }
 
-void Collector::measure(const std::string& value_name, Better better) {
+void Collector::measure(const std::string& value_name, Better better, const std::string& unit) {
   if (query_->better.value_or(better) != better) {
     throw std::invalid_argument(fmt::format("--better contradicts the figure of these logs, {}", value_name));
   }
@@ -69,30 +69,43 @@ void Collector::measure(const std::string& value_name, Better better) {
         fmt::format("--value chooses a column of a table. The figure of these logs is {}", value_name));
   }
   if (!result_.value_name.empty() &&
-      (!same_column(result_.value_name, value_name) || result_.better != better)) {
+      (!same_column(result_.value_name, value_name) || result_.better != better || result_.unit != unit)) {
     throw std::invalid_argument(fmt::format("the paths mix two figures, {} and {}: report them apart",
                                             result_.value_name, value_name));
   }
   result_.value_name = value_name;
   result_.better = better;
+  result_.unit = unit;
+}
+
+bool Collector::meets(const std::string& column, const std::string& value,
+                      const std::vector<std::string>& wanted) const {
+  const auto matches = [&](const std::string& one) { return same_label(one, value); };
+  // The baseline stays, or nothing could be compared.
+  return std::ranges::any_of(wanted, matches) || (column == query_->compare && matches(query_->baseline_name()));
 }
 
 bool Collector::is_selected(const Labels& labels) {
   for (const auto& [column, value] : labels) columns_.insert(column);
   bool selected = true;
-  for (const auto& [column, wanted] : query_->where) {
-    const auto& value = *offered_[column].insert(label(labels, column)).first;
-    const auto matches = [&](const std::string& one) { return same_label(one, value); };
-    // The baseline stays, or nothing could be compared.
-    selected &= std::ranges::any_of(wanted, matches) ||
-                (column == query_->compare && matches(query_->baseline_name()));
-  }
+  for (const auto& [column, wanted] : query_->where)
+    selected &= meets(column, *offered_[column].insert(label(labels, column)).first, wanted);
   return selected;
 }
 
 std::vector<Sample>* Collector::own_series(const Labels& labels) {
   own_labels_.insert(labels);
   return is_selected(labels) ? &result_.series[labels] : nullptr;
+}
+
+// The probes lack the work's factors, so --where applies only as far as they have its columns.
+std::vector<Sample>* Collector::probe_series(const Labels& labels) {
+  const auto rules_out = [&](const auto& condition) {
+    const auto& [column, wanted] = condition;
+    return labels.contains(column) && !meets(column, labels.at(column), wanted);
+  };
+  return query_->compare != kRuntime || std::ranges::any_of(query_->where, rules_out) ? nullptr
+                                                                                       : &result_.probes[labels];
 }
 
 std::vector<Sample>* Collector::outside_series(Labels labels) {
@@ -168,6 +181,20 @@ void Collector::check_query() const {
   if (result_.series.empty()) throw std::invalid_argument("no run meets all conditions of --where");
 }
 
+// Each framework has a command and settings that the others lack. These do not keep frameworks apart, unless
+// they vary within one.
+bool Collector::is_frameworks_own(const std::string& column) const {
+  if (query_->compare != kFramework) return false;
+  std::map<std::string, std::set<std::string>> by_framework;
+  std::set<std::string> given;
+  for (const auto& labels : own_labels_) {
+    by_framework[label(labels, query_->compare)].insert(label(labels, column));
+    if (labels.contains(column)) given.insert(labels.at(column));
+  }
+  return (column == "command" || given.size() == 1) &&
+         std::ranges::all_of(by_framework, [](const auto& entry) { return entry.second.size() == 1; });
+}
+
 // For tare's own logs, every factor that varies: runs that did different work are never pooled.
 std::vector<std::string> Collector::group_columns() const {
   std::vector<std::string> columns;
@@ -177,12 +204,14 @@ std::vector<std::string> Collector::group_columns() const {
   };
   if (query_->by) std::ranges::for_each(*query_->by, add);
   if (!own_labels_.empty()) {
-    add("model");
+    if (std::ranges::any_of(own_labels_, [](const Labels& labels) { return labels.contains("model"); }))
+      add("model");
     for (const auto& column : varying(own_labels_)) {
-      if (column != "ranks" && column != "study" && column != "nodes") add(column);
+      const bool follows = column == "ranks" || column == "nodes" || (column == "gpus" && query_->scale == "ranks");
+      if (!follows && column != "study" && !is_frameworks_own(column)) add(column);
     }
     // Where the number of ranks is compared or scaled, the number of nodes follows from it.
-    if (query_->compare != "ranks" && query_->scale != "ranks") add("nodes");
+    if (query_->compare != "ranks" && query_->scale != "ranks" && query_->scale != "gpus") add("nodes");
   }
   if (query_->scale) columns.push_back(*query_->scale);
   return columns;

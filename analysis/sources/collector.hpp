@@ -21,11 +21,12 @@ class Collector {
   [[nodiscard]] bool needs(const std::string& column) const;
   void saw_column(const std::string& column) { columns_.insert(column); }
   // Refuses to mix figures of different kinds.
-  void measure(const std::string& value_name, Better better);
+  void measure(const std::string& value_name, Better better, const std::string& unit = "");
 
   // The runs with these labels, or null if --where leaves them out.
   std::vector<Sample>* own_series(const Labels& labels);
   std::vector<Sample>* outside_series(Labels labels);
+  std::vector<Sample>* probe_series(const Labels& labels);
   // One run of another benchmark's log.
   void add_outside(const Labels& labels, double value, const Details* details);
 
@@ -33,12 +34,16 @@ class Collector {
   const Details* keep(Details details) { return &result_.details.emplace_back(std::move(details)); }
   void exclude(const std::filesystem::path& path, std::string reason);
   void miss(const std::filesystem::path& path, std::string reason);
+  void remark(std::string text) { result_.remarks.push_back(std::move(text)); }
 
   Measurements finish();
 
  private:
+  [[nodiscard]] bool meets(const std::string& column, const std::string& value,
+                           const std::vector<std::string>& wanted) const;
   bool is_selected(const Labels& labels);
   void check_query() const;
+  [[nodiscard]] bool is_frameworks_own(const std::string& column) const;
   [[nodiscard]] std::vector<std::string> group_columns() const;
 
   const Query* query_;

@@ -76,6 +76,7 @@ class Loader {
     in_results |= is_results;
     for (const auto& entry : entries) {
       const auto name = entry.path().filename().string();
+      if (in_results && name.ends_with(runlog::kClaimExtension)) check_claim(entry.path(), entries);
       if (name.starts_with('.') || (is_results && name == "images")) continue;
       const auto below = in_results ? relative : relative / name;
       if (entry.is_directory(error)) {
@@ -84,6 +85,16 @@ class Loader {
         read(entry, below, /*named=*/false);
       }
     }
+  }
+
+  // A run that died with its node left no record of its own.
+  void check_claim(const fs::path& claim, const std::vector<fs::directory_entry>& beside) {
+    const auto arm = claim.stem().string().substr(1);
+    const auto is_outcome = [&](const fs::directory_entry& entry) {
+      return entry.path().stem() == arm && is_wanted(entry.path(), /*in_results=*/true);
+    };
+    if (arm != runlog::kWarmUp && std::ranges::none_of(beside, is_outcome))
+      collector_.exclude(claim.parent_path() / arm, "the run has not ended, or was cut off with its job or node");
   }
 
   [[nodiscard]] bool is_wanted(const fs::path& path, bool in_results) const {

@@ -38,12 +38,15 @@ struct Omission {
 // The runs that a query selects, by the labels that tell their work apart.
 struct Measurements {
   std::map<Labels, std::vector<Sample>> series;
+  std::map<Labels, std::vector<Sample>> probes;  // runs of the probes, whose figures are in their details
   std::deque<Details> details;
   std::vector<std::string> group_columns;  // all labels of an overhead row but the compared one
   std::string value_name;
+  std::string unit;
   Better better = Better::higher;
   std::vector<Omission> excluded;
   std::vector<Omission> missing;
+  std::vector<std::string> remarks;
 
   Measurements() = default;
   Measurements(Measurements&&) = default;  // never copied: samples point into `details`

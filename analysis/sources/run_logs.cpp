@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "analysis/runlog/many_logs.hpp"
+#include "analysis/runlog/probes.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "analysis/sources/sources.hpp"
+#include "analysis/text.hpp"
 
 namespace tare::analysis {
 namespace {
@@ -38,7 +40,7 @@ std::vector<Log> read_each_once(const std::vector<SourceFile>& files, Collector&
       const auto identity =
           design ? fmt::format("{} {} {} {} {}", design->study, design->cell, design->block, design->attempt,
                                log.summary.runtime)
-                 : fmt::format("{} {} {}", start_of(log), log.summary.images_per_second, log.summary.runtime);
+                 : fmt::format("{} {} {}", start_of(log), log.summary.figure(log.summary.headline().name).value_or(0), log.summary.runtime);
       if (const auto [original, is_new] = originals.try_emplace(identity, &file); !is_new) {
         throw std::runtime_error("a copy of " + original->second->path.string());
       }
@@ -67,6 +69,21 @@ std::map<BlockKey, std::string> choose_attempts(const std::vector<Log>& logs) {
   return chosen;
 }
 
+runlog::Metric chosen_metric(const runlog::Summary& summary, const Query& query) {
+  if (!query.value) return summary.headline();
+  auto names = runlog::known_metric_names();
+  std::erase_if(names, [&](const std::string& name) { return !summary.figure(name); });
+  for (const auto& metric : summary.metrics) {
+    if (same_column(metric.name, *query.value)) return metric;
+    if (std::ranges::count(names, metric.name) == 0) names.push_back(metric.name);
+  }
+  for (const auto& name : runlog::known_metric_names()) {
+    if (same_column(name, *query.value)) return runlog::known_metric(name).value_or(runlog::Metric{});
+  }
+  throw std::invalid_argument(
+      fmt::format("--value {} is no figure of these logs. They have {}", *query.value, listed(names)));
+}
+
 void add(Log log, Collector& collector) {
   auto& summary = log.summary;
   Labels labels = log.file->labels;
@@ -86,11 +103,22 @@ void add(Log log, Collector& collector) {
     if (!collector.needs(column) && column != kRuntime && !summary.factors.contains(column))
       labels.erase(column);
   }
-  collector.measure("images_per_second", Better::higher);
-  auto* series = collector.own_series(labels);
+  std::vector<Sample>* series = nullptr;
+  double value = 1;
+  if (label(labels, "workload") == runlog::kProbes) {
+    series = collector.probe_series(labels);
+  } else {
+    if (!labels.contains("command")) labels.try_emplace(std::string(kFramework), kOwnFramework);
+    const auto metric = chosen_metric(summary, collector.query());
+    collector.measure(metric.name, metric.higher_is_better ? Better::higher : Better::lower, metric.unit);
+    series = collector.own_series(labels);
+    value = summary.figure(metric.name).value_or(0);
+    if (series != nullptr && value <= 0) throw std::invalid_argument(fmt::format(
+        "{} has no {} above zero, which ratios need. Leave such runs out with --where", log.file->path.string(), metric.name));
+  }
   if (series == nullptr) return;
   const double start = start_of(log);
-  series->push_back({summary.images_per_second, block,
+  series->push_back({value, block,
                      collector.keep({.path = log.file->path,
                                      .own = true,
                                      .startup_s = summary.startup_s,
@@ -106,12 +134,13 @@ using Counts = std::map<std::tuple<std::string, std::string, std::string>, int>;
 void list_missing(const std::filesystem::path& path, Counts& counts, Collector& collector) {
   try {
     const auto roster = runlog::read_roster(path);
+    for (const auto& remark : roster.remarks) collector.remark(remark);
     for (const auto& cell : roster.cells) {
       for (const auto& arm : cell.arms) {
-        const int lacking = roster.blocks - counts[{roster.study, cell.id, arm}];
+        const int lacking = cell.blocks - counts[{roster.study, cell.id, arm}];
         if (lacking <= 0) continue;
         collector.miss(path.parent_path(), fmt::format("{} lacks {} of its {} runs at {}", arm, lacking,
-                                                       roster.blocks, cell.description));
+                                                       cell.blocks, cell.description));
       }
     }
   } catch (const std::runtime_error& error) {

@@ -67,7 +67,8 @@ std::vector<Replicate> replicates_of(const std::vector<Sample>& samples, const M
   std::vector<Replicate> runs;
   runs.reserve(samples.size());
   for (const auto& sample : samples) {
-    if (const auto value = measure(sample)) runs.push_back({sample.block, *value});
+    const bool later = sample.details != nullptr && sample.details->design && sample.details->design->wave > 1;
+    if (const auto value = measure(sample)) runs.push_back({sample.block, *value, !later});
   }
   if (!std::ranges::is_sorted(runs, {}, &Replicate::block))
     std::ranges::stable_sort(runs, {}, &Replicate::block);
@@ -90,6 +91,12 @@ std::vector<double> values_of(const std::vector<Replicate>& replicates) {
   return values;
 }
 
+Estimate mean_over(const std::vector<Replicate>& replicates) {
+  auto first_wave = replicates;
+  std::erase_if(first_wave, [](const Replicate& replicate) { return !replicate.in_first_wave; });
+  return two_stage_mean(values_of(replicates), values_of(first_wave));
+}
+
 std::vector<Sample> Contrast::used(const Arm& arm) const {
   auto samples = arm.samples;
   if (pairs.empty()) return samples;
@@ -104,12 +111,12 @@ std::optional<Contrast> contrast(const Arm& arm, const Arm& baseline, const Meas
   const auto base = replicates_of(baseline.samples, measure);
   if (own.empty() || base.empty()) return std::nullopt;
   std::vector<Replicate> pairs;
-  for (auto partner = base.begin(); const auto& [block, value] : own) {
+  for (auto partner = base.begin(); const auto& [block, value, in_first_wave] : own) {
     if (block == Sample::kNoBlock) continue;
     while (partner != base.end() && partner->block < block) ++partner;
-    if (partner != base.end() && partner->block == block) pairs.push_back({block, value - partner->value});
+    if (partner != base.end() && partner->block == block) pairs.push_back({block, value - partner->value, in_first_wave});
   }
-  if (pairs.size() >= 2) return Contrast{mean_of(values_of(pairs)), pairs.size(), pairs.size(), pairs};
+  if (pairs.size() >= 2) return Contrast{mean_over(pairs), pairs.size(), pairs.size(), pairs};
   return Contrast{difference_of_means(values_of(own), values_of(base)), own.size(), base.size()};
 }
 

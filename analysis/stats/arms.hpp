@@ -47,9 +47,12 @@ std::vector<double> mean_phases(const Arm& arm);
 struct Replicate {
   int block;
   double value;
+  bool in_first_wave = true;
 };
 std::vector<Replicate> replicates_of(const std::vector<Sample>& samples, const Measure& measure);
 std::vector<double> values_of(const std::vector<Replicate>& replicates);
+// By two stages, where a first wave decided on further ones.
+Estimate mean_over(const std::vector<Replicate>& replicates);
 
 // The arm less the baseline: paired over the complete blocks alone where there are two or more, else Welch.
 struct Contrast {

@@ -48,9 +48,16 @@ double variance(std::span<const double> values) {
 
 double median(std::vector<double> values) { return runlog::quantile(std::move(values), 0.5); }
 
-Estimate mean_of(std::span<const double> values) {
-  if (values.size() < 2) return {mean(values)};
-  return with_t(mean(values), std::sqrt(variance(values) / size_of(values)), size_of(values) - 1);
+Estimate mean_of(std::span<const double> values) { return two_stage_mean(values, values); }
+
+double values_needed(std::span<const double> first_wave, double half_width) {
+  const double ratio = critical_value(size_of(first_wave) - 1, kAlpha) / half_width;
+  return std::max(size_of(first_wave), std::ceil(ratio * ratio * variance(first_wave)));
+}
+
+Estimate two_stage_mean(std::span<const double> values, std::span<const double> first_wave) {
+  if (first_wave.size() < 2) return {mean(values)};
+  return with_t(mean(values), std::sqrt(variance(first_wave) / size_of(values)), size_of(first_wave) - 1);
 }
 
 Estimate difference_of_means(std::span<const double> first, std::span<const double> second) {

@@ -29,6 +29,10 @@ double median(std::vector<double> values);
 
 // Student's t for a mean; of differences, the paired test.
 Estimate mean_of(std::span<const double> values);
+// Stein's two stages. The first wave's variance fixes how many values give an interval of this half-width,
+// and the interval keeps that variance and its degrees of freedom, which keeps its coverage exact.
+double values_needed(std::span<const double> first_wave, double half_width);
+Estimate two_stage_mean(std::span<const double> values, std::span<const double> first_wave);
 // Welch's t for the first mean less the second.
 Estimate difference_of_means(std::span<const double> first, std::span<const double> second);
 // Of the least-squares line.

@@ -21,6 +21,7 @@ std::vector<std::string> columns_without(const Measurements& measurements, const
   std::set<std::string> nodes;
   for (const auto& [labels, samples] : measurements.series) nodes.insert(label(labels, "nodes"));
   std::erase(columns, "nodes");
+  std::erase(columns, "gpus");
   if (nodes.size() == 1) std::erase(columns, "ranks_per_node");
   return columns;
 }

@@ -2,52 +2,22 @@
 
 #include <algorithm>
 #include <random>
-#include <utility>
 
 #include <fmt/format.h>
 
 #include "analysis/runlog/files.hpp"
-#include "analysis/runlog/roster.hpp"
-#include "launcher/campaign/images.hpp"
-#include "launcher/campaign/scripts.hpp"
+#include "launcher/campaign/growth.hpp"
+#include "launcher/campaign/strikes.hpp"
+#include "launcher/os/folders.hpp"
+#include "launcher/os/lock.hpp"
+#include "launcher/runtime/libraries.hpp"
 
 namespace tare::launcher {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool has_logs(const fs::path& folder) {
-  std::error_code absent;
-  return std::ranges::any_of(fs::recursive_directory_iterator(folder, absent),
-                             [](const fs::directory_entry& entry) {
-                               return entry.path().extension() == ".h5" &&
-                                      !entry.path().parent_path().filename().string().starts_with('.');
-                             });
-}
-
 bool has_runs(const Folder& folder) { return has_logs(folder.runs()); }
-
-// The study without the values and repeats that have no log yet, which may still be withdrawn.
-Manifest as_far_as_run(const Folder& folder, Manifest manifest) {
-  Study& study = manifest.study;
-  const auto cells = cells_of(study);
-  const int planned = std::exchange(study.repeats, 0);
-  study.workload.clear();
-  study.scale.clear();
-  for (const Cell& cell : cells) {
-    if (!has_logs(folder.runs() / cell.id)) continue;
-    for (int block = planned; block > study.repeats; --block) {
-      if (has_logs(folder.block({&cell, block}))) study.repeats = block;
-    }
-    for (const auto& [values, factors] :
-         {std::pair{&cell.workload, &study.workload}, {&cell.scale, &study.scale}}) {
-      for (const auto& [key, value] : *values) {
-        if (std::ranges::count((*factors)[key], value) == 0) (*factors)[key].push_back(value);
-      }
-    }
-  }
-  return manifest;
-}
 
 // Once a study has begun, its trainer is the frozen one.
 fs::path trainer_for(const Folder& folder) {
@@ -58,60 +28,63 @@ bool same_content(const fs::path& one, const fs::path& other) {
   return fs::exists(other) && runlog::hash_file(one) == runlog::hash_file(other);
 }
 
-runlog::Roster roster_of(const Manifest& manifest) {
-  const Study& study = manifest.study;
-  runlog::Roster roster{.study = manifest.id, .blocks = study.repeats};
-  for (const Cell& cell : cells_of(study)) {
-    roster.cells.push_back({cell.id, cell.describe(study)});
-    for (const Arm& arm : arms_of(study, cell.shape)) roster.cells.back().arms.push_back(arm.name);
+std::optional<Manifest> stored_in(const Folder& folder) {
+  if (fs::exists(folder.root()) && !fs::is_directory(folder.root()))
+    throw std::invalid_argument(folder.root().string() + " is a file, not a folder");
+  for (const auto& own : {folder.programs(), folder.libraries(), folder.scripts(), folder.output(), folder.images(),
+                          folder.journal(), folder.runs()}) {
+    // In this order, since another launcher writes the manifest before all else.
+    if (!fs::exists(own) || fs::exists(folder.manifest())) continue;
+    throw std::invalid_argument(
+        fmt::format("{} exists, but not as part of a results folder. Choose another with -o", own.string()));
   }
-  return roster;
+  return fs::exists(folder.manifest()) ? std::optional(read_manifest(folder)) : std::nullopt;
+}
+
+// A program finds its installation's libraries in ../lib, and so must its copy.
+void link_libraries(const fs::path& program, const Folder& folder) {
+  const auto installed = sibling_program("../lib").lexically_normal();
+  for (const auto& [name, path] : libraries_of(program)) {
+    const auto link = folder.libraries() / name;
+    if (!is_below(path.lexically_normal(), installed) || fs::exists(link)) continue;
+    fs::remove(link);
+    fs::create_symlink(path.lexically_normal(), link);
+  }
 }
 
 }  // namespace
 
-Campaign::Campaign(const fs::path& study_file, const fs::path& results)
-    : folder_(results),
-      survey_(survey(study_file, trainer_for(folder_))),
-      scheduler_(make_scheduler(survey_.file.study, folder_.output())),
-      progress_(folder_, survey_.file.study) {
+Campaign::Campaign(const fs::path& study_file, const fs::path& results, const std::function<void(StudyFile&)>& adapt)
+    : folder_(results), stored_(stored_in(folder_)) {
+  const auto trainer = trainer_for(folder_);
+  file_ = read_study(study_file, options_of(trainer));
+  if (adapt) adapt(file_);
+  manifest_ = survey(file_, trainer, stored_);
+  std::random_device random;
+  manifest_.id = fmt::format("{:08x}{:08x}", random(), random());
   join_folder();
 }
 
 void Campaign::join_folder() {
-  std::random_device random;
-  survey_.manifest.id = fmt::format("{:08x}{:08x}", random(), random());
-  if (fs::exists(folder_.root()) && !fs::is_directory(folder_.root())) {
-    throw std::invalid_argument(folder_.root().string() + " is a file, not a folder");
-  }
-  if (!fs::exists(folder_.manifest())) {
-    for (const auto& own :
-         {folder_.programs(), folder_.scripts(), folder_.output(), folder_.images(), folder_.runs()}) {
-      if (!fs::exists(own)) continue;
-      throw std::invalid_argument(fmt::format(
-          "{} exists, but not as part of a results folder. Choose another with -o", own.string()));
-    }
-    return;
-  }
-  stored_ = read_manifest(folder_);
-  if (!survey_.file.places.contains("name"))
-    survey_.manifest.study.name = stored_->study.name;  // the file may be renamed
-  auto change = breaking_change(*stored_, survey_.manifest);
+  if (!stored_) return;
+  if (!file_.places.contains("name")) manifest_.study.name = stored_->study.name;  // the file may be renamed
+  auto change = breaking_change(*stored_, manifest_);
   const bool changed = change.has_value();
   // What nothing has come of yet is simply replaced.
-  if (changed && !is_queued()) {
-    change = has_runs(folder_) ? breaking_change(as_far_as_run(folder_, *stored_), survey_.manifest)
-                               : std::nullopt;
-  }
+  if (changed && !is_queued())
+    change = has_runs(folder_) ? breaking_change(as_far_as_run(folder_, *stored_), manifest_) : std::nullopt;
   if (change) {
-    survey_.file.refuse(
-        change->first,
-        fmt::format("{} since the runs in {} began. There, a study may only gain repeats, or values "
-                    "of a key that it has; choose another folder with -o",
-                    change->second, folder_.root().string()));
+    file_.refuse(change->first,
+                 fmt::format("{} since the runs in {} began. There, a study may only gain repeats, or values "
+                             "of a key that it has; choose another folder with -o",
+                             change->second, folder_.root().string()));
   }
   starts_afresh_ = !has_runs(folder_) && (changed || !same_content(trainer_for(folder_), folder_.trainer()));
-  survey_.manifest.id = stored_->id;
+  manifest_.id = stored_->id;
+  manifest_.blocks = stored_->blocks;
+  manifest_.extensions = stored_->extensions;
+  const auto extension = describe_extension(stored_->study, manifest_.study);
+  if (!extension.empty() && has_runs(folder_)) manifest_.extensions.push_back(extension);
 }
 
 bool Campaign::is_queued() const {
@@ -122,37 +95,46 @@ bool Campaign::is_queued() const {
   }
 }
 
-void Campaign::fit_to_site() { longest_time_ = scheduler_->check(survey_.file); }
+void Campaign::fit_to_site() { manifest_.limits = make_scheduler(manifest_.study, folder_.output())->check(file_); }
 
 std::vector<ActiveJob> Campaign::active_jobs() const {
   return stored_ ? make_scheduler(stored_->study, folder_.output())->active_jobs() : std::vector<ActiveJob>{};
 }
 
-// Jobs run these copies, so that a rebuild changes nothing midway.
+// Jobs run these copies, so that a rebuild changes nothing midway. Those that are measured stay as they are
+// once there is a log; the others must match the manifest's writer.
 void Campaign::freeze_programs() const {
-  for (const auto& source : {sibling_program("tare"), sibling_program("tare-rank"), trainer_for(folder_)}) {
-    const auto copy = folder_.programs() / source.filename();
-    if (!same_content(source, copy))
-      runlog::publish(copy, [&](const fs::path& draft) { fs::copy_file(source, draft); });
-  }
+  const bool begun = has_runs(folder_);
+  const auto freeze = [&](const fs::path& source, const fs::path& place, bool is_measured) {
+    const auto copy = place / source.filename();
+    if ((is_measured && begun && fs::exists(copy)) || same_content(source, copy)) return;
+    link_libraries(source, folder_);
+    runlog::publish(copy, [&](const fs::path& draft) { fs::copy_file(source, draft); });
+  };
+  const Study& study = manifest_.study;
+  for (const char* name : {"tare", "tare-rank"}) freeze(sibling_program(name), folder_.programs(), false);
+  if (fs::exists(sibling_program("tare-slurm"))) freeze(sibling_program("tare-slurm"), folder_.programs(), false);
+  freeze(sibling_program("tare-train"), folder_.programs(), true);
+  if (study.observes()) freeze(sibling_program("tare-observe"), folder_.programs(), true);
+  if (!study.builtins.empty()) freeze(sibling_program("tare-probe"), folder_.programs(), true);
+  const auto module = sibling_program("../lib") / kGpuModule;
+  if (study.gpus_per_node > 0 && fs::exists(module)) freeze(module, folder_.libraries(), true);
 }
 
-void Campaign::plan() {
-  const Study& study = manifest().study;
-  progress_.refresh();
-  jobs_ = plan_jobs(study, progress_.unfinished(), manifest().estimates, longest_time_);
-  fs::create_directories(folder_.root());
-  if (starts_afresh_ && !has_runs(folder_)) fs::remove_all(folder_.images());
-  write_manifest(folder_, manifest());
-  runlog::write_roster(folder_.root() / runlog::kRosterFile, roster_of(manifest()));
-  for (const auto& own : {folder_.programs(), folder_.output(), folder_.runs()}) fs::create_directories(own);
+void Campaign::adopt() {
+  const Lock lock(folder_.lock());
+  stored_ = stored_in(folder_);  // another launcher may have come first
+  join_folder();
+  const bool queued = is_queued();
+  if (starts_afresh_ && !queued) fs::remove_all(folder_.images());
+  write_manifest(folder_, manifest_);
+  for (const auto& own : {folder_.programs(), folder_.libraries(), folder_.output(), folder_.journal(), folder_.runs()})
+    fs::create_directories(own);
+  fs::remove(folder_.cancelled());
+  if (queued) return;
   freeze_programs();
-  submissions_ = write_scripts(folder_, study, *scheduler_, jobs_);
-}
-
-void Campaign::submit() const {
-  prepare_images(folder_, manifest());
-  scheduler_->submit(submissions_);
+  fs::remove(folder_.ledger());
+  for (const auto& cell : fs::directory_iterator(folder_.runs())) Strikes(cell).forget();
 }
 
 }  // namespace tare::launcher

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "launcher/campaign/progress.hpp"
 #include "launcher/campaign/survey.hpp"
 #include "launcher/scheduler/scheduler.hpp"
 
@@ -10,22 +9,18 @@ namespace tare::launcher {
 class Campaign {
  public:
   // Refuses a bad study, and one that does not belong in this folder. Writes nothing.
-  Campaign(const std::filesystem::path& study_file, const std::filesystem::path& results);
+  Campaign(const std::filesystem::path& study_file, const std::filesystem::path& results,
+           const std::function<void(StudyFile&)>& adapt = {});
 
   // Refuses a study that the scheduler could never start. Throws Unreachable.
   void fit_to_site();
   // The folder's jobs, from an earlier command. Throws Unreachable.
   [[nodiscard]] std::vector<ActiveJob> active_jobs() const;
 
-  // Writes the folder, with scripts for the blocks that are not finished. No job may be active.
-  void plan();
-  void submit() const;
+  // Makes it the folder's study, and gives what has failed so far its tries anew.
+  void adopt();
 
   [[nodiscard]] const Folder& folder() const { return folder_; }
-  [[nodiscard]] const Manifest& manifest() const { return survey_.manifest; }
-  [[nodiscard]] const Scheduler& scheduler() const { return *scheduler_; }
-  [[nodiscard]] const std::vector<Job>& jobs() const { return jobs_; }
-  [[nodiscard]] Progress& progress() { return progress_; }
 
  private:
   void join_folder();
@@ -33,14 +28,10 @@ class Campaign {
   void freeze_programs() const;
 
   Folder folder_;
-  Survey survey_;
-  std::unique_ptr<Scheduler> scheduler_;
-  Progress progress_;
   std::optional<Manifest> stored_;
+  StudyFile file_;
+  Manifest manifest_;
   bool starts_afresh_ = true;
-  std::optional<int> longest_time_;
-  std::vector<Job> jobs_;
-  std::vector<Submission> submissions_;
 };
 
 }  // namespace tare::launcher

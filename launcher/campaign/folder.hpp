@@ -14,6 +14,16 @@ class Folder {
   [[nodiscard]] std::filesystem::path manifest() const { return root_ / "study.json"; }
   [[nodiscard]] std::filesystem::path programs() const { return root_ / "bin"; }
   [[nodiscard]] std::filesystem::path trainer() const { return programs() / "tare-train"; }
+  [[nodiscard]] std::filesystem::path libraries() const { return root_ / "lib"; }
+  [[nodiscard]] std::filesystem::path journal() const { return root_ / "journal"; }
+  [[nodiscard]] std::filesystem::path lock() const { return root_ / ".lock"; }
+  // These two hold for one `tare run` and the jobs that it leads to.
+  [[nodiscard]] std::filesystem::path ledger() const { return output() / ".ledger.json"; }
+  [[nodiscard]] std::filesystem::path cancelled() const { return output() / ".cancelled"; }
+  // What the steps of one allocation leave for each other.
+  [[nodiscard]] std::filesystem::path allocation(const std::string& attempt) const {
+    return output() / ".allocations" / attempt;
+  }
   [[nodiscard]] std::filesystem::path scripts() const { return root_ / "scripts"; }
   [[nodiscard]] std::filesystem::path output() const { return root_ / "output"; }
   [[nodiscard]] std::filesystem::path images() const { return root_ / "images"; }
@@ -29,6 +39,8 @@ class Folder {
   std::filesystem::path root_;
 };
 
+inline constexpr const char* kGpuModule = "libtare-cuda.so";
+
 // What a results folder remembers of its study.
 struct Manifest {
   std::string id;
@@ -37,13 +49,20 @@ struct Manifest {
   Estimates estimates;
   std::map<std::string, std::string> runtime_versions;
   std::map<std::string, std::string> image_hashes;  // by runtime, where it names an image
+  std::map<std::string, std::string> programs;      // the host's file for each first word of a command
+  std::map<std::string, std::string> program_hashes;
+  bool is_timed = false;  // the estimates are those of `tare check`
+  Limits limits;
+  std::map<std::string, int> blocks;  // of the cells whose second wave is decided
+  std::vector<std::string> extensions;
+
+  [[nodiscard]] int blocks_of(const Cell& cell) const {
+    return blocks.contains(cell.id) ? blocks.at(cell.id) : study.repeats;
+  }
 };
 
 // Throws std::invalid_argument if it is not a results folder.
 Manifest read_manifest(const Folder& folder);
 void write_manifest(const Folder& folder, const Manifest& manifest);
-
-// The first change that does more than add repeats or values: its key, and what became of it.
-std::optional<std::pair<std::string, std::string>> breaking_change(const Manifest& old, const Manifest& next);
 
 }  // namespace tare::launcher

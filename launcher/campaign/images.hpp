@@ -5,11 +5,10 @@
 namespace tare::launcher {
 
 // Makes each runtime's container in the results folder, unless it is there. Any number of processes
-// may do so at once, and any may be killed.
-void prepare_images(const Folder& folder, const Manifest& manifest);
+// may do so at once, and any may be killed. Those that copy a GPU driver wait for a compute node.
+void prepare_images(const Folder& folder, const Manifest& manifest, bool on_compute_node);
 
-inline bool uses_twin(const RuntimeSpec& runtime) {
-  return runtime.kind != "native" && (runtime.image.empty() || runtime.trainer == "bind");
-}
+// The folder of a runtime's container. It may hold kDriverVersion.
+std::filesystem::path container_home(const Folder& folder, const RuntimeSpec& spec);
 
 }  // namespace tare::launcher

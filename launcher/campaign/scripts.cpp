@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/files.hpp"
-#include "launcher/runtime/twin.hpp"
+#include "launcher/campaign/launch.hpp"
 #include "launcher/script/script.hpp"
 
 namespace tare::launcher {
@@ -11,81 +12,60 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Launch launch_in_container(const Folder& folder, const Cell& cell, const RuntimeSpec& spec,
-                           const Runtime& runtime) {
-  std::vector<Mount> mounts{{folder.runs(), folder.runs()}};
-  for (const char* key : {"data", "init"}) {
-    const auto path = cell.workload.find(key);
-    if (path != cell.workload.end() && path->second.starts_with('/'))
-      mounts.push_back({path->second, path->second});
-  }
-  Launch inner{.command = {spec.trainer.empty() ? std::string(kTwinTrainer) : spec.trainer}};
-  if (spec.trainer == "bind") {
-    mounts.push_back({folder.twin(), std::string(kTwinMount)});
-    inner = launch_mounted_twin();
-  }
-  auto launch = runtime.wrap(folder.images() / spec.name, mounts, inner.command);
-  launch.environment.merge(inner.environment);
-  return launch;
-}
-
-// What follows `tare step RUN --`. The step adds --log.
-Command command_of(const Folder& folder, const Scheduler& scheduler, const Cell& cell, const Arm& arm,
-                   const Runtime* runtime) {
-  auto launch = runtime != nullptr ? launch_in_container(folder, cell, arm.runtime, *runtime)
-                                   : Launch{.command = {folder.trainer()}};
-  launch.environment.insert(arm.settings.begin(), arm.settings.end());
-  Command words = scheduler.launcher(cell.shape);
-  words.push_back(folder.programs() / "tare-rank");
-  for (const auto& [name, value] : launch.environment) words.push_back(fmt::format("{}={}", name, value));
-  words.emplace_back("--");
-  for (const auto& part : {launch.command, cell.trainer_arguments()})
-    words.insert(words.end(), part.begin(), part.end());
-  // The first run, which only warms up, measures the kernels. All others replay its choice.
-  words.push_back("--kernels=" + (folder.runs() / cell.id / "kernels.json").string());
-  return words;
-}
-
-Script script_of(const Folder& folder, const Study& study, const Scheduler& scheduler, const Job& job) {
+Script script_of(const Folder& folder, const Manifest& manifest, const Scheduler& scheduler, const Job& job) {
+  const Study& study = manifest.study;
   const auto arms = arms_of(study, job.shape);
-  std::vector<std::unique_ptr<Runtime>> runtimes;
-  runtimes.reserve(arms.size());
-  for (const auto& arm : arms) runtimes.push_back(make_runtime(arm.runtime));
-
   Script script{.study = study.name,
                 .results = folder.root(),
-                .directives = scheduler.directives(job),
-                .task = scheduler.task_expression()};
+                .directives = scheduler.directives(job, manifest.limits),
+                .task = scheduler.task_expression(manifest.limits),
+                .modules = study.site.modules,
+                .stages = study.workload.contains("stage"),
+                .own_template = study.site.job_template};
+  std::map<std::pair<const Cell*, size_t>, Command> lines;
   for (const auto& allocation : job.allocations) {
     auto& blocks = script.allocations.emplace_back();
     for (const Block& block : allocation.blocks) {
       blocks.push_back({.title = fmt::format("block {} of {}", block.number, block.cell->describe(study))});
       const auto add_run = [&](std::string_view name, size_t arm) {
-        auto words = command_of(folder, scheduler, *block.cell, arms[arm], runtimes[arm].get());
-        words.insert(words.begin(), {"tare", "step", folder.block(block) / name, "--"});
-        blocks.back().runs.push_back(std::move(words));
+        auto& words = lines[{block.cell, arm}];
+        if (words.empty()) words = run_words(folder, manifest, scheduler, *block.cell, arms[arm]);
+        blocks.back().runs.push_back(joined({{"tare", "step", folder.block(block) / name, "--"}, words}));
       };
       const auto order = block_order(arms.size(), block.number, study.seed, block.cell->id);
-      add_run(kWarmUp, order.back());  // so that no measured run follows one of its own arm
+      if (study.warm_up) add_run(runlog::kWarmUp, order.back());  // so that no measured run follows one of its own arm
       for (const size_t arm : order) add_run(arms[arm].name, arm);
     }
   }
   return script;
 }
 
+void clear_away(const Folder& folder) {
+  std::error_code absent;
+  const auto earlier = folder.scripts() / "earlier";
+  const auto place = earlier / std::to_string(1 + std::ranges::distance(fs::directory_iterator(earlier, absent)));
+  for (const auto& old : std::vector<fs::path>(fs::directory_iterator(folder.scripts()), {})) {
+    if (!old.filename().string().starts_with("nodes") || old.extension() != ".sbatch") continue;
+    if (fs::is_empty(folder.runs())) {
+      fs::remove(old);
+    } else {
+      fs::create_directories(place);
+      fs::rename(old, place / old.filename());
+    }
+  }
+}
+
 }  // namespace
 
-std::vector<Submission> write_scripts(const Folder& folder, const Study& study, const Scheduler& scheduler,
-                                      const std::vector<Job>& jobs) {
+std::vector<Submission> write_scripts(const Folder& folder, const Manifest& manifest, const std::vector<Job>& jobs) {
+  if (jobs.empty()) return {};
   fs::create_directories(folder.scripts());
-  for (const auto& old : fs::directory_iterator(folder.scripts())) {
-    if (old.path().filename().string().starts_with("nodes") && old.path().extension() == ".sbatch")
-      fs::remove(old);
-  }
+  clear_away(folder);
+  const auto scheduler = make_scheduler(manifest.study, folder.output());
   std::vector<Submission> submissions;
   for (const Job& job : jobs) {
     const auto path = folder.scripts() / (job.name + ".sbatch");
-    runlog::publish_text(path, render(script_of(folder, study, scheduler, job)));
+    runlog::publish_text(path, render(script_of(folder, manifest, *scheduler, job)));
     submissions.push_back({path, job.allocations.size()});
   }
   return submissions;

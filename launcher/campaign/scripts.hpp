@@ -5,8 +5,7 @@
 
 namespace tare::launcher {
 
-// Replaces the folder's scripts with one for each job.
-std::vector<Submission> write_scripts(const Folder& folder, const Study& study, const Scheduler& scheduler,
-                                      const std::vector<Job>& jobs);
+// Writes a script for each job. Those of an earlier round move to scripts/earlier, if anything has run.
+std::vector<Submission> write_scripts(const Folder& folder, const Manifest& manifest, const std::vector<Job>& jobs);
 
 }  // namespace tare::launcher

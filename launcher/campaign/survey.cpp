@@ -5,7 +5,11 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "launcher/runtime/twin.hpp"
+#include "analysis/runlog/files.hpp"
+#include "analysis/runlog/probes.hpp"
+#include "launcher/campaign/launch.hpp"
+#include "launcher/os/folders.hpp"
+#include "launcher/runtime/image.hpp"
 
 namespace tare::launcher {
 namespace {
@@ -13,27 +17,78 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-void survey_runtimes(const StudyFile& file, Manifest& manifest) {
-  bool has_container = false;
+fs::path timings_file(const fs::path& study_file) { return check_folder(study_file) / "timings.json"; }
+
+// Arms that name one address get one image.
+std::string digest_of(const RuntimeSpec& spec, const Manifest& manifest, const std::optional<Manifest>& earlier) {
+  for (const Manifest* known : {earlier ? &*earlier : &manifest, &manifest}) {
+    for (const auto& other : known->study.runtimes) {
+      if (other.image == spec.image && known->image_hashes.contains(other.name)) return known->image_hashes.at(other.name);
+    }
+  }
+  return resolve_digest(spec.image);
+}
+
+void survey_runtimes(const StudyFile& file, Manifest& manifest, const std::optional<Manifest>& earlier) {
   for (const auto& spec : file.study.runtimes) {
     try {
       const auto runtime = make_runtime(spec);
       if (!runtime) continue;
-      has_container = true;
       manifest.runtime_versions[spec.name] = runtime->check();
-      if (!spec.image.empty()) manifest.image_hashes[spec.name] = hash_tree(spec.image);
+      if (spec.image.empty()) continue;
+      if (!runtime->can_mount_twin() && (spec.trainer == "bind" || std::ranges::count(file.study.builtins, runlog::kProbes) > 0))
+        throw RuntimeError("mode", "in this mode, the host's trainer and probes cannot run in another image than the twin");
+      const auto hash = spec.is_remote() ? digest_of(spec, manifest, earlier) : hash_tree(spec.image);
+      manifest.image_hashes[spec.name] = hash;
     } catch (const RuntimeError& error) {
       const auto table = "runtime." + spec.name;
       const auto key = fmt::format("{}.{}", table, error.key);
       file.refuse(file.places.contains(key) ? key : table, error.what());
     }
   }
-  for (const auto& [key, values] : file.study.workload) {
+}
+
+void check_mounts(const StudyFile& file) {
+  const Study& study = file.study;
+  if (std::ranges::none_of(study.runtimes, &RuntimeSpec::has_image)) return;
+  Factors paths{{"workload.directory", {study.directory}}, {"site.binds", study.site.binds}};
+  for (const std::string key : {"data", "init"}) {
+    if (study.workload.contains(key)) paths["workload." + key] = study.workload.at(key);
+  }
+  for (const auto& [key, values] : paths) {
     for (const auto& value : values) {
-      if (has_container && value.find_first_of(":,") != std::string::npos) {
-        file.refuse("workload." + key, "a container cannot mount a path with a colon or a comma: " + value);
-      }
+      if (value.find_first_of(":,") != std::string::npos)
+        file.refuse(key, "a container cannot mount a path with a colon or a comma: " + value);
     }
+  }
+}
+
+void survey_programs(const StudyFile& file, const std::vector<Cell>& cells, Manifest& manifest) {
+  const Study& study = file.study;
+  const auto locate = [&](const std::string& name, const std::string& key) {
+    if (manifest.programs.contains(name)) return;
+    const auto path = find_program(name.find('/') == std::string::npos ? name : (fs::path(study.directory) / name).string());
+    if (!path) file.refuse(key, fmt::format("'{}' is not a program here: it is missing, not on PATH, or not executable", name));
+    manifest.programs[name] = *path;
+    manifest.program_hashes[name] = runlog::hash_file(*path);
+  };
+  for (const auto& spec : study.runtimes) {
+    const auto key = spec.command.empty() ? "workload.command" : fmt::format("runtime.{}.command", spec.name);
+    for (const Cell& cell : cells) {
+      if (spec.image.empty() && cell.builtin.empty() && !study.command.empty()) locate(users_command(study, cell, spec)[0], key);
+    }
+  }
+  for (const auto& name : study.pack) {
+    if (!name.starts_with('/')) locate(name, "workload.pack");
+  }
+}
+
+void check_trainers_metrics(const StudyFile& file) {
+  const std::map<std::string, std::string> needs{{"accuracy", "eval"}, {"time_to_accuracy_s", "target_accuracy"},
+                                                 {"wall_s", "command"}, {"cpu_s", "command"}, {"peak_mb", "command"}};
+  for (const auto& metric : file.study.trains() ? file.study.metrics : std::vector<MetricSpec>{}) {
+    if (needs.contains(metric.name) && !file.study.workload.contains(needs.at(metric.name)))
+      file.refuse("workload.metric", fmt::format("{} needs `{}` under [workload]", metric.name, needs.at(metric.name)));
   }
 }
 
@@ -48,30 +103,61 @@ void survey_runtimes(const StudyFile& file, Manifest& manifest) {
   file.refuse("workload." + key, message.substr(colon + 2));
 }
 
-Estimates survey_workloads(const StudyFile& file, const fs::path& trainer) {
-  const auto cells = cells_of(file.study);
+void estimate(const StudyFile& file, const std::vector<Cell>& cells, const fs::path& trainer, Manifest& manifest) {
+  const auto flops = count_flops(file, trainer);
+  const auto timings = timings_file(file.places.at(""));
+  const auto timed = json::parse(fs::exists(timings) ? runlog::read_text(timings) : "{}", nullptr, /*allow_exceptions=*/false);
+  for (const Cell& cell : cells) {
+    double& seconds = manifest.estimates[cell.id];
+    if (timed.contains(cell.id) && timed[cell.id].is_number() && file.study.estimate == 0) {
+      seconds = timed[cell.id];
+      manifest.is_timed = true;
+    } else if (flops.contains(cell.id)) {
+      seconds = estimate_seconds(flops.at(cell.id), cell.shape, cell.placeholders()["device"] == "gpu");
+    } else {
+      seconds = guess_seconds(file.study, cell);
+    }
+  }
+}
+
+}  // namespace
+
+TrainerOptions options_of(const fs::path& trainer) { return json::parse(output_of({{trainer, "--list-options"}})); }
+
+std::map<std::string, double> count_flops(const StudyFile& file, const fs::path& trainer) {
+  auto cells = cells_of(file.study);
+  std::erase_if(cells, [&](const Cell& cell) { return cell.is_observed(file.study); });
+  if (cells.empty()) return {};
   auto requests = json::array();
   for (const Cell& cell : cells) {
     requests.push_back({{"arguments", cell.trainer_arguments()}, {"ranks", cell.shape.ranks()}});
   }
   const auto answers = json::parse(output_of({.command = {trainer, "--dry-run"}, .input = requests.dump()}));
-  Estimates estimates;
+  std::map<std::string, double> flops;
   for (size_t index = 0; index < cells.size(); ++index) {
     const auto& answer = answers.at(index);
     if (answer.contains("error")) refuse_workload(file, answer["error"]);
-    estimates[cells[index].id] = estimate_seconds(answer.at("flops"), cells[index].shape);
+    flops[cells[index].id] = answer.at("flops");
   }
-  return estimates;
+  return flops;
 }
 
-}  // namespace
+Manifest survey(const StudyFile& file, const fs::path& trainer, const std::optional<Manifest>& earlier) {
+  Manifest manifest{.study = file.study, .text = file.text};
+  const auto cells = cells_of(file.study);
+  check_trainers_metrics(file);
+  estimate(file, cells, trainer, manifest);
+  survey_runtimes(file, manifest, earlier);
+  check_mounts(file);
+  survey_programs(file, cells, manifest);
+  return manifest;
+}
 
-Survey survey(const fs::path& study_file, const fs::path& trainer) {
-  Survey result{.file = read_study(study_file, json::parse(output_of({{trainer, "--list-options"}})))};
-  result.manifest = {.study = result.file.study, .text = result.file.text};
-  result.manifest.estimates = survey_workloads(result.file, trainer);
-  survey_runtimes(result.file, result.manifest);
-  return result;
+fs::path check_folder(const fs::path& study_file) { return fs::path(study_file).replace_extension(".check"); }
+
+void write_timings(const fs::path& study_file, const Estimates& estimates) {
+  fs::create_directories(check_folder(study_file));
+  runlog::publish_text(timings_file(study_file), json(estimates).dump() + '\n');
 }
 
 }  // namespace tare::launcher

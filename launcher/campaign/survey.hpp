@@ -1,16 +1,23 @@
 #pragma once
 
+#include <optional>
+
 #include "launcher/campaign/folder.hpp"
 
-// Holds a study against the trainer, the data and the runtimes of this machine. Writes nothing.
+// Holds a study against the trainer, the data, the programs and the runtimes of this machine. Writes nothing.
+// Throws std::invalid_argument, naming the place in the study file.
 namespace tare::launcher {
 
-struct Survey {
-  StudyFile file;
-  Manifest manifest;  // without an id
-};
+TrainerOptions options_of(const std::filesystem::path& trainer);
 
-// Throws std::invalid_argument, naming the place in the study file.
-Survey survey(const std::filesystem::path& study_file, const std::filesystem::path& trainer);
+// The work of one rank, by the cells that run the trainer.
+std::map<std::string, double> count_flops(const StudyFile& file, const std::filesystem::path& trainer);
+
+// A manifest without an id. An image's address keeps the digest that `earlier` has for it.
+Manifest survey(const StudyFile& file, const std::filesystem::path& trainer, const std::optional<Manifest>& earlier);
+
+// Where `tare check` works, and the estimates that it leaves there.
+std::filesystem::path check_folder(const std::filesystem::path& study_file);
+void write_timings(const std::filesystem::path& study_file, const Estimates& estimates);
 
 }  // namespace tare::launcher

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <iostream>
-#include <thread>
 
 #include <fmt/ranges.h>
 #include <indicators/progress_bar.hpp>
 #include <unistd.h>
 
+#include "analysis/runlog/files.hpp"
 #include "launcher/text.hpp"
 
 namespace tare::launcher {
@@ -19,10 +19,12 @@ using Clock = std::chrono::steady_clock;
 // The estimated seconds of the runs that are not done.
 double work_left(const Progress& progress, const Estimates& estimates) {
   double seconds = 0;
-  for (const auto& [block, runs, state] : progress.entries()) {
-    // Each run bears its share of the one that warms up.
-    seconds += estimates.at(block.cell->id) * static_cast<double>((runs - state.logs) * (runs + 1)) /
-               static_cast<double>(runs);
+  for (const auto& cell : progress.cells) {
+    for (const auto& block : cell.blocks) {
+      // Each run bears its share of the one that warms up.
+      const size_t runs = cell.arms.size();
+      seconds += estimates.at(cell.cell.id) * static_cast<double>((runs - block.logs()) * (runs + 1)) / static_cast<double>(runs);
+    }
   }
   return seconds;
 }
@@ -31,9 +33,8 @@ double work_left(const Progress& progress, const Estimates& estimates) {
 // queue out.
 class Pace {
  public:
-  explicit Pace(double work) : work_at_start_(work) {}
-
   int seconds_left(double work) {
+    work_at_start_ = std::max(work_at_start_, work);
     if (!running_ && work < work_at_start_) {
       running_ = true;
       started_ = Clock::now();
@@ -45,7 +46,7 @@ class Pace {
   }
 
  private:
-  double work_at_start_;
+  double work_at_start_ = 0;
   bool running_ = false;
   Clock::time_point started_;
 };
@@ -80,46 +81,30 @@ class Display {
 
 }  // namespace
 
-std::string describe(const std::vector<ActiveJob>& jobs) {
-  std::map<std::string, int, std::greater<>> counts;
-  for (const auto& job : jobs) ++counts[job.state];
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [state, count] : counts) parts.push_back(fmt::format("{} {}", count, state));
-  return jobs.empty() ? "no job active" : fmt::to_string(fmt::join(parts, ", "));
-}
-
-void cancel(const Scheduler& scheduler, const std::vector<ActiveJob>& jobs) {
-  scheduler.cancel(jobs);
-  for (auto pause = 50ms; pause < 10s && !scheduler.active_jobs().empty(); pause *= 2)
-    std::this_thread::sleep_for(pause);
-}
-
-void watch(const Scheduler& scheduler, Progress& progress, const Estimates& estimates) {
+void poll(const Folder& folder, const Scheduler& scheduler, const std::function<bool(const Status&)>& show) {
   const auto start = Clock::now();
-  Pace pace(work_left(progress, estimates));
-  Display display;
-  auto last_answer = start;
-  for (bool active = true; active && !interrupted();) {
-    std::string queue;
-    try {
-      const auto jobs = scheduler.active_jobs();
-      active = !jobs.empty();
-      queue = describe(jobs);
-      last_answer = Clock::now();
-    } catch (const Unreachable&) {
-      if (Clock::now() - last_answer > 1h) throw;
-      queue = "no answer from Slurm";
-    }
-    progress.refresh();
-    const size_t done = progress.runs_done();
-    const auto left = format_duration(pace.seconds_left(work_left(progress, estimates)));
-    display.show(
-        done, progress.runs(),
-        fmt::format("{}/{} runs, {}{}", done, progress.runs(), active ? left + " left, " : "", queue));
+  for (auto last_answer = start; !interrupted();) {
+    const auto status = status_of(folder, scheduler);
+    if (status.jobs) last_answer = Clock::now();
+    if (Clock::now() - last_answer > 1h) throw Unreachable(status.queue);
+    if (!show(status)) return;
     // Backs off, to be gentle on the controller and the file system.
-    if (active) pause_for(std::clamp<Seconds>((Clock::now() - start) / 30, 300ms, 30s));
+    pause_for(std::clamp<Seconds>((Clock::now() - start) / 30, 300ms, 60s));
   }
+}
+
+void watch(const Folder& folder, const Scheduler& scheduler, const std::filesystem::path& prometheus) {
+  Pace pace;
+  Display display;
+  poll(folder, scheduler, [&](const Status& status) {
+    const auto& progress = status.progress;
+    const auto left = format_duration(pace.seconds_left(work_left(progress, status.manifest.estimates)));
+    display.show(progress.runs_done, progress.runs,
+                 fmt::format("{}/{} runs, {}{}", progress.runs_done, progress.runs, status.is_active() ? left + " left, " : "",
+                             status.jobs ? status.queue : "no answer from Slurm"));
+    if (!prometheus.empty()) runlog::publish_text(prometheus, status_metrics(status));
+    return status.is_active();
+  });
 }
 
 }  // namespace tare::launcher

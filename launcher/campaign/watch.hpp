@@ -1,17 +1,15 @@
 #pragma once
 
-#include "launcher/campaign/progress.hpp"
-#include "launcher/scheduler/scheduler.hpp"
+#include "launcher/campaign/status.hpp"
 
 namespace tare::launcher {
 
-// Shows progress and the time left on stderr, until no job is active or the user interrupts.
-void watch(const Scheduler& scheduler, Progress& progress, const Estimates& estimates);
+// Calls `show` with one query of the scheduler each time, ever more seldom, until it returns false or the user
+// interrupts. Throws Unreachable after an hour without an answer.
+void poll(const Folder& folder, const Scheduler& scheduler, const std::function<bool(const Status&)>& show);
 
-// Waits briefly for them to go, so that the next command finds none.
-void cancel(const Scheduler& scheduler, const std::vector<ActiveJob>& jobs);
-
-// "2 RUNNING, 1 PENDING".
-std::string describe(const std::vector<ActiveJob>& jobs);
+// Shows progress and the time left on stderr until no job is active, and keeps the file of metrics fresh, if one
+// is named.
+void watch(const Folder& folder, const Scheduler& scheduler, const std::filesystem::path& prometheus);
 
 }  // namespace tare::launcher

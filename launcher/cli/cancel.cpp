@@ -2,22 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "launcher/campaign/watch.hpp"
+#include "launcher/campaign/drive.hpp"
 #include "launcher/cli/commands.hpp"
 
 namespace tare::launcher {
 
 int cancel_command(const std::filesystem::path& results) {
-  const Folder folder(results);
-  const auto scheduler = make_scheduler(read_manifest(folder).study, folder.output());
-  const auto jobs = scheduler->active_jobs();
-  if (jobs.empty()) {
-    std::cerr << "This folder has no active job.\n";
-    return 0;
-  }
-  cancel(*scheduler, jobs);
-  std::cerr << fmt::format("Cancelled: {}. Finished blocks are kept, and `tare run` goes on from them.\n",
-                           describe(jobs));
+  const auto jobs = cancel_study(Folder(results));
+  std::cerr << (jobs.empty() ? "This folder has no active job.\n"
+                             : fmt::format("Cancelled: {}. Finished blocks are kept, and `tare run` goes on from them.\n", describe(jobs)));
   return 0;
 }
 

@@ -6,23 +6,61 @@
 // Each returns its exit status. Bad usage or input throws std::invalid_argument.
 namespace tare::launcher {
 
-class Campaign;
-class Progress;
+struct InitOptions {
+  std::filesystem::path folder = ".";
+  std::string partition;
+  std::string starter;
+};
+int init_command(const InitOptions& options);
 
 struct StudyOptions {
   std::filesystem::path study;
   std::filesystem::path results;
   bool detach = false;
+  std::filesystem::path prometheus;
 };
+int check_command(const StudyOptions& options);
 int plan_command(const StudyOptions& options);
 int run_command(const StudyOptions& options);
+int continue_command(const std::filesystem::path& results);
 
-int status_command(const std::filesystem::path& results);
+struct CompareOptions {
+  Command command;
+  std::vector<std::string> runtimes;
+  std::string image;
+  std::string metric;
+  std::string better;
+  std::string partition;
+  int repeats = 6;
+  int nodes = 1;
+  int ranks_per_node = 1;
+  int cpus_per_rank = 0;  // 0 leaves the command unbound
+  bool probes = false;
+  bool local = false;
+  std::filesystem::path results;
+};
+int compare_command(const CompareOptions& options);
+
+struct StatusOptions {
+  std::filesystem::path results;
+  bool watch = false;
+  bool json = false;
+  std::filesystem::path prometheus;
+};
+int status_command(const StatusOptions& options);
 int cancel_command(const std::filesystem::path& results);
+
+struct ExportOptions {
+  std::filesystem::path results;
+  std::filesystem::path output;
+  bool anonymize = false;
+};
+int export_command(const ExportOptions& options);
 
 struct ImageOptions {
   std::string runtime;
   std::filesystem::path output;
+  bool gpu = false;
 };
 int image_build_command(const ImageOptions& options);
 
@@ -35,9 +73,6 @@ struct ReportOptions {
 };
 int report_command(ReportOptions options);
 
-// Shared by the commands: the runs, allocations and node-hours of a plan; and the latest failures of
-// unfinished blocks, one for each reason.
-std::string describe_plan(Campaign& campaign);
-std::string describe_failures(const Progress& progress);
+std::string version_text();
 
 }  // namespace tare::launcher

@@ -1,10 +1,11 @@
 #include <iostream>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "analysis/runlog/files.hpp"
+#include "launcher/campaign/folder.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/os/folders.hpp"
 #include "launcher/runtime/twin.hpp"
 
 namespace tare::launcher {
@@ -19,16 +20,14 @@ int image_build_command(const ImageOptions& options) {
     throw std::invalid_argument("there is no folder " + output.parent_path().string());
 
   catch_interruptions();
-  const auto root = output.parent_path() / fmt::format(".tare-twin-{}", getpid());
-  fs::create_directory(root);
-  try {
-    assemble_twin(sibling_program("tare-train"), root);
-    runlog::publish(output, [&](const fs::path& draft) { runtime->pack(root, draft); });
-  } catch (...) {
-    fs::remove_all(root);
-    throw;
-  }
-  fs::remove_all(root);
+  const TemporaryFolder work(output.parent_path());
+  const auto root = work.path() / "root";
+  TwinContents contents;
+  for (const char* name : {"tare-train", "tare-rank", "tare-observe", "tare-probe"}) contents.own_programs.push_back(sibling_program(name));
+  if (options.gpu) contents.gpu_module = sibling_program("../lib") / kGpuModule;
+  if (options.gpu && !fs::exists(contents.gpu_module)) throw std::invalid_argument("--gpu: this tare was built without CUDA");
+  assemble_twin(contents, root);
+  runlog::publish(output, [&](const fs::path& draft) { runtime->pack(root, draft); });
   std::cout << output.string() << '\n';
   return 0;
 }

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "analysis/runlog/files.hpp"
+#include "launcher/campaign/artifact.hpp"
 #include "launcher/cli/commands.hpp"
 
 namespace tare::launcher {
@@ -44,9 +45,11 @@ void deliver(const std::string& report, const fs::path& output) {
 int report_command(ReportOptions options) {
   check_output(options);
   if (options.presentation.format.empty()) options.presentation.format = analysis::format_of(options.output);
-  const analysis::Analysis analysis(analysis::load(options.paths, options.query), options.query);
+  const Sources sources(options.paths);
+  const analysis::Analysis analysis(sources.load(options.query), options.query);
   const auto& measurements = analysis.measurements;
-  if (measurements.series.empty() && measurements.excluded.empty() && analysis.missing.empty()) {
+  const bool has_runs = !measurements.series.empty() || !measurements.probes.empty();
+  if (!has_runs && measurements.excluded.empty() && analysis.missing.empty()) {
     throw std::invalid_argument("these paths hold no runs. For tables in a folder, give --value");
   }
   deliver(analysis::write_report(analysis, options.presentation), options.output);
@@ -55,7 +58,7 @@ int report_command(ReportOptions options) {
   if (!measurements.excluded.empty() || !analysis.missing.empty()) {
     std::cerr << "Note: some runs are excluded or missing; see --table excluded,missing.\n";
   }
-  if (measurements.series.empty()) throw std::runtime_error("there is no sound run to report");
+  if (!has_runs) throw std::runtime_error("there is no sound run to report");
   const auto reasons = options.fail_on.empty() ? std::vector<std::string>{} : analysis.gate(options.fail_on);
   for (const auto& reason : reasons) std::cerr << fmt::format("--fail-on: {}\n", reason);
   return reasons.empty() ? 0 : 1;

@@ -11,6 +11,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,17 +32,36 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
-std::optional<int> poll_child(pid_t child, Seconds timeout, bool interruptible) {
-  const auto start = Clock::now();
-  while (true) {
+// While it lives, a child's end stays pending, so that a wait cannot miss it.
+class ChildSignal {
+ public:
+  ChildSignal() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGCHLD);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  }
+  ChildSignal(const ChildSignal&) = delete;
+  ChildSignal& operator=(const ChildSignal&) = delete;
+  ~ChildSignal() { pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr); }
+
+  // Wakes seldom enough not to disturb a run that is being timed on this node.
+  void wait() const {
+    constexpr timespec kLongest{.tv_nsec = 200'000'000};
+    sigtimedwait(&signals_, nullptr, &kLongest);
+  }
+
+ private:
+  sigset_t signals_{};
+};
+
+std::optional<int> poll_child(pid_t child, Seconds timeout, const std::function<bool()>& give_up) {
+  const ChildSignal signal;
+  for (const auto start = Clock::now();; signal.wait()) {
     int status = 0;
     if (waitpid(child, &status, WNOHANG) == child) {
       return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     }
-    const Seconds waited = Clock::now() - start;
-    if (waited > timeout || (interruptible && interrupted())) return std::nullopt;
-    // Seldom enough not to disturb a run that is being timed on this node.
-    std::this_thread::sleep_for(std::clamp<Seconds>(waited / 50, 1ms, 250ms));
+    if (Clock::now() - start > timeout || give_up()) return std::nullopt;
   }
 }
 
@@ -58,11 +78,6 @@ Environment current_environment() {
   return environment;
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::optional<fs::path> find_program(const std::string& name) {
   for (const auto& folder : split(name.find('/') == std::string::npos ? variable("PATH") : ".", ":")) {
     auto path = fs::absolute(fs::path(folder) / name).lexically_normal();
@@ -74,6 +89,8 @@ std::optional<fs::path> find_program(const std::string& name) {
 fs::path sibling_program(std::string_view name) {
   return fs::read_symlink("/proc/self/exe").parent_path() / name;
 }
+
+fs::path shared_files() { return sibling_program("../share/tare").lexically_normal(); }
 
 void catch_interruptions() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
@@ -105,8 +122,14 @@ Descriptor Descriptor::in_memory(std::string_view content) {
 
 Descriptor::~Descriptor() { close(number_); }
 
+size_t Descriptor::size() const {
+  struct stat status{};
+  fstat(number_, &status);
+  return status.st_size;
+}
+
 std::string Descriptor::content() const {
-  std::string text(lseek(number_, 0, SEEK_END), '\0');
+  std::string text(size(), '\0');
   text.resize(std::max<ssize_t>(pread(number_, text.data(), text.size(), 0), 0));
   return text;
 }
@@ -123,7 +146,7 @@ pid_t spawn(const Command& command, const Environment& environment, const Descri
   posix_spawn_file_actions_adddup2(&streams, errors.number(), STDERR_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);  // to none
   pid_t child = 0;
   const int error = posix_spawnp(&child, words.at(0).c_str(), &streams, &attributes,
                                  pointers_to(words).data(), pointers_to(entries).data());
@@ -133,14 +156,21 @@ pid_t spawn(const Command& command, const Environment& environment, const Descri
   return child;
 }
 
-std::optional<int> wait_for(pid_t child, Seconds timeout) {
-  if (const auto status = poll_child(child, timeout, /*interruptible=*/true)) return status;
+std::optional<int> wait_for(pid_t child, Seconds timeout, const std::function<bool()>& give_up) {
+  if (const auto status = poll_child(child, timeout, [&] { return interrupted() || (give_up && give_up()); }))
+    return status;
   // srun and mpirun get time to end their ranks.
   for (const int signal : {SIGTERM, SIGKILL}) {
     kill(-child, signal);
-    if (poll_child(child, 10s, /*interruptible=*/false)) break;
+    if (poll_child(child, 10s, [] { return false; })) break;
   }
   return std::nullopt;
+}
+
+std::string host_name() {
+  utsname system{};
+  uname(&system);
+  return std::data(system.nodename);
 }
 
 std::string process_identity(pid_t process) {

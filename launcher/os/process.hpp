@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,15 +10,21 @@
 
 #include <sys/types.h>
 
+#include "launcher/rank/node.hpp"
+
 namespace tare::launcher {
 
 using Command = std::vector<std::string>;
 using Environment = std::map<std::string, std::string>;
 using Seconds = std::chrono::duration<double>;
 
+inline Command joined(std::initializer_list<Command> parts) {
+  Command words;
+  for (const auto& part : parts) words.insert(words.end(), part.begin(), part.end());
+  return words;
+}
+
 Environment current_environment();
-// Empty where it is not set.
-std::string variable(const char* name);
 
 // An absolute path, searched on PATH unless `name` has a slash.
 std::optional<std::filesystem::path> find_program(const std::string& name);
@@ -29,6 +36,9 @@ void catch_interruptions();
 bool interrupted();
 void pause_for(Seconds duration);
 
+// The installation's folder of examples, templates and site profiles.
+std::filesystem::path shared_files();
+
 // An open file that children inherit only as one of their standard streams.
 class Descriptor {
  public:
@@ -39,6 +49,7 @@ class Descriptor {
   ~Descriptor();
 
   [[nodiscard]] int number() const { return number_; }
+  [[nodiscard]] size_t size() const;
   [[nodiscard]] std::string content() const;
 
  private:
@@ -50,9 +61,11 @@ class Descriptor {
 pid_t spawn(const Command& command, const Environment& environment, const Descriptor& input,
             const Descriptor& output, const Descriptor& errors);
 
-// The exit status, or 128 plus the signal. On a time-out or an interruption, stops the child and gives
-// nothing.
-std::optional<int> wait_for(pid_t child, Seconds timeout);
+// The exit status, or 128 plus the signal. On a time-out, on an interruption or once `give_up` says so, stops
+// the child and gives nothing.
+std::optional<int> wait_for(pid_t child, Seconds timeout, const std::function<bool()>& give_up = {});
+
+std::string host_name();
 
 // Tells a process from a later one with its number. Empty once it has ended.
 std::string process_identity(pid_t process);

@@ -23,18 +23,47 @@ std::vector<Values> combinations(const Factors& factors) {
   return result;
 }
 
-bool is_container(const RuntimeSpec& runtime) { return runtime.kind != "native"; }
-
-// Unless it was installed setuid, which the login node cannot tell for the compute nodes.
+// Unless it was installed setuid, which the login node cannot tell for the compute nodes. Pyxis puts a node's
+// ranks into one.
 bool has_own_user_namespace(const RuntimeSpec& runtime) {
-  return runtime.kind == "udocker" ? runtime.mode == "S1" : is_container(runtime);
+  return runtime.kind == "udocker" ? runtime.mode == "S1" : runtime.has_image() && runtime.kind != "enroot";
+}
+
+Shape shape_of(const Study& study, const Values& scale) {
+  const auto number = [&](const char* key) { return std::stoi(scale.at(key)); };
+  if (!scale.contains("gpus")) return {number("nodes"), number("ranks_per_node"), number("cpus_per_rank"), study.gpus_per_node};
+  const int each = std::min(number("gpus"), study.gpus_per_node);
+  return {number("gpus") / each, each, number("cpus_per_rank"), each};
 }
 
 }  // namespace
 
+bool Cell::stages(std::string_view what) const {
+  const auto stage = workload.find("stage");
+  return stage != workload.end() && (stage->second == what || stage->second == "both");
+}
+
+std::string Cell::data_path() const {
+  const auto data = workload.find("data");
+  return data != workload.end() && data->second.starts_with('/') ? data->second : "";
+}
+
+Values Cell::placeholders() const {
+  Values values = workload;
+  for (const auto& [name, value] : {std::pair{"nodes", shape.nodes},
+                                    {"ranks", shape.ranks()},
+                                    {"ranks_per_node", shape.ranks_per_node},
+                                    {"cpus_per_rank", shape.cpus_per_rank},
+                                    {"gpus_per_node", shape.gpus_per_node},
+                                    {"gpus", shape.nodes * shape.gpus_per_node}})
+    values[name] = std::to_string(value);
+  return values;
+}
+
 std::vector<std::string> Cell::trainer_arguments() const {
   // Said outright: where a site does not bind tasks, each would take all of its node's CPUs.
   Values options = workload;
+  options.erase("stage");
   options.try_emplace("threads", std::to_string(shape.cpus_per_rank));
   std::vector<std::string> arguments;
   for (const auto& [key, value] : options) {
@@ -48,28 +77,35 @@ std::vector<std::string> Cell::trainer_arguments() const {
 std::string Cell::describe(const Study& study) const {
   std::vector<std::string> words;
   for (const auto& [key, value] : scale) {
-    if (key == "nodes" || study.scale.at(key).size() > 1) words.push_back(fmt::format("{}={}", key, value));
+    if (key == "nodes" || key == "gpus" || study.scale.at(key).size() > 1) words.push_back(fmt::format("{}={}", key, value));
   }
+  if (!builtin.empty()) words.push_back(builtin);
   for (const auto& [key, value] : workload) {
     if (study.workload.at(key).size() > 1) words.push_back(fmt::format("{}={}", key, value));
   }
   return fmt::to_string(fmt::join(words, " "));
 }
 
+std::vector<Shape> shapes_of(const Study& study) {
+  std::vector<Shape> shapes;
+  for (const auto& scale : combinations(study.scale)) shapes.push_back(shape_of(study, scale));
+  return shapes;
+}
+
 std::vector<Cell> cells_of(const Study& study) {
   std::vector<Cell> cells;
-  const auto workloads = combinations(study.workload);
+  const auto workloads = study.builtins_only ? std::vector<Values>{} : combinations(study.workload);
   for (const auto& scale : combinations(study.scale)) {
-    const Shape shape{std::stoi(scale.at("nodes")), std::stoi(scale.at("ranks_per_node")),
-                      std::stoi(scale.at("cpus_per_rank"))};
-    for (const auto& workload : workloads) {
-      std::string identity;
+    const Shape shape = shape_of(study, scale);
+    const auto add = [&](const Values& workload, const std::string& builtin) {
+      std::string identity = builtin;
       for (const auto* values : {&scale, &workload}) {
         for (const auto& [key, value] : *values) identity += fmt::format("{}={}\n", key, value);
       }
-      cells.push_back(
-          {fmt::format("n{}-{:.12}", shape.nodes, runlog::hash_text(identity)), workload, scale, shape});
-    }
+      cells.push_back({fmt::format("n{}-{:.12}", shape.nodes, runlog::hash_text(identity)), workload, scale, shape, builtin});
+    };
+    for (const auto& workload : workloads) add(workload, "");
+    for (const auto& builtin : study.builtins) add({}, builtin);
   }
   return cells;
 }
@@ -78,7 +114,7 @@ std::vector<Cell> cells_of(const Study& study) {
 std::vector<Arm> arms_of(const Study& study, const Shape& shape) {
   Values shared;
   // From inside a container, PMIx cannot reach its server's shared-memory store.
-  if (std::ranges::any_of(study.runtimes, is_container)) shared["PMIX_MCA_gds"] = "hash";
+  if (std::ranges::any_of(study.runtimes, &RuntimeSpec::has_image)) shared["PMIX_MCA_gds"] = "hash";
   // Ranks in sibling user namespaces may not read each other's memory, and Open MPI hangs trying.
   const int ranks_sharing_a_machine = study.site.scheduler == "local" ? shape.ranks() : shape.ranks_per_node;
   const bool changes_transport =
@@ -99,6 +135,11 @@ std::vector<Arm> arms_of(const Study& study, const Shape& shape) {
     plain.differs.emplace_back("transport");
     arms.push_back({std::string(kNativeDefault), plain, plain.env});
   }
+  Values site = study.site.env;
+  for (const char* name : {"OMPI_MCA_btl_tcp_if_include", "NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"}) {
+    if (!study.site.interface.empty()) site.try_emplace(name, study.site.interface);
+  }
+  for (auto& arm : arms) arm.settings.insert(site.begin(), site.end());
   return arms;
 }
 

@@ -9,6 +9,7 @@ struct Shape {
   int nodes;
   int ranks_per_node;
   int cpus_per_rank;
+  int gpus_per_node = 0;
 
   [[nodiscard]] int ranks() const { return nodes * ranks_per_node; }
   auto operator<=>(const Shape&) const = default;
@@ -27,12 +28,20 @@ struct Cell {
   std::map<std::string, std::string> workload;
   std::map<std::string, std::string> scale;
   Shape shape;
+  std::string builtin;  // the workload of tare's own that it runs, in place of the study's
 
+  [[nodiscard]] bool is_observed(const Study& study) const { return !builtin.empty() || !study.command.empty(); }
+  // Whether its "data" or its "image" goes to the nodes' own disks.
+  [[nodiscard]] bool stages(std::string_view what) const;
+  // Its data set, or nothing.
+  [[nodiscard]] std::string data_path() const;
+  [[nodiscard]] std::map<std::string, std::string> placeholders() const;
   [[nodiscard]] std::vector<std::string> trainer_arguments() const;
   // "nodes=2 model=resnet50": the values that tell it from the study's other cells.
   [[nodiscard]] std::string describe(const Study& study) const;
 };
 
+std::vector<Shape> shapes_of(const Study& study);
 std::vector<Cell> cells_of(const Study& study);
 std::vector<Arm> arms_of(const Study& study, const Shape& shape);
 

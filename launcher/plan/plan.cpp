@@ -10,13 +10,13 @@ namespace {
 
 constexpr double kStartupSeconds = 2;
 constexpr double kFlopsPerCpuSecond = 50e9;
+constexpr double kFlopsPerGpuSecond = 5e12;
 constexpr double kHeadroom = 3;
 constexpr int kShortestLimit = 10 * 60;
 constexpr int kLongestLimit = 365 * 24 * 3600;
 // Without a `time`, allocations stay short enough to be backfilled.
 constexpr int kDefaultBudget = 3600;
-// Within Slurm's defaults for MaxArraySize and, at under 2 kB a line, max_script_size.
-constexpr size_t kMostTasks = 1000;
+// Within Slurm's default max_script_size, at under 2 kB a line.
 constexpr size_t kMostLines = 2000;
 
 size_t lines(const Allocation& allocation) { return allocation.runs + allocation.blocks.size(); }
@@ -26,16 +26,17 @@ int whole_minutes(double seconds) {
 }
 
 // An allocation never holds two blocks of one cell: repeats must meet other nodes and minutes.
-std::vector<Allocation> pack(const std::map<int, std::vector<Block>>& rounds, size_t arms,
+std::vector<Allocation> pack(const Study& study, const std::map<int, std::vector<Block>>& rounds, size_t arms,
                              const Estimates& estimates, int budget) {
   std::vector<Allocation> allocations;
   for (const auto& [number, blocks] : rounds) {
     allocations.emplace_back();
     for (const Block& block : blocks) {
-      const double seconds = estimates.at(block.cell->id) * static_cast<double>(arms + 1);
+      const double seconds = estimates.at(block.cell->id) * static_cast<double>(arms + (study.warm_up ? 1 : 0));
       const Allocation& open = allocations.back();
       if (!open.blocks.empty() &&
-          ((open.seconds + seconds) * kHeadroom > budget || lines(open) + arms >= kMostLines)) {
+          ((open.seconds + seconds) * kHeadroom > budget || lines(open) + arms >= kMostLines ||
+ std::ssize(open.blocks) == study.cells_per_allocation)) {
         allocations.emplace_back();
       }
       allocations.back().blocks.push_back(block);
@@ -48,8 +49,17 @@ std::vector<Allocation> pack(const std::map<int, std::vector<Block>>& rounds, si
 
 }  // namespace
 
-double estimate_seconds(double flops_per_rank, const Shape& shape) {
-  return kStartupSeconds + flops_per_rank / (kFlopsPerCpuSecond * shape.cpus_per_rank);
+double estimate_seconds(double flops_per_rank, const Shape& shape, bool on_gpu) {
+  constexpr double kAutotuningSeconds = 60;
+  return on_gpu ? kAutotuningSeconds + flops_per_rank / kFlopsPerGpuSecond
+                : kStartupSeconds + flops_per_rank / (kFlopsPerCpuSecond * shape.cpus_per_rank);
+}
+
+double guess_seconds(const Study& study, const Cell& cell) {
+  constexpr double kUnknownCommandSeconds = 180;  // which gives it a time-out of an hour
+  if (!cell.builtin.empty()) return 2 * kStartupSeconds;
+  if (study.estimate > 0) return study.estimate;
+  return study.timeout > 0 ? study.timeout / kHeadroom : kUnknownCommandSeconds;
 }
 
 int run_timeout(const Study& study, double estimate) {
@@ -58,19 +68,19 @@ int run_timeout(const Study& study, double estimate) {
 }
 
 std::vector<Job> plan_jobs(const Study& study, std::span<const Block> blocks, const Estimates& estimates,
-                           std::optional<int> longest) {
+                           const Limits& limits) {
   std::map<Shape, std::map<int, std::vector<Block>>> shapes;
   for (const Block& block : blocks) shapes[block.cell->shape][block.number].push_back(block);
   const int time = study.site.time;
-  const int cap = longest.value_or(kLongestLimit);
+  const int cap = limits.longest > 0 ? limits.longest : kLongestLimit;
 
   std::vector<Job> jobs;
   for (const auto& [shape, rounds] : shapes) {
     int part = 0;
     size_t script_lines = 0;
-    for (auto& allocation : pack(rounds, arms_of(study, shape).size(), estimates,
+    for (auto& allocation : pack(study, rounds, arms_of(study, shape).size(), estimates,
                                  time > 0 ? time : std::min(kDefaultBudget, cap))) {
-      if (part == 0 || jobs.back().allocations.size() == kMostTasks ||
+      if (part == 0 || jobs.back().allocations.size() >= limits.array_size ||
           script_lines + lines(allocation) > kMostLines) {
         jobs.push_back({.name = fmt::format("nodes{}-ranks{}-cpus{}-part{}", shape.nodes,
                                             shape.ranks_per_node, shape.cpus_per_rank, ++part),

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "launcher/plan/cells.hpp"
@@ -29,12 +28,20 @@ struct Job {
 // Estimated seconds of one run, by cell.
 using Estimates = std::map<std::string, double>;
 
+// What the scheduler allows.
+struct Limits {
+  int longest = 0;             // seconds of a job; 0 for no limit
+  size_t array_size = 1000;    // tasks of an array; 0 where there are no arrays
+  size_t queued_tasks = 5000;  // of this study at a time
+};
+
 // A rough figure from the work alone. Time limits leave room for it to be several times too low.
-double estimate_seconds(double flops_per_rank, const Shape& shape);
+double estimate_seconds(double flops_per_rank, const Shape& shape, bool on_gpu);
+// For a cell that does not run the trainer.
+double guess_seconds(const Study& study, const Cell& cell);
 int run_timeout(const Study& study, double estimate);
 
-// `longest` is the partition's time limit, in seconds.
 std::vector<Job> plan_jobs(const Study& study, std::span<const Block> blocks, const Estimates& estimates,
-                           std::optional<int> longest);
+                           const Limits& limits);
 
 }  // namespace tare::launcher

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include "launcher/os/folders.hpp"
+#include "launcher/runtime/image.hpp"
 #include "launcher/runtime/runtime.hpp"
 #include "launcher/text.hpp"
 
@@ -11,9 +13,7 @@ namespace fs = std::filesystem;
 // Apptainer, and Singularity, from which it took its command line.
 class Apptainer final : public Runtime {
  public:
-  explicit Apptainer(RuntimeSpec spec) : spec_(std::move(spec)) {
-    if (!spec_.mode.empty()) throw RuntimeError("mode", "only udocker has modes");
-  }
+  explicit Apptainer(RuntimeSpec spec) : spec_(std::move(spec)) {}
 
   [[nodiscard]] std::string container() const override { return spec_.kind; }
 
@@ -29,25 +29,24 @@ class Apptainer final : public Runtime {
   }
 
   void prepare(const fs::path& image, const fs::path& home) const override {
-    if (spec_.image.empty()) {
-      fs::create_directory_symlink(fs::relative(image, home), home / "image");  // the twin is frozen already
-      return;
+    if (is_sif(image)) {
+      copy_tree(image, home / "image");
+      output_of({{program_of(spec_), "inspect", home / "image"}});
+    } else if (is_saved_image(image)) {
+      output_of({{program_of(spec_), "build", "--disable-cache", home / "image", "docker-archive:" + image.string()}});
+    } else {
+      unpack_image(spec_, image, home / "image");
     }
-    fs::copy(image, home / "image", fs::copy_options::recursive | fs::copy_options::copy_symlinks);
-    if (fs::is_regular_file(image)) output_of({{program_of(spec_), "inspect", home / "image"}});
   }
 
   // The environment goes in whole, since MPI finds its peers through it. Without the home folder,
   // libraries that were built below it come from the image and not from the host.
   [[nodiscard]] Launch wrap(const fs::path& home, const std::vector<Mount>& mounts,
                             const Command& command) const override {
-    Command words{program_of(spec_), "exec", "--no-home", "--pwd=/",
-                  fmt::format("--bind{}", kScratchPlaceholder)};
+    Command words{program_of(spec_), "exec", "--no-home", "--pwd=/", fmt::format("--bind={}", kEachScratchFolder)};
+    if (spec_.gpus) words.emplace_back("--nv");
     for (const auto& mount : mounts) words.push_back("--bind=" + mount.text());
-    words.insert(words.end(), spec_.options.begin(), spec_.options.end());
-    words.push_back(home / "image");
-    words.insert(words.end(), command.begin(), command.end());
-    return {.command = words};
+    return {.command = joined({words, spec_.options, {home / "image"}, command})};
   }
 
   void pack(const fs::path& root, const fs::path& file) const override {

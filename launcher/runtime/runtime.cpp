@@ -1,6 +1,10 @@
 #include "launcher/runtime/runtime.hpp"
 
 #include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "launcher/os/archive.hpp"
 
 namespace tare::launcher {
 namespace {
@@ -16,6 +20,7 @@ void check_native(const RuntimeSpec& spec) {
 }
 
 void check_container(const RuntimeSpec& spec) {
+  if (spec.kind != "udocker" && !spec.mode.empty()) throw RuntimeError("mode", "only udocker has modes");
   if (spec.image.empty() && !spec.trainer.empty()) {
     throw RuntimeError("trainer", "the twin image has its own trainer; this key goes with `image`");
   }
@@ -31,20 +36,39 @@ void check_container(const RuntimeSpec& spec) {
 
 }  // namespace
 
+void Runtime::pack(const std::filesystem::path& root, const std::filesystem::path& file) const {
+  make_archive(root, file, /*compressed=*/false);
+}
+
 std::unique_ptr<Runtime> make_runtime(const RuntimeSpec& spec) {
+  if (spec.kind != "command" && !(spec.prefix.empty() && spec.mount.empty()))
+    throw RuntimeError(spec.prefix.empty() ? "mount" : "prefix", R"(this key goes with kind = "command")");
   if (spec.kind == "native") {
     check_native(spec);
     return nullptr;
   }
-  check_container(spec);
+  if (spec.has_image()) check_container(spec);
   if (spec.kind == "apptainer" || spec.kind == "singularity") return make_apptainer(spec);
   if (spec.kind == "udocker") return make_udocker(spec);
-  throw RuntimeError(
-      "kind", fmt::format("there is no runtime '{}'. Set `kind` to native, apptainer, singularity or udocker",
-                          spec.kind));
+  if (spec.kind == "charliecloud") return make_charliecloud(spec);
+  if (spec.kind == "podman") return make_podman(spec);
+  if (spec.kind == "enroot") return make_enroot(spec);
+  if (spec.kind == "command") return make_prefix(spec);
+  throw RuntimeError("kind", fmt::format("there is no runtime '{}'. Set `kind` to native, apptainer, singularity, "
+                                         "udocker, charliecloud, podman, enroot or command",
+                                         spec.kind));
 }
 
-std::string program_of(const RuntimeSpec& spec) { return spec.program.empty() ? spec.kind : spec.program; }
+std::string program_of(const RuntimeSpec& spec) {
+  if (!spec.program.empty()) return spec.program;
+  return spec.kind == "charliecloud" ? "ch-run" : spec.kind;
+}
+
+std::string user_name() {
+  const passwd* user = getpwuid(getuid());
+  if (user == nullptr) throw std::runtime_error("this runtime needs a user name, and this user has none");
+  return user->pw_name;
+}
 
 std::string ask_version(const RuntimeSpec& spec, const Command& command) {
   if (!find_program(program_of(spec))) {
@@ -54,7 +78,9 @@ std::string ask_version(const RuntimeSpec& spec, const Command& command) {
                                    program_of(spec)));
   }
   try {
-    return output_of({.command = command, .timeout = std::chrono::minutes(2)});
+    Invocation invocation{.command = command, .timeout = std::chrono::minutes(2)};
+    invocation.environment.try_emplace("USER", "nobody");  // ch-run does nothing without one
+    return output_of(invocation);
   } catch (const std::runtime_error& error) {
     throw RuntimeError("program", error.what());
   }

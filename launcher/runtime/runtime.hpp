@@ -7,22 +7,22 @@
 
 namespace tare::launcher {
 
-// tare-rank repeats a word that ends in this once for each temporary folder of its rank.
-inline constexpr std::string_view kScratchPlaceholder = "={scratch}";
-// In the root folder that this variable names, tare-rank makes the mount point of each --volume.
-inline constexpr const char* kMountPointsVariable = "TARE_MOUNT_POINTS_IN";
+// Where tare's programs lie in the twin, and in an image that was built with them.
+inline constexpr std::string_view kProgramsInImage = "/opt/tare/bin";
 
 struct Mount {
   std::string host;
   std::string inside;
 
-  [[nodiscard]] std::string text() const { return host == inside ? host : host + ':' + inside; }
+  [[nodiscard]] std::string pair() const { return host + ':' + inside; }
+  [[nodiscard]] std::string text() const { return host == inside ? host : pair(); }
 };
 
 // What one rank runs.
 struct Launch {
   Environment environment;
   Command command;
+  Command srun_options;  // where srun itself starts the container
 };
 
 // A study's key that a runtime cannot work with.
@@ -37,27 +37,41 @@ class Runtime {
  public:
   virtual ~Runtime() = default;
 
-  // What the trainer reports from inside.
+  // What a rank reports from inside. Empty if the runtime leaves no known sign.
   [[nodiscard]] virtual std::string container() const = 0;
   // Throws RuntimeError unless it is installed here. Returns its version.
   [[nodiscard]] virtual std::string check() const = 0;
 
-  // `image` is a file or a root folder.
+  // `image` is a file or a root folder. `home` ends up with all that a run needs.
   virtual void prepare(const std::filesystem::path& image, const std::filesystem::path& home) const = 0;
+  // After `home` was copied to where it now is.
+  virtual void settle(const std::filesystem::path& /*home*/) const {}
   [[nodiscard]] virtual Launch wrap(const std::filesystem::path& home, const std::vector<Mount>& mounts,
                                     const Command& command) const = 0;
 
   // Packs a root folder into the runtime's usual kind of file.
-  virtual void pack(const std::filesystem::path& root, const std::filesystem::path& file) const = 0;
+  virtual void pack(const std::filesystem::path& root, const std::filesystem::path& file) const;
+
+  // Then it can be prepared only on a GPU node, and once for each version of the driver.
+  [[nodiscard]] virtual bool copies_driver() const { return false; }
+  // Whether the twin's own loader can start a program inside another image.
+  [[nodiscard]] virtual bool can_mount_twin() const { return true; }
+  // Where it starts before tare-rank, or undoes its binding.
+  [[nodiscard]] virtual bool needs_rank_inside() const { return false; }
 };
 
 // Null for the kind "native". Throws RuntimeError.
 std::unique_ptr<Runtime> make_runtime(const RuntimeSpec& spec);
 std::unique_ptr<Runtime> make_apptainer(const RuntimeSpec& spec);
 std::unique_ptr<Runtime> make_udocker(const RuntimeSpec& spec);
+std::unique_ptr<Runtime> make_charliecloud(const RuntimeSpec& spec);
+std::unique_ptr<Runtime> make_podman(const RuntimeSpec& spec);
+std::unique_ptr<Runtime> make_enroot(const RuntimeSpec& spec);
+std::unique_ptr<Runtime> make_prefix(const RuntimeSpec& spec);
 
 // For the runtimes: the program to call, and its answer to a command that asks for its version.
 std::string program_of(const RuntimeSpec& spec);
 std::string ask_version(const RuntimeSpec& spec, const Command& command);
+std::string user_name();
 
 }  // namespace tare::launcher

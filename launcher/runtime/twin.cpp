@@ -1,11 +1,15 @@
 #include "launcher/runtime/twin.hpp"
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include "analysis/runlog/files.hpp"
+#include "launcher/os/folders.hpp"
+#include "launcher/runtime/image.hpp"
+#include "launcher/runtime/libraries.hpp"
 #include "launcher/text.hpp"
 
 namespace tare::launcher {
@@ -15,7 +19,10 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kIdentityFile = ".tare-twin";
 constexpr std::string_view kLibraryLinks = "/opt/tare/lib";
-constexpr std::string_view kLoaderLink = "ld.so";
+// What scripts take for granted.
+constexpr std::string_view kUsualTools =
+    "awk basename bash cat cp cut date dd dirname echo env expr false find grep head hostname id ln ls mkdir mktemp mv "
+    "nproc printenv printf readlink realpath rm sed seq sleep sort stat tail tee test touch tr true uname wc xargs yes";
 
 // Files keep their host paths, since search paths and plugin folders are compiled in.
 class Tree {
@@ -37,13 +44,25 @@ class Tree {
       real = fs::canonical(next);
       if (fs::is_directory(real)) {
         fs::create_directories(inside(real));
-      } else if (!fs::exists(inside(real))) {
-        fs::copy_file(real, inside(real));
-        fs::permissions(inside(real), fs::perms::owner_write,
-                        fs::perm_options::add);  // for udocker's F modes
+      } else {
+        copy(real);
       }
     }
     return real;
+  }
+
+  // With all below it. Links stay as they are, and bring the files that they lead to.
+  void add_folder(const fs::path& host) {
+    for (const auto& entry : fs::recursive_directory_iterator(add(host))) {
+      const auto& path = entry.path();
+      if (entry.is_symlink() ? entry.is_regular_file() : entry.is_directory()) {
+        add(path);
+      } else if (entry.is_symlink()) {
+        link(path, (path.parent_path() / fs::read_symlink(path)).lexically_normal());
+      } else if (entry.is_regular_file()) {
+        copy(path);
+      }
+    }
   }
 
   // Relative, so that it holds wherever the tree is mounted.
@@ -54,138 +73,134 @@ class Tree {
   }
 
  private:
+  // Writable, for udocker's F modes.
+  void copy(const fs::path& file) const {
+    if (fs::copy_file(file, inside(file), fs::copy_options::skip_existing))
+      fs::permissions(inside(file), fs::perms::owner_write, fs::perm_options::add);
+  }
+
   fs::path root_;
 };
 
-std::vector<fs::path> files_in(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(folder, absent)) {
-    if (entry.is_regular_file() && entry.path().extension() != ".a") files.push_back(entry.path());
+// The programs that a script's first line names.
+std::vector<fs::path> interpreters_of(const fs::path& file) {
+  std::string line(256, '\0');
+  std::ifstream(file).getline(line.data(), std::ssize(line));
+  if (!line.starts_with("#!")) return {};
+  std::vector<fs::path> programs;
+  for (const auto& word : split(line.substr(2), std::string_view(" \t\r\0", 4))) {
+    if (const auto program = find_program(word)) programs.push_back(*program);
   }
-  return files;
+  return programs;
 }
 
-// The libraries that a program and its plugins load, by the names that they ask for.
-std::map<std::string, fs::path> libraries_of(const fs::path& program, const std::vector<fs::path>& files) {
-  std::string plugins;
-  for (const auto& file : files) {
-    if (file.extension() == ".so") plugins += file.string() + ':';
+class Assembly {
+ public:
+  explicit Assembly(const fs::path& root) : tree_(root), system_(libraries_of("/bin/sh").at("libc.so.6").parent_path()) {}
+
+  void add_own(const fs::path& file, const fs::path& folder) {
+    fs::create_directories(tree_.inside(folder));
+    fs::copy_file(file, tree_.inside(folder) / file.filename());
+    add_libraries(file);
   }
-  // As ldd does it, but once for all plugins.
-  Invocation trace{{program}};
-  trace.environment["LD_TRACE_LOADED_OBJECTS"] = "1";
-  trace.environment["LD_PRELOAD"] = plugins;
-  std::map<std::string, fs::path> libraries;
-  for (const auto& line : split(output_of(trace), "\t\n")) {
-    const auto entry = line.substr(0, line.rfind(" (0x"));
-    const auto arrow = entry.find(" => /");
-    if (arrow != std::string::npos) {
-      libraries[entry.substr(0, arrow)] = entry.substr(arrow + 4);
-    } else if (fs::path(entry).filename().string().starts_with("ld-")) {
-      libraries[std::string(kLoaderLink)] = entry;
+
+  void add(const fs::path& path) {
+    if (!added_.insert(path).second) return;
+    if (fs::is_directory(path)) {
+      add_folder(path);
+      return;
+    }
+    const auto real = tree_.add(path);
+    for (const auto& prefix : {path.parent_path().parent_path(), real.parent_path().parent_path()}) {
+      if (fs::exists(prefix / "conda-meta") || fs::exists(prefix / "pyvenv.cfg")) add(prefix);
+    }
+    if (path.filename().string().starts_with("python")) add_python_paths(path);
+    for (const auto& interpreter : interpreters_of(path)) add(interpreter);
+    add_libraries(path);
+  }
+
+ private:
+  void add_python_paths(const fs::path& python) {
+    for (const auto& folder : split(run({{python, "-c", "import sys; print(*sys.path[1:], sep='\\n')"}}).output, "\n")) {
+      if (fs::is_directory(folder)) add(folder);
     }
   }
-  return libraries;
-}
 
-// Open MPI's plugins, messages and settings.
-std::vector<fs::path> open_mpi_folders() {
-  if (!find_program("ompi_info")) {
-    throw std::invalid_argument("the twin image needs ompi_info on PATH, to find Open MPI's plugins");
-  }
-  std::vector<fs::path> folders;
-  for (const auto& line : split(output_of({{"ompi_info", "--path", "all", "--parsable"}}), "\n")) {
-    for (const std::string_view key : {"path:pkglibdir:", "path:pkgdatadir:", "path:sysconfdir:"}) {
-      if (line.starts_with(key)) folders.emplace_back(line.substr(key.size()));
+  void add_folder(const fs::path& folder) {
+    const auto real = fs::canonical(folder);
+    if (std::ranges::any_of(folders_, [&](const fs::path& whole) { return is_below(real, whole); })) return;
+    folders_.push_back(real);
+    tree_.add_folder(folder);
+    // A conda environment has all its libraries. Other modules load the system's.
+    if (fs::exists(real / "conda-meta")) return;
+    for (const auto& entry : fs::recursive_directory_iterator(real)) {
+      if (entry.path().extension() == ".so" && entry.is_regular_file()) add_libraries(entry);
     }
   }
-  std::erase(folders, "/etc");
-  return folders;
-}
 
-// Where the libraries below MPI keep theirs, from the folder that they lie in.
-std::vector<fs::path> plugin_folders(const std::map<std::string, fs::path>& libraries) {
-  const std::map<std::string_view, std::vector<const char*>> known{
-      {"libpmix.so", {"pmix", "../share/pmix"}},
-      {"libhwloc.so", {"hwloc"}},
-      {"libucs.so", {"ucx"}},
-      {"libfabric.so", {"libfabric"}},
-      {"libibverbs.so", {"libibverbs", "/etc/libibverbs.d"}}};
-  std::vector<fs::path> folders;
-  for (const auto& [name, path] : libraries) {
-    for (const auto& [prefix, relatives] : known) {
-      if (!name.starts_with(prefix)) continue;
-      for (const char* relative : relatives) folders.push_back(fs::canonical(path).parent_path() / relative);
+  void add_libraries(const fs::path& program) {
+    auto libraries = libraries_of(program);
+    const auto is_new = [&](std::string_view prefix) {
+      return std::ranges::any_of(libraries, [&](const auto& entry) {
+        return entry.first.starts_with(prefix) && !added_.contains(entry.second);
+      });
+    };
+    if (!is_new("")) return;
+    auto plugins = is_new("libmpi.so") ? mpi_files(program) : std::vector<fs::path>{};
+    for (const auto& file : plugins) tree_.add(file);
+    for (const auto& file : late_libraries(libraries)) {
+      libraries.try_emplace(file.filename(), file);
+      plugins.push_back(file);
+    }
+    libraries.merge(libraries_of(program, plugins));
+    for (const auto& [name, path] : libraries) {
+      if (is_driver_library(name) || !added_.insert(path).second) continue;
+      // The host may find a library through LD_LIBRARY_PATH or its cache, which a container does not get.
+      // The C library's folder is always searched.
+      const auto real = tree_.add(path);
+      tree_.link(tree_.add(system_) / name, real);
+      tree_.link(fs::path(kLibraryLinks) / name, real);
     }
   }
-  return folders;
-}
 
-void append_files(std::vector<fs::path>& files, const std::vector<fs::path>& folders) {
-  for (const auto& folder : folders) std::ranges::copy(files_in(folder), std::back_inserter(files));
-}
+  Tree tree_;
+  fs::path system_;
+  std::set<fs::path> added_;
+  std::vector<fs::path> folders_;
+};
 
-// What runtimes mount over or look for.
-void add_skeleton(Tree& tree) {
-  for (const char* folder : {"/dev", "/proc", "/sys", "/tmp", "/var/tmp", "/etc", "/home", "/root"}) {
-    fs::create_directories(tree.inside(folder));
-  }
-  for (const char* file : {"/etc/passwd", "/etc/group", "/etc/hosts", "/etc/resolv.conf", "/etc/localtime"}) {
-    runlog::publish_text(tree.inside(file), "");
-  }
-  tree.add("/bin/sh");
-  for (const auto& [name, path] : libraries_of("/bin/sh", {})) tree.add(path);
-}
+std::string mounted(std::string_view path) { return fmt::format("{}{}", kTwinMount, path); }
 
 }  // namespace
 
-void assemble_twin(const fs::path& trainer, const fs::path& root) {
-  std::vector<fs::path> files;
-  append_files(files, open_mpi_folders());
-  append_files(files, plugin_folders(libraries_of(trainer, files)));
-  const auto libraries = libraries_of(trainer, files);
-
-  Tree tree(root);
-  for (const auto& file : files) tree.add(file);
-  // The host may find a library through LD_LIBRARY_PATH or its cache, which a container does not get.
-  // The C library's folder is always searched.
-  const auto searched = tree.add(libraries.at("libc.so.6").parent_path());
-  for (const auto& [name, path] : libraries) {
-    const auto real = tree.add(path);
-    tree.link(searched / name, real);
-    tree.link(fs::path(kLibraryLinks) / name, real);
+void assemble_twin(const TwinContents& contents, const fs::path& root) {
+  Assembly assembly(root);
+  for (const auto& program : contents.own_programs) assembly.add_own(program, kProgramsInImage);
+  if (!contents.gpu_module.empty()) assembly.add_own(contents.gpu_module, kLibraryLinks);
+  assembly.add("/bin/sh");
+  for (const auto& path : contents.others) assembly.add(path);
+  for (const auto& tool : split(contents.others.empty() ? "" : kUsualTools, " ")) {
+    for (const auto& path : {"/usr/bin/" + tool, "/bin/" + tool}) {
+      if (fs::exists(path)) assembly.add(path);
+    }
   }
-  add_skeleton(tree);
-  fs::create_directories(tree.inside(kTwinTrainer).parent_path());
-  fs::copy_file(trainer, tree.inside(kTwinTrainer));
+  add_mount_points(root);
   runlog::publish_text(root / kIdentityFile, hash_tree(root));
 }
 
 std::string twin_identity(const fs::path& root) { return runlog::read_text(root / kIdentityFile); }
 
-Launch launch_mounted_twin() {
-  const auto mounted = [](std::string_view path) { return fmt::format("{}{}", kTwinMount, path); };
-  Launch launch{.command = {fmt::format("{}/{}", mounted(kLibraryLinks), kLoaderLink), "--library-path",
-                            mounted(kLibraryLinks), mounted(kTwinTrainer)}};
-  for (const char* name : {"OPAL_DESTDIR", "PMIX_DESTDIR"})
-    launch.environment[name] = mounted(variable(name));
-  if (const char* name = "PMIX_MCA_mca_base_component_path"; !variable(name).empty()) {
-    launch.environment[name] = mounted(variable(name));
-  }
-  return launch;
+Command in_mounted_twin(std::string_view program) {
+  return {fmt::format("{}/{}", mounted(kLibraryLinks), kLoaderName), "--library-path", mounted(kLibraryLinks),
+          fmt::format("{}/{}", mounted(kProgramsInImage), program)};
 }
 
-std::string hash_tree(const fs::path& root) {
-  if (!fs::is_directory(root)) return runlog::hash_file(root);
-  std::set<std::string> entries;
-  for (const auto& entry : fs::recursive_directory_iterator(root)) {
-    if (!entry.is_symlink() && !entry.is_regular_file()) continue;
-    entries.insert(
-        fmt::format("{} {}", entry.path().lexically_relative(root).string(),
-                    entry.is_symlink() ? fs::read_symlink(entry).string() : runlog::hash_file(entry)));
-  }
-  return runlog::hash_text(fmt::to_string(fmt::join(entries, "\n")));
+Environment mounted_twin_environment() {
+  Environment environment;
+  for (const char* name : {"OPAL_DESTDIR", "PMIX_DESTDIR"}) environment[name] = mounted(variable(name));
+  if (const char* name = "PMIX_MCA_mca_base_component_path"; !variable(name).empty())
+    environment[name] = mounted(variable(name));
+  return environment;
 }
 
 }  // namespace tare::launcher

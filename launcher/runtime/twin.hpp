@@ -2,24 +2,28 @@
 
 #include "launcher/runtime/runtime.hpp"
 
-// The twin image: the host's own trainer with the libraries and plugins that it loads, so that the
+// The twin image: the host's own programs with the libraries and plugins that they load, so that the
 // runtime is all that differs from a native run. Making it takes neither root nor a registry.
 namespace tare::launcher {
 
-inline constexpr std::string_view kTwinTrainer = "/opt/tare/bin/tare-train";
+struct TwinContents {
+  std::vector<std::filesystem::path> own_programs;  // go to kProgramsInImage
+  std::filesystem::path gpu_module;                 // may be empty
+  // Programs, scripts and folders, which keep their paths. A program of a conda or virtual environment brings
+  // all of it.
+  std::vector<std::filesystem::path> others;
+};
 
 // Fills the empty folder `root`.
-void assemble_twin(const std::filesystem::path& trainer, const std::filesystem::path& root);
+void assemble_twin(const TwinContents& contents, const std::filesystem::path& root);
 
-// What a trainer inside the twin reports as its "twin".
+// What a rank inside the twin reports as its "twin".
 std::string twin_identity(const std::filesystem::path& root);
 
-// Runs the trainer of a twin that is mounted at kTwinMount inside another image, on the twin's own
-// loader and libraries.
+// Runs a program of a twin that is mounted at kTwinMount inside another image, on the twin's own loader and
+// libraries; and what leads MPI to the twin's plugins there.
 inline constexpr std::string_view kTwinMount = "/tare-host";
-Launch launch_mounted_twin();
-
-// Of the names and contents of a file, or of all below a folder.
-std::string hash_tree(const std::filesystem::path& root);
+Command in_mounted_twin(std::string_view program);
+Environment mounted_twin_environment();
 
 }  // namespace tare::launcher

@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include <fmt/ranges.h>
-#include <pwd.h>
 #include <unistd.h>
 
+#include "launcher/runtime/image.hpp"
 #include "launcher/runtime/runtime.hpp"
 #include "launcher/text.hpp"
 
@@ -16,12 +16,6 @@ namespace fs = std::filesystem;
 
 constexpr std::array<std::string_view, 7> kModes{"P1", "P2", "F1", "F2", "F3", "F4", "S1"};
 constexpr const char* kContainerName = "tare";
-
-std::string user_name() {
-  const passwd* user = getpwuid(getuid());
-  if (user == nullptr) throw std::runtime_error("udocker needs a user name, and this user has none");
-  return user->pw_name;
-}
 
 // Each arm has a container of its own, in the results folder, since the mode is stored in the container
 // and the F modes rewrite its files. The engines stay in the user's own udocker folder.
@@ -53,49 +47,62 @@ class Udocker final : public Runtime {
   }
 
   void prepare(const fs::path& image, const fs::path& home) const override {
-    const auto scratch = home / "import";
-    auto environment = current_environment();
-    for (const auto& [name, folder] : {std::pair{"UDOCKER_CONTAINERS", home / "containers"},
-                                       {"UDOCKER_REPOS", scratch / "repos"},
-                                       {"UDOCKER_LAYERS", scratch / "layers"}}) {
-      fs::create_directories(folder);
-      environment[name] = folder;
-    }
     auto archive = image;
-    if (fs::is_directory(image)) pack(image, archive = scratch / "root.tar");
-    const auto call = [&](const Command& arguments) { return output_of({udocker(arguments), environment}); };
-    const auto name = fmt::format("--name={}", kContainerName);
-    const auto members = split(output_of({{"tar", "--list", "--force-local", "--file", archive}}), "\n");
-    if (std::ranges::count(members, "manifest.json") + std::ranges::count(members, "./manifest.json") >
-        0) {  // as `docker save` writes it
-      call({"create", name, last_lines(call({"load", "--input=" + archive.string()}), 1)});
-    } else {
-      call({"import", "--tocontainer", name, archive});
+    refuse_sif(spec_, image);
+    if (fs::is_directory(image)) {
+      fs::create_directories(home / "import");
+      pack(image, archive = home / "import/root.tar");
     }
-    call({"setup", "--execmode=" + spec_.mode, kContainerName});
-    fs::remove_all(scratch);
+    const auto name = fmt::format("--name={}", kContainerName);
+    if (is_saved_image(archive)) {
+      call(home, {"create", name, last_lines(call(home, {"load", "--input=" + archive.string()}), 1)});
+    } else {
+      call(home, {"import", "--tocontainer", name, archive});
+    }
+    // The F modes work by preloading, so the observer must run on the image's own C library.
+    if (!can_mount_twin() && !spec_.image.empty()) {
+      const auto programs = root_in(home) / fs::path(kProgramsInImage).relative_path();
+      fs::create_directories(programs);
+      fs::copy_file(sibling_program("tare-observe"), programs / "tare-observe", fs::copy_options::overwrite_existing);
+    }
+    if (spec_.gpus) call(home, {"setup", "--nvidia", "--force", kContainerName});
+    call(home, {"setup", "--execmode=" + spec_.mode, kContainerName});
+    fs::remove_all(home / "import");
   }
+
+  // The F modes have written the container's path into its files.
+  void settle(const fs::path& home) const override {
+    if (!can_mount_twin()) call(home, {"setup", "--force", "--execmode=" + spec_.mode, kContainerName});
+  }
+
+  [[nodiscard]] bool copies_driver() const override { return spec_.gpus; }
+  [[nodiscard]] bool can_mount_twin() const override { return !spec_.mode.starts_with('F'); }
 
   // As the real user and with the whole environment, or MPI cannot find its peers.
   [[nodiscard]] Launch wrap(const fs::path& home, const std::vector<Mount>& mounts,
                             const Command& command) const override {
     auto words = udocker({"--quiet", "run", "--hostenv", "--hostauth", "--user=" + user_, "--workdir=/",
-                          fmt::format("--volume{}", kScratchPlaceholder)});
+                          fmt::format("--volume={}", kEachScratchFolder)});
     for (const auto& mount : mounts) words.push_back("--volume=" + mount.text());
-    words.insert(words.end(), spec_.options.begin(), spec_.options.end());
-    words.emplace_back(kContainerName);
-    words.insert(words.end(), command.begin(), command.end());
-    const auto containers = home / "containers";
-    return {
-        {{"UDOCKER_CONTAINERS", containers}, {kMountPointsVariable, containers / kContainerName / "ROOT"}},
-        words};
-  }
-
-  void pack(const fs::path& root, const fs::path& file) const override {
-    output_of({{"tar", "--create", "--force-local", "--file", file, "--directory", root, "."}});
+    return {{{"UDOCKER_CONTAINERS", home / "containers"}, {kMountPointsVariable, root_in(home)}},
+            joined({words, spec_.options, {kContainerName}, command})};
   }
 
  private:
+  static fs::path root_in(const fs::path& home) { return home / "containers" / kContainerName / "ROOT"; }
+
+  // NOLINTNEXTLINE(modernize-use-nodiscard): most calls print nothing of use
+  std::string call(const fs::path& home, const Command& arguments) const {
+    Invocation invocation{udocker(arguments)};
+    for (const auto& [name, folder] : {std::pair{"UDOCKER_CONTAINERS", home / "containers"},
+                                       {"UDOCKER_REPOS", home / "import/repos"},
+                                       {"UDOCKER_LAYERS", home / "import/layers"}}) {
+      fs::create_directories(folder);
+      invocation.environment[name] = folder;
+    }
+    return output_of(invocation);
+  }
+
   [[nodiscard]] Command udocker(Command arguments) const {
     if (geteuid() == 0) arguments.insert(arguments.begin(), "--allow-root");
     arguments.insert(arguments.begin(), program_of(spec_));

@@ -36,6 +36,15 @@ const char* state_name(uint32_t state) {
   }
 }
 
+// Later releases keep it in the step's id.
+uint32_t number_of(const auto& job) {
+  if constexpr (requires { job.step_id.job_id; }) {
+    return job.step_id.job_id;
+  } else {
+    return job.job_id;
+  }
+}
+
 void print_jobs() {
   job_info_msg_t* loaded = nullptr;
   check(slurm_load_job_user(&loaded, getuid(), SHOW_ALL));
@@ -44,7 +53,7 @@ void print_jobs() {
   for (const auto& job : std::span(jobs->job_array, jobs->record_count)) {
     const char* state = state_name(job.job_state);
     if (state == nullptr || job.name == nullptr) continue;
-    fmt::print("{}|{}|{}\n", job.array_job_id != 0 ? job.array_job_id : job.job_id, state, job.name);
+    fmt::print("{}|{}|{}|{}\n", job.array_job_id != 0 ? job.array_job_id : number_of(job), state, job.priority, job.name);
   }
 }
 
@@ -64,10 +73,11 @@ void print_nodes() {
     for (const int32_t* range = partition.node_inx; range != nullptr && range[0] >= 0; range += 2) {
       for (int32_t node = range[0]; node <= range[1] && node < static_cast<int32_t>(nodes->record_count);
            ++node) {
-        fmt::print("{}{}|{}|{}|{}-{}|{}\n", partition.name,
+        fmt::print("{}{}|{}|{}|{}-{}|{}|{}\n", partition.name,
                    (partition.flags & PART_FLAG_DEFAULT) != 0 ? "*" : "",
                    (partition.state_up & PARTITION_SUBMIT) != 0 ? "up" : "inact", limit(partition.max_time),
-                   partition.min_nodes, limit(partition.max_nodes), nodes->node_array[node].cpus);
+                   partition.min_nodes, limit(partition.max_nodes), nodes->node_array[node].cpus,
+ nodes->node_array[node].gres != nullptr ? nodes->node_array[node].gres : "(null)");
       }
     }
   }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -19,23 +20,22 @@ class Local final : public Scheduler {
  public:
   explicit Local(fs::path output) : output_(std::move(output)), job_file_(output_ / "local.job") {}
 
-  [[nodiscard]] std::optional<int> check(const StudyFile& file) const override {
+  [[nodiscard]] Limits check(const StudyFile& file) const override {
     if (!find_program("mpirun")) file.refuse("site.scheduler", "the local scheduler needs mpirun on PATH");
-    const int64_t cpus =
-        int64_t{largest(file.study, "ranks_per_node")} * largest(file.study, "cpus_per_rank");
+    const int64_t cpus = most_cpus_a_node(file.study);
     const int64_t here = std::thread::hardware_concurrency();
     if (cpus > here) file.refuse("scale", fmt::format("{} CPUs a node, but this machine has {}", cpus, here));
     // Pretended nodes may share CPUs, for trying a plan out, but not without end.
     constexpr int kMostSharing = 4;
-    if (const int64_t total = cpus * largest(file.study, "nodes"); total > kMostSharing * here) {
+    if (const int64_t total = cpus * std::ranges::max(shapes_of(file.study)).nodes; total > kMostSharing * here) {
       file.refuse("scale.nodes",
                   fmt::format("{} CPUs in all, over {} times this machine's {}", total, kMostSharing, here));
     }
-    return std::nullopt;
+    return {.queued_tasks = kMostRuns};
   }
 
-  [[nodiscard]] std::vector<std::string> directives(const Job& /*job*/) const override { return {}; }
-  [[nodiscard]] std::string task_expression() const override { return "${1-}"; }
+  [[nodiscard]] std::vector<std::string> directives(const Job& /*job*/, const Limits& /*limits*/) const override { return {}; }
+  [[nodiscard]] std::string task_expression(const Limits& /*limits*/) const override { return "${1-}"; }
 
   [[nodiscard]] Command launcher(const Shape& shape) const override {
     const auto ranks = std::to_string(shape.ranks());
@@ -47,7 +47,13 @@ class Local final : public Scheduler {
 
   [[nodiscard]] std::string attempt() const override { return "process" + process_identity(getppid()); }
 
-  void submit(const std::vector<Submission>& submissions) const override {
+  [[nodiscard]] std::vector<std::string> addresses(const Shape& shape) const override {
+    return std::vector<std::string>(shape.nodes, "127.0.0.1");
+  }
+
+  [[nodiscard]] Command on_each_node(const Shape& /*shape*/) const override { return {}; }
+
+  [[nodiscard]] size_t submit(const std::vector<Submission>& submissions, const Limits& /*limits*/) const override {
     // The trap makes it wait for the step that is being stopped, so that it is active until all is.
     std::string runner = "trap 'exit 1' TERM\n";
     for (const auto& [script, tasks] : submissions) {
@@ -57,11 +63,11 @@ class Local final : public Scheduler {
     }
     const auto file = output_ / "local.sh";
     runlog::publish_text(file, runner);
-    const Descriptor printed(output_ / "local.out", O_WRONLY | O_CREAT | O_APPEND);
-    const pid_t process =
-        spawn({"bash", file}, current_environment(), Descriptor("/dev/null", O_RDONLY), printed, printed);
-    runlog::publish_text(job_file_, process_identity(process));
+    runlog::publish_text(job_file_, process_identity(start({"bash", file})));
+    return submissions.size();
   }
+
+  void continue_later(const Command& command) const override { std::ignore = start(command); }
 
   [[nodiscard]] std::vector<ActiveJob> active_jobs() const override {
     const auto identity = fs::exists(job_file_) ? runlog::read_text(job_file_) : "";
@@ -74,6 +80,11 @@ class Local final : public Scheduler {
   }
 
  private:
+  [[nodiscard]] pid_t start(const Command& command) const {
+    const Descriptor printed(output_ / "local.out", O_WRONLY | O_CREAT | O_APPEND);
+    return spawn(command, current_environment(), Descriptor("/dev/null", O_RDONLY), printed, printed);
+  }
+
   fs::path output_;
   fs::path job_file_;
 };

@@ -11,6 +11,7 @@ namespace tare::launcher {
 struct ActiveJob {
   std::string id;
   std::string state;
+  bool continues = false;  // it runs `tare continue`, and no block
 };
 
 // The scheduler cannot be asked. Its jobs are then neither failed nor finished.
@@ -18,9 +19,14 @@ struct Unreachable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The queue takes no more of this user's jobs.
+struct QueueFull : Unreachable {
+  using Unreachable::Unreachable;
+};
+
 struct Submission {
   std::filesystem::path script;
-  size_t tasks;
+  size_t tasks;  // the first so many of the script's
 };
 
 // Runs the jobs of one results folder.
@@ -28,18 +34,24 @@ class Scheduler {
  public:
   virtual ~Scheduler() = default;
 
-  // Refuses a study that could never start. Returns the longest time that a job may ask for, if limited.
-  [[nodiscard]] virtual std::optional<int> check(const StudyFile& file) const = 0;
+  // Refuses a study that could never start.
+  [[nodiscard]] virtual Limits check(const StudyFile& file) const = 0;
 
-  [[nodiscard]] virtual std::vector<std::string> directives(const Job& job) const = 0;
+  [[nodiscard]] virtual std::vector<std::string> directives(const Job& job, const Limits& limits) const = 0;
   // In a script: the number of the task that is running, and the words that start a run's ranks.
-  [[nodiscard]] virtual std::string task_expression() const = 0;
+  [[nodiscard]] virtual std::string task_expression(const Limits& limits) const = 0;
   [[nodiscard]] virtual Command launcher(const Shape& shape) const = 0;
-  // In a step: names this execution of its script.
+  // In a step: names this execution of its script; gives the address of each of its nodes; and the words that
+  // start a process on each node, beside any run.
   [[nodiscard]] virtual std::string attempt() const = 0;
+  [[nodiscard]] virtual std::vector<std::string> addresses(const Shape& shape) const = 0;
+  [[nodiscard]] virtual Command on_each_node(const Shape& shape) const = 0;
 
-  // Each waits for the one before it.
-  virtual void submit(const std::vector<Submission>& submissions) const = 0;
+  // Each waits for the one before it. Returns how many were taken. Throws QueueFull if none was.
+  [[nodiscard]] virtual size_t submit(const std::vector<Submission>& submissions, const Limits& limits) const = 0;
+  // Has the command run once the active jobs have ended, whether or not this user is logged in.
+  virtual void continue_later(const Command& command) const = 0;
+  // But for the one that asks.
   [[nodiscard]] virtual std::vector<ActiveJob> active_jobs() const = 0;
   virtual void cancel(const std::vector<ActiveJob>& jobs) const = 0;
 };
@@ -52,11 +64,10 @@ inline std::unique_ptr<Scheduler> make_scheduler(const Study& study, const std::
   return study.site.scheduler == "local" ? make_local(output) : make_slurm(study, output);
 }
 
-// The largest value of a key of [scale].
-inline int largest(const Study& study, const std::string& key) {
-  int result = 0;
-  for (const auto& value : study.scale.at(key)) result = std::max(result, std::stoi(value));
-  return result;
+inline int64_t most_cpus_a_node(const Study& study) {
+  int64_t most = 0;
+  for (const auto& shape : shapes_of(study)) most = std::max(most, int64_t{shape.ranks_per_node} * shape.cpus_per_rank);
+  return most;
 }
 
 }  // namespace tare::launcher

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <iostream>
+#include <set>
 
 #include <fmt/ranges.h>
 
 #include "analysis/runlog/files.hpp"
 #include "launcher/scheduler/scheduler.hpp"
+#include "launcher/scheduler/slurm_fit.hpp"
 #include "launcher/scheduler/slurm_query.hpp"
 #include "launcher/script/quoting.hpp"
 #include "launcher/text.hpp"
@@ -14,97 +16,54 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void check_partition(const StudyFile& file, const std::string& name, const slurm::Partition& partition) {
-  const Study& study = file.study;
-  if (!partition.accepts_jobs)
-    file.refuse("site.partition", fmt::format("the partition {} accepts no jobs", name));
-  const int64_t cpus = int64_t{largest(study, "ranks_per_node")} * largest(study, "cpus_per_rank");
-  const auto fitting = std::ranges::count_if(partition.node_cpus, [&](int has) { return has >= cpus; });
-  if (fitting == 0) {
-    file.refuse("scale", fmt::format("{} CPUs a node, but the largest node of the partition {} has {}", cpus,
-                                     name, std::ranges::max(partition.node_cpus)));
-  }
-  const auto most = std::min<int64_t>(fitting, partition.most_nodes.value_or(fitting));
-  for (const auto& nodes : study.scale.at("nodes")) {
-    if (std::stoi(nodes) > most || std::stoi(nodes) < partition.fewest_nodes) {
-      file.refuse("scale.nodes",
-                  fmt::format("{} nodes, but the partition {} can give a job {} to {} with {}", nodes, name,
-                              std::max(partition.fewest_nodes, 1), most, counted(cpus, "CPU")));
-    }
-  }
-  if (const int longest = partition.longest_seconds.value_or(study.site.time); study.site.time > longest) {
-    file.refuse("site.time", fmt::format("{} is past the limit of the partition {}, {}",
-                                         format_duration(study.site.time), name, format_duration(longest)));
-  }
+constexpr std::string_view kContinues = "-next";
+
+bool mentions(const std::string& text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](auto phrase) { return text.find(phrase) != std::string::npos; });
 }
 
-void check_mpi_plugin(const StudyFile& file) {
-  const auto [status, output, errors] =
-      run({.command = {"srun", "--mpi=list"}, .timeout = std::chrono::minutes(2)});
-  if (status != 0 || std::ranges::count(split(output + errors, " \t\n,"), file.study.site.mpi) > 0) return;
-  file.refuse("site.mpi", fmt::format("this Slurm has no MPI plugin '{}'. srun --mpi=list says:\n{}",
-                                      file.study.site.mpi, output + errors));
+// Scoped to the job that this process may be running in, and wrong in any other.
+bool belongs_to_a_job(const std::string& name) {
+  if (name.starts_with("SLURM_")) return !name.starts_with("SLURM_CONF") && name != "SLURM_JWT";
+  return name.starts_with("SRUN_") || name.starts_with("PMIX_SERVER_") || name.starts_with("OMPI_COMM_WORLD_") ||
+         name == "PMIX_RANK" || name == "PMIX_NAMESPACE" || name.starts_with("PMI_") ||
+         (!variable("SLURM_JOB_ID").empty() && (name == "TMPDIR" || name == "CUDA_VISIBLE_DEVICES"));
 }
 
 class Slurm final : public Scheduler {
  public:
   Slurm(const Study& study, fs::path output)
       : site_(study.site),
+        smallest_(std::ranges::min(shapes_of(study))),
         output_(std::move(output)),
         // Jobs are found by name, so that those of a plain sbatch count, and those whose sbatch timed out.
         token_(fmt::format("-{:.10}", runlog::hash_text(output_.string()))),
-        job_name_("tare-" + study.name + token_) {}
+        job_name_("tare-" + study.name) {}
 
-  [[nodiscard]] std::optional<int> check(const StudyFile& file) const override {
-    if (!find_program("sbatch")) {
-      throw Unreachable(R"(sbatch is not on PATH. Without Slurm, set scheduler = "local" under [site])");
-    }
-    std::vector<std::string> names;
-    for (const auto& [name, partition] : slurm::partitions()) {
-      names.push_back(name);
-      if (site_.partition.empty() ? !partition.is_default : name != site_.partition) continue;
-      check_partition(file, name, partition);
-      check_mpi_plugin(file);
-      return partition.longest_seconds;
-    }
-    file.refuse("site.partition",
-                fmt::format("this cluster has no {}. It has {}",
-                            site_.partition.empty() ? "default partition" : "partition " + site_.partition,
-                            fmt::join(names, ", ")));
-  }
+  [[nodiscard]] Limits check(const StudyFile& file) const override { return slurm::fit(file); }
 
-  [[nodiscard]] std::vector<std::string> directives(const Job& job) const override {
-    std::vector<std::string> lines{
-        sbatch_option("job-name", job_name_),
-        fmt::format("--array=0-{}%{}", job.allocations.size() - 1, site_.max_parallel),
-        fmt::format("--nodes={}", job.shape.nodes),
-        fmt::format("--ntasks-per-node={}", job.shape.ranks_per_node),
-        fmt::format("--cpus-per-task={}", job.shape.cpus_per_rank),
-        "--time=" + format_duration(job.time_limit)};
+  [[nodiscard]] std::vector<std::string> directives(const Job& job, const Limits& limits) const override {
+    auto lines = request(job_name_ + token_, job.shape, job.time_limit, "%A_%a");
+    if (limits.array_size > 0) lines.insert(lines.begin() + 1, array_option(job.allocations.size()));
     if (site_.exclusive) lines.emplace_back("--exclusive");
-    for (const auto& [option, value] : site_options()) lines.push_back(sbatch_option(option, value));
-    for (const auto& option : site_.sbatch) {
-      const auto equals = option.find('=');
-      lines.push_back(equals == std::string::npos
-                          ? option
-                          : sbatch_option(option.substr(2, equals - 2), option.substr(equals + 1)));
-    }
-    lines.push_back(
-        sbatch_option("output", literal_in_output_pattern(output_.string()) + "/slurm-%A_%a.out"));
-    lines.emplace_back("--open-mode=append");
     return lines;
   }
 
-  [[nodiscard]] std::string task_expression() const override { return "${SLURM_ARRAY_TASK_ID-}"; }
+  [[nodiscard]] std::string task_expression(const Limits& limits) const override {
+    return limits.array_size > 0 ? "${SLURM_ARRAY_TASK_ID-}" : "${SLURM_ARRAY_TASK_ID-0}";
+  }
 
   // All said again, since srun does not inherit --cpus-per-task in every release.
   [[nodiscard]] Command launcher(const Shape& shape) const override {
-    return {"srun",
+    Command words{"srun",
             "--mpi=" + site_.mpi,
             fmt::format("--nodes={}", shape.nodes),
             fmt::format("--ntasks={}", shape.ranks()),
             fmt::format("--cpus-per-task={}", shape.cpus_per_rank),
             "--kill-on-bad-exit=1"};
+    // tare-rank binds, and needs all ranks of a node to start from the same CPUs.
+    if (site_.binds_ranks()) words.emplace_back("--cpu-bind=none");
+    return words;
   }
 
   // The restart count, since a requeued job keeps its number but may get other nodes.
@@ -116,26 +75,69 @@ class Slurm final : public Scheduler {
     return fmt::format("job{}{}{}", job, restarts.empty() ? "" : ".", restarts);
   }
 
-  void submit(const std::vector<Submission>& submissions) const override {
-    Invocation sbatch{.environment = submission_environment()};
+  [[nodiscard]] std::vector<std::string> addresses(const Shape& shape) const override {
+    return shape.nodes == 1 ? std::vector<std::string>{"127.0.0.1"} : slurm::addresses_of(variable("SLURM_JOB_NODELIST"));
+  }
+
+  [[nodiscard]] Command on_each_node(const Shape& shape) const override {
+    return {"srun", "--mpi=none", "--overlap", fmt::format("--nodes={}", shape.nodes), fmt::format("--ntasks={}", shape.nodes),
+            "--ntasks-per-node=1", "--cpus-per-task=1", "--cpu-bind=none"};
+  }
+
+  [[nodiscard]] size_t submit(const std::vector<Submission>& submissions, const Limits& limits) const override {
+    const auto environment = submission_environment();
+    std::set<std::string> known;
     std::string previous;
-    for (const auto& submission : submissions) {
-      sbatch.command = {"sbatch", "--parsable", submission.script};
+    for (const auto& [script, tasks] : submissions) {
+      Command options;
+      if (limits.array_size > 0) options.push_back(array_option(tasks));
       // In turn, so that max_parallel holds for the study as a whole.
-      if (!previous.empty())
-        sbatch.command.insert(sbatch.command.begin() + 1, "--dependency=afterany:" + previous);
-      const auto answer = last_lines(output_of(sbatch), 1);  // "ID" or "ID;CLUSTER", after any banner
-      previous = answer.substr(0, answer.find_first_not_of("0123456789"));
-      if (previous.empty())
-        throw std::runtime_error(fmt::format("sbatch named no job, but said '{}'", answer));
-      std::cerr << fmt::format("Submitted job {}: {}\n", previous, submission.script.filename().string());
+      if (!previous.empty()) options.push_back("--dependency=afterany:" + previous);
+      try {
+        previous = sbatch(joined({options, {script}}), environment, known);
+      } catch (const QueueFull&) {
+        if (known.empty()) throw;
+        break;
+      }
+      known.insert(previous);
+      std::cerr << fmt::format("Submitted job {}: {}\n", previous, script.filename().string());
     }
+    return known.size();
+  }
+
+  // On one CPU, or else in the smallest shape that the partition is known to take.
+  void continue_later(const Command& command) const override {
+    constexpr int kSeconds = 20 * 60;
+    std::set<std::string> awaited;
+    for (const auto& job : active_jobs()) {
+      if (job.continues) return;
+      awaited.insert(job.id);
+    }
+    const auto script = output_ / "next.sbatch";
+    Command words{script};
+    if (!awaited.empty()) words.insert(words.begin(), fmt::format("--dependency=afterany:{}", fmt::join(awaited, ":")));
+    const auto attempt = [&](const Shape& shape) {
+      Command quoted(command.size());
+      std::ranges::transform(command, quoted.begin(), shell_quote);
+      const auto lines = request(fmt::format("{}{}{}", job_name_, kContinues, token_), shape,
+                                 site_.time > 0 ? std::min(site_.time, kSeconds) : kSeconds, "%j-next");
+      runlog::publish_text(script, fmt::format("#!/bin/bash\n#SBATCH {}\nexec {}\n", fmt::join(lines, "\n#SBATCH "), fmt::join(quoted, " ")));
+      return sbatch(words, submission_environment(), awaited);
+    };
+    std::string job;
+    try {
+      job = attempt({1, 1, 1});
+    } catch (const Refused&) {
+      job = attempt(smallest_);
+    }
+    std::cerr << fmt::format("Job {} will then go on with the study, or write its report.\n", job);
   }
 
   [[nodiscard]] std::vector<ActiveJob> active_jobs() const override {
     std::vector<ActiveJob> jobs;
     for (const auto& [id, state, name] : slurm::queued_jobs()) {
-      if (name.ends_with(token_)) jobs.push_back({id, state});
+      if (name.ends_with(token_) && id != variable("SLURM_JOB_ID"))
+        jobs.push_back({id, state, name == fmt::format("{}{}{}", job_name_, kContinues, token_)});
     }
     return jobs;
   }
@@ -151,6 +153,54 @@ class Slurm final : public Scheduler {
   }
 
  private:
+  struct Refused : std::runtime_error {
+    using std::runtime_error::runtime_error;
+  };
+
+  [[nodiscard]] std::string array_option(size_t tasks) const {
+    return fmt::format("--array=0-{}%{}", tasks - 1, site_.max_parallel);
+  }
+
+  // GPUs by the node: by the task, Slurm would hide a rank's peers from it.
+  [[nodiscard]] std::vector<std::string> request(const std::string& name, const Shape& shape, int seconds,
+                                                 std::string_view output_name) const {
+    std::vector<std::string> lines{sbatch_option("job-name", name), fmt::format("--nodes={}", shape.nodes),
+                                   fmt::format("--ntasks-per-node={}", shape.ranks_per_node),
+                                   fmt::format("--cpus-per-task={}", shape.cpus_per_rank), "--time=" + format_duration(seconds)};
+    if (shape.gpus_per_node > 0) {
+      lines.push_back(site_.gpu_type.empty() ? fmt::format("--gpus-per-node={}", shape.gpus_per_node)
+                                             : sbatch_option("gpus-per-node", fmt::format("{}:{}", site_.gpu_type, shape.gpus_per_node)));
+    }
+    for (const auto& [option, value] : site_options()) lines.push_back(sbatch_option(option, value));
+    for (const auto& option : site_.sbatch) {
+      const auto equals = option.find('=');
+      lines.push_back(equals == std::string::npos ? option
+                                                  : sbatch_option(option.substr(2, equals - 2), option.substr(equals + 1)));
+    }
+    lines.push_back(sbatch_option("output", fmt::format("{}/slurm-{}.out", literal_in_output_pattern(output_.string()), output_name)));
+    lines.emplace_back("--open-mode=append");
+    return lines;
+  }
+
+  // Returns the job's number. A busy controller may take a job and answer too late, so after a failure the
+  // queue is searched for one that is not among the `known`.
+  [[nodiscard]] std::string sbatch(const Command& arguments, const Environment& environment,
+                                   const std::set<std::string>& known) const {
+    const auto [status, output, errors] = run({joined({{"sbatch", "--parsable"}, arguments}), environment});
+    const auto answer = last_lines(output, 1);  // "ID" or "ID;CLUSTER", after any banner
+    auto job = answer.substr(0, answer.find_first_not_of("0123456789"));
+    if (status == 0 && !job.empty()) return job;
+    const auto message = last_lines(output + errors, 10);
+    for (const auto& active : active_jobs()) {
+      if (known.contains(active.id)) continue;
+      std::cerr << fmt::format("Note: sbatch said '{}', but the job is in the queue.\n", message);
+      return active.id;
+    }
+    if (mentions(message, {"MaxSubmitJob", "GrpSubmitJob", "temporarily un"})) throw QueueFull(message);
+    if (mentions(message, {"timed out", "Unable to contact", "Connection refused", "Zero Bytes"})) throw Unreachable(message);
+    throw Refused("sbatch refused the job:\n" + message);
+  }
+
   [[nodiscard]] std::map<std::string, std::string> site_options() const {
     std::map<std::string, std::string> options{{"partition", site_.partition},
                                                {"account", site_.account},
@@ -163,13 +213,9 @@ class Slurm final : public Scheduler {
   // Without an enclosing job's variables, and without those that would outrank the script's own lines.
   [[nodiscard]] Environment submission_environment() const {
     auto environment = current_environment();
-    std::erase_if(environment, [](const auto& entry) {
-      const std::string& name = entry.first;
-      return (name.starts_with("SLURM_") && !name.starts_with("SLURM_CONF") && name != "SLURM_JWT") ||
-             name.starts_with("SRUN_") || name.starts_with("PMIX_SERVER_") || name == "PMIX_RANK";
-    });
+    std::erase_if(environment, [](const auto& entry) { return belongs_to_a_job(entry.first); });
     for (const char* name :
-         {"JOB_NAME", "ARRAY_INX", "TIMELIMIT", "OUTPUT", "ERROR", "EXCLUSIVE", "EXPORT", "WAIT"}) {
+         {"JOB_NAME", "ARRAY_INX", "TIMELIMIT", "OUTPUT", "ERROR", "EXCLUSIVE", "EXPORT", "WAIT", "CLUSTERS", "GPUS_PER_TASK"}) {
       environment.erase(fmt::format("SBATCH_{}", name));
     }
     for (const auto& option : site_options()) {
@@ -185,6 +231,7 @@ class Slurm final : public Scheduler {
   }
 
   Site site_;
+  Shape smallest_;
   fs::path output_;
   std::string token_;
   std::string job_name_;

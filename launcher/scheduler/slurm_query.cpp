@@ -1,5 +1,7 @@
 #include "launcher/scheduler/slurm_query.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -41,15 +43,26 @@ std::optional<int> node_count(const std::string& text) {
   return static_cast<int>(std::stod(text) * (text.ends_with('K') ? 1024 : 1));
 }
 
+// Of resources such as "gpu:a100:4(S:0-1),nvme:1".
+int gpus_in(std::string_view resources) {
+  int total = 0;
+  for (const auto& resource : split(resources, ",")) {
+    const auto parts = split(resource.substr(0, resource.find('(')), ":");
+    if (!parts.empty() && parts[0] == "gpu") total += static_cast<int>(analysis::to_number(parts.back()).value_or(1));
+  }
+  return total;
+}
+
 }  // namespace
 
 std::vector<QueuedJob> queued_jobs() {
   std::vector<QueuedJob> jobs;
   for (const auto& line : ask({"jobs"}, {"squeue", "--noheader", "--all", fmt::format("--user={}", getuid()),
-                                         "--format=%F|%T|%j"})) {
+                                         "--format=%F|%T|%Q|%j"})) {
     // A name may hold the separator. Only its end matters.
     const auto fields = split(line, "|");
-    if (fields.size() >= 3) jobs.push_back({fields[0], fields[1], fields.back()});
+    if (fields.size() < 4) continue;
+    jobs.push_back({fields[0], fields[1] == "PENDING" && fields[2] == "0" ? "HELD" : fields[1], fields.back()});
   }
   return jobs;
 }
@@ -57,9 +70,9 @@ std::vector<QueuedJob> queued_jobs() {
 std::map<std::string, Partition> partitions() {
   std::map<std::string, Partition> found;
   for (const auto& line :
-       ask({"nodes"}, {"sinfo", "--noheader", "--all", "--Node", "--format=%P|%a|%l|%s|%c|%N"})) {
+       ask({"nodes"}, {"sinfo", "--noheader", "--all", "--Node", "--format=%P|%a|%l|%s|%c|%G|%N"})) {
     const auto fields = split(line, "|");
-    if (fields.size() < 5) continue;
+    if (fields.size() < 6) continue;
     const bool is_default = fields[0].ends_with('*');
     Partition& partition = found[fields[0].substr(0, fields[0].size() - (is_default ? 1 : 0))];
     const auto sizes = split(fields[3], "-");
@@ -68,17 +81,52 @@ std::map<std::string, Partition> partitions() {
     partition.longest_seconds = parse_duration(fields[2]);
     partition.fewest_nodes = node_count(sizes.front()).value_or(0);
     partition.most_nodes = node_count(sizes.back());
-    partition.node_cpus.push_back(std::stoi(fields[4]));
+    partition.nodes.push_back({std::stoi(fields[4]), gpus_in(fields[5])});
   }
   return found;
 }
 
+std::map<std::string, Partition> reachable_partitions() {
+  try {
+    return find_program("sbatch") ? partitions() : std::map<std::string, Partition>{};
+  } catch (const Unreachable& error) {
+    if (std::string_view(error.what()).find("configuration source") == std::string_view::npos) throw;
+    return {};
+  }
+}
+
 void cancel(const std::vector<std::string>& array_ids) {
-  const auto with_ids = [&](Command words) {
-    words.insert(words.end(), array_ids.begin(), array_ids.end());
-    return words;
-  };
-  ask(with_ids({"cancel"}), with_ids({"scancel", "--quiet"}));
+  ask(joined({{"cancel"}, array_ids}), joined({{"scancel", "--quiet"}, array_ids}));
+}
+
+std::map<std::string, std::string> settings() {
+  std::map<std::string, std::string> found;
+  if (!find_program("scontrol")) return found;
+  for (const auto& line : split(run({.command = {"scontrol", "show", "config"}, .timeout = kPatience}).output, "\n")) {
+    if (const auto words = split(line, " ="); words.size() == 2) found[words[0]] = words[1];
+  }
+  return found;
+}
+
+std::vector<std::string> mpi_plugins() {
+  const auto [status, output, errors] = run({.command = {"srun", "--mpi=list"}, .timeout = kPatience});
+  auto words = split(status == 0 ? output + errors : "", " \t\n,");
+  std::erase_if(words, [](const std::string& word) {
+    return !word.starts_with("pmi") && word != "none" && word != "openmpi" && !word.starts_with("cray");
+  });
+  std::ranges::sort(words);
+  words.erase(std::ranges::unique(words).begin(), words.end());
+  return words;
+}
+
+// In the order of the list, which is that of the ranks.
+std::vector<std::string> addresses_of(const std::string& nodes) {
+  constexpr std::string_view kKey = "NodeAddr=";
+  std::vector<std::string> addresses;
+  for (const auto& word : split(output_of({{"scontrol", "show", "nodes", nodes}}), " \n")) {
+    if (word.starts_with(kKey)) addresses.push_back(word.substr(kKey.size()));
+  }
+  return addresses;
 }
 
 }  // namespace tare::launcher::slurm

@@ -21,10 +21,25 @@ std::string escape(std::string_view text, std::string_view special, char mark) {
 
 // Double quotes, since shellcheck takes a $ inside single ones for a mistake.
 std::string shell_quote(std::string_view text) {
+  const auto is_control = [](unsigned char letter) { return std::iscntrl(letter) != 0; };
+  if (std::ranges::any_of(text, is_control)) {
+    // As escapes, so that a run stays one line and sbatch sees no carriage return.
+    std::string word = "$'";
+    for (const char letter : escape(text, "'\\", '\\'))
+      word += is_control(letter) ? fmt::format("\\x{:02x}", letter) : std::string(1, letter);
+    return word + '\'';
+  }
   const bool plain = std::ranges::all_of(text, [](char letter) {
     return std::isalnum(letter) != 0 || std::string_view("_-+=./:,@%").find(letter) != std::string_view::npos;
   });
   return plain && !text.empty() ? std::string(text) : '"' + escape(text, "\"$`\\", '\\') + '"';
+}
+
+std::string toml_string(std::string_view text) {
+  std::string word = "\"";
+  for (const char letter : escape(text, "\"\\", '\\'))
+    word += std::iscntrl(static_cast<unsigned char>(letter)) != 0 ? fmt::format("\\u{:04x}", letter) : std::string(1, letter);
+  return word + '"';
 }
 
 std::string sbatch_option(std::string_view name, std::string_view value) {

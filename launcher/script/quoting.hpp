@@ -7,6 +7,9 @@ namespace tare::launcher {
 // One word of a shell command that stands for exactly this text.
 std::string shell_quote(std::string_view text);
 
+// A string of a study file.
+std::string toml_string(std::string_view text);
+
 // An option for an #SBATCH line, which sbatch does not read as a shell would.
 std::string sbatch_option(std::string_view name, std::string_view value);
 

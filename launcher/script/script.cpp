@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include <inja/inja.hpp>
+#include <nlohmann/json.hpp>
 
 #include "launcher/script/quoting.hpp"
+#include "launcher/script/templates.hpp"
 #include "templates/job.sbatch.hpp"
 
 namespace tare::launcher {
@@ -32,19 +33,19 @@ std::string comment(std::string text) {
 }  // namespace
 
 std::string render(const Script& script) {
-  auto allocations = inja::json::array();
+  auto allocations = nlohmann::json::array();
   for (const auto& allocation : script.allocations) {
     auto& blocks = allocations.emplace_back();
     for (const auto& block : allocation) {
-      auto runs = inja::json::array();
+      auto runs = nlohmann::json::array();
       for (const auto& command : block.runs) runs.push_back(line_of(command, script.results));
       blocks.push_back({{"title", comment(block.title)}, {"runs", std::move(runs)}});
     }
   }
-  return inja::render(templates::kJobSbatch, {{"study", comment(script.study)},
+  return fill_template(script.own_template.empty() ? templates::kJobSbatch : script.own_template, {{"study", comment(script.study)},
                                               {"results", shell_quote(script.results)},
                                               {"directives", script.directives},
-                                              {"task", script.task},
+                                              {"task", script.task}, {"modules", line_of(script.modules, script.results)}, {"stages", script.stages},
                                               {"allocations", std::move(allocations)}});
 }
 

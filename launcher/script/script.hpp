@@ -15,9 +15,12 @@ struct Script {
   std::vector<std::string> directives;
   std::string task;  // the shell expression that selects an allocation
   std::vector<std::vector<Block>> allocations;
+  std::vector<std::string> modules;
+  bool stages = false;
+  std::string own_template;
 };
 
-// Fills in templates/job.sbatch.
+// Fills in templates/job.sbatch, or the site's own.
 std::string render(const Script& script);
 
 }  // namespace tare::launcher

@@ -10,18 +10,25 @@ namespace tare::launcher {
 inline constexpr size_t kMostRuns = 1'000'000;
 inline constexpr size_t kMostCells = 50'000;
 inline constexpr std::string_view kNativeDefault = "native-default";
-inline constexpr std::string_view kWarmUp = "warm-up";
 
 struct RuntimeSpec {
   std::string name;
   std::string kind;
   std::string mode;     // udocker's
-  std::string image;    // empty for the twin image
+  std::string image;    // a path or a docker:// address; empty for the twin image
   std::string trainer;  // its path in the image, or "bind"
   std::string program;
   std::vector<std::string> options;
   std::map<std::string, std::string> env;
   std::vector<std::string> differs;
+  std::vector<std::string> command;  // in place of the workload's
+  std::vector<std::string> prefix;   // of the kind "command"
+  std::string mount;                 // its option for one folder
+  bool gpus = false;
+
+  // Whether its ranks see another root than the host's.
+  [[nodiscard]] bool has_image() const;
+  [[nodiscard]] bool is_remote() const { return image.starts_with("docker://"); }
 };
 
 struct Site {
@@ -30,12 +37,41 @@ struct Site {
   std::string account;
   std::string qos;
   std::string constraint;
+  std::string gpu_type;
   std::vector<std::string> sbatch;  // further options, as --name or --name=value
   std::string mpi = "pmix";
   bool exclusive = true;
+  bool bind_cpus = true;
   int time = 0;  // seconds; 0 leaves it to the plan
   int max_parallel = 1;
+  int max_submit = 0;  // array tasks in the queue at a time; 0 leaves it to Slurm's answers
+  std::vector<std::string> modules;
+  std::string interface;
+  std::string transport;  // a part of the transport that runs on several nodes must show
+  std::vector<std::string> binds;
+  std::string scratch;
+  std::map<std::string, std::string> env;
+  // The texts of a site's own templates.
+  std::string job_template;
+  std::string report_template;
+
+  // On a node that is shared with other jobs, only Slurm knows which CPUs are free.
+  [[nodiscard]] bool binds_ranks() const { return bind_cpus && exclusive; }
 };
+
+// A figure to take from a run: by a pattern over its output or, without one, by name from its log.
+struct MetricSpec {
+  std::string name;
+  std::string pattern;
+  std::string unit;
+  std::string better;
+  std::string matches = "last";
+  int skip = 0;
+};
+
+// Workloads of tare's own, each a further cell at every scale. The last two are those of `tare check`.
+inline constexpr const char* kHandshake = "handshake";
+inline constexpr const char* kSelfTest = "self-test";
 
 // Each key's values, as text. A key with several is a factor.
 using Factors = std::map<std::string, std::vector<std::string>>;
@@ -44,13 +80,37 @@ using Factors = std::map<std::string, std::vector<std::string>>;
 struct Study {
   std::string name;
   Factors workload;
+  std::vector<std::string> command;  // with {placeholders}; empty for the trainer
+  std::string directory;             // where the command runs
+  std::vector<std::string> pack;     // further programs and folders for the twin
+  std::vector<MetricSpec> metrics;
+  int estimate = 0;  // seconds a run of the command; 0 if not given
+  std::vector<std::string> builtins;
+  bool builtins_only = false;
+
+  // With "gpus" in place of "nodes" and "ranks_per_node" where the study counts GPUs.
   Factors scale{{"nodes", {"1"}}, {"ranks_per_node", {"1"}}, {"cpus_per_rank", {"1"}}};
+  int gpus_per_node = 0;
   std::vector<RuntimeSpec> runtimes;
-  int repeats = 6;
+
+  int repeats = 6;  // of the first wave
   double margin = 2;
+  double precision = 0;  // percent; 0 for a single wave
+  int max_repeats = 60;
+  double node_hours = 0;  // 0 for no budget
+  int retries = 2;
+  bool warm_up = true;
+  int cells_per_allocation = 0;  // 0 for as many as fit
   int seed = 1;
   int timeout = 0;  // seconds a run; 0 leaves it to the plan
   Site site;
+
+  [[nodiscard]] bool trains() const { return command.empty() && !builtins_only; }
+  // Whether it runs any program under tare-observe.
+  [[nodiscard]] bool observes() const { return !command.empty() || !builtins.empty(); }
+  [[nodiscard]] int most_blocks() const { return precision > 0 ? max_repeats : repeats; }
+  // By its name, else by its kind, else the first.
+  [[nodiscard]] const std::string& baseline() const;
 };
 
 struct StudyFile {
@@ -63,8 +123,9 @@ struct StudyFile {
   [[noreturn]] void refuse(const std::string& key, std::string_view reason) const;
 };
 
-// `workload_options` gives each key of [workload] its type: "integer", "number", "text" or "flag".
-StudyFile read_study(const std::filesystem::path& path,
-                     const std::map<std::string, std::string>& workload_options);
+// The type of each of the trainer's options: "integer", "number", "text" or "flag".
+using TrainerOptions = std::map<std::string, std::string>;
+
+StudyFile read_study(const std::filesystem::path& path, const TrainerOptions& options);
 
 }  // namespace tare::launcher

@@ -3,15 +3,20 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <sstream>
 #include <utility>
 
 #include <fmt/ranges.h>
 
+#include "analysis/runlog/files.hpp"
+#include "launcher/os/process.hpp"
 #include "launcher/text.hpp"
 
 namespace tare::launcher {
 namespace {
+
+namespace fs = std::filesystem;
 
 size_t edit_distance(std::string_view typed, std::string_view known) {
   std::vector<size_t> row(known.size() + 1);
@@ -37,8 +42,7 @@ std::string nearest(std::string_view typed, const std::vector<std::string>& know
 
 Value::Value(const toml::node& node, std::string key, StudyFile& file)
     : node_(&node), key_(std::move(key)), file_(&file) {
-  if (!key_.empty())
-    file.places.try_emplace(key_, fmt::format("{}:{}", file.places[""], node.source().begin.line));
+  if (!key_.empty()) file.places[key_] = fmt::format("{}:{}", *node.source().path, node.source().begin.line);
 }
 
 void Value::refuse(std::string_view reason) const { file_->refuse(key_, reason); }
@@ -57,6 +61,29 @@ std::string Value::text() const {
     refuse("holds a line break or another control character");
   }
   return *value;
+}
+
+std::string Value::word() const {
+  if (!is_text()) return label();
+  const auto& value = node_->as_string()->get();
+  if (value.find('\0') != std::string::npos) refuse("holds a null character");
+  return value;
+}
+
+std::string Value::label() const {
+  if (node_->is_integer()) return std::to_string(integer());
+  if (node_->is_number()) return fmt::to_string(number());
+  return node_->is_boolean() ? fmt::to_string(flag()) : text();
+}
+
+std::string Value::path() const {
+  const auto written = text();
+  if (written.empty()) refuse("the path is empty");
+  const auto whole = fs::weakly_canonical(written.starts_with("~/")
+                                              ? fs::path(variable("HOME")) / written.substr(2)
+                                              : fs::absolute(*node_->source().path).parent_path() / written);
+  if (!fs::exists(whole)) refuse(fmt::format("{} does not exist", whole.string()));
+  return whole;
 }
 
 std::string Value::choice(const std::vector<std::string>& choices) const {
@@ -97,10 +124,50 @@ int Value::duration() const {
   return seconds;
 }
 
+double Value::percentage() const {
+  const double value = number();
+  if (value <= 0 || value >= 100) refuse("a percentage above 0 and below 100");
+  return value;
+}
+
+std::map<std::string, std::string> Value::variables() const {
+  std::map<std::string, std::string> environment;
+  for (const auto& [name, value] : entries()) {
+    if (!is_word(name, "_")) value.refuse("not the name of a variable");
+    environment[name] = value.label();
+  }
+  return environment;
+}
+
+std::optional<Value> Value::find(const std::string& name) const {
+  for (const auto& [key, value] : entries()) {
+    if (key == name) return value;
+  }
+  return std::nullopt;
+}
+
+std::vector<Value> Value::elements() const {
+  if (!is_list()) return {*this};
+  std::vector<Value> values;
+  const auto place = file_->places[key_];
+  for (const auto& element : *node_->as_array()) values.emplace_back(element, key_, *file_);
+  file_->places[key_] = place;
+  return values;
+}
+
 std::vector<std::string> Value::each(const std::function<std::string(const Value&)>& convert) const {
-  if (!node_->is_array()) return {convert(*this)};
   std::vector<std::string> values;
-  for (const auto& element : *node_->as_array()) values.push_back(convert(Value(element, key_, *file_)));
+  for (const auto& element : elements()) values.push_back(convert(element));
+  return values;
+}
+
+std::vector<std::string> Value::factor(const std::function<std::string(const Value&)>& convert) const {
+  auto values = each(convert);
+  if (values.empty()) refuse("the list is empty");
+  std::set<std::string> seen;
+  for (const auto& value : values) {
+    if (!seen.insert(value).second) refuse(fmt::format("{} is in the list twice", value));
+  }
   return values;
 }
 
@@ -123,6 +190,27 @@ void Value::read_table(const Readers& readers) const {
                                fmt::join(known, ", ")));
     }
     readers.at(name)(value);
+  }
+}
+
+bool is_word(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && text.size() <= 64 && std::isalpha(text[0]) != 0 &&
+         std::ranges::all_of(text, [&](char letter) {
+           return std::isalnum(letter) != 0 || punctuation.find(letter) != std::string_view::npos;
+         });
+}
+
+toml::table parse_toml(const fs::path& path) {
+  constexpr size_t kLargestFile = size_t{128} << 10;
+  if (!fs::is_regular_file(path)) throw std::invalid_argument(path.string() + ": no such study file");
+  if (fs::file_size(path) > kLargestFile) {
+    throw std::invalid_argument(fmt::format("{}: larger than the limit of {} KiB", path.string(), kLargestFile >> 10));
+  }
+  try {
+    return toml::parse(runlog::read_text(path), path.string());
+  } catch (const toml::parse_error& error) {
+    throw std::invalid_argument(
+        fmt::format("{}:{}: {}", path.string(), error.source().begin.line, error.description()));
   }
 }
 

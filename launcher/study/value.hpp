@@ -14,6 +14,12 @@ class Value {
   Value(const toml::node& node, std::string key, StudyFile& file);
 
   [[nodiscard]] std::string text() const;
+  // An argument of a command, which may hold line breaks and may be written as a number.
+  [[nodiscard]] std::string word() const;
+  // A string, a number or a flag, as text.
+  [[nodiscard]] std::string label() const;
+  // Of something that exists. Relative to the file that names it, so that it means the same from any folder.
+  [[nodiscard]] std::string path() const;
   [[nodiscard]] std::string choice(const std::vector<std::string>& choices) const;
   [[nodiscard]] int64_t integer() const;
   [[nodiscard]] int integer(int least, int most) const;
@@ -21,8 +27,18 @@ class Value {
   [[nodiscard]] bool flag() const;
   [[nodiscard]] int duration() const;
 
+  [[nodiscard]] double percentage() const;
+  [[nodiscard]] std::map<std::string, std::string> variables() const;
+
+  [[nodiscard]] bool is_text() const { return node_->is_string(); }
+  [[nodiscard]] bool is_list() const { return node_->is_array(); }
+  [[nodiscard]] std::optional<Value> find(const std::string& name) const;
+  [[nodiscard]] std::vector<Value> elements() const;
+
   // A list's values or a single one, each converted to text.
   [[nodiscard]] std::vector<std::string> each(const std::function<std::string(const Value&)>& convert) const;
+  // The same, but refuses an empty list and a value that is there twice.
+  [[nodiscard]] std::vector<std::string> factor(const std::function<std::string(const Value&)>& convert) const;
 
   // Gives each entry of a table to the reader that its key names, and refuses other keys.
   using Readers = std::map<std::string, std::function<void(const Value&)>>;
@@ -38,5 +54,15 @@ class Value {
   std::string key_;
   StudyFile* file_;
 };
+
+inline auto text_into(std::string& target) {
+  return [&target](const Value& value) { target = value.text(); };
+}
+
+// A letter, then up to 63 letters, digits and `punctuation`.
+bool is_word(std::string_view text, std::string_view punctuation);
+
+// Refuses a file that is missing, too large or not TOML.
+toml::table parse_toml(const std::filesystem::path& path);
 
 }  // namespace tare::launcher

@@ -13,3 +13,11 @@ inline constexpr std::string_view @name@ = R"template(@text@)template";
 ]])
   target_include_directories(${target} SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/generated")
 endfunction()
+
+# Gives TARGET tare::kCommit, declared in "commit.hpp". Each build looks again.
+function(tare_embed_commit target)
+  set(header "${PROJECT_BINARY_DIR}/generated/commit.hpp")
+  add_custom_target(tare_commit BYPRODUCTS "${header}" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+    COMMAND "${CMAKE_COMMAND}" "-DHEADER=${header}" -P share/cmake/WriteCommit.cmake VERBATIM)
+  add_dependencies(${target} tare_commit)
+endfunction()

@@ -177,7 +177,7 @@ BOOST_AUTO_TEST_CASE(diagnostics) {
 BOOST_AUTO_TEST_CASE(planned_runs_without_a_log_are_missing) {
   publish_study([](auto&, auto& design) { design.margin_pct = 15; });
   BOOST_TEST(succeeded(tare({"report", folder, "--fail-on", "slower"})), "the study's margin holds");
-  runlog::write_roster(folder / runlog::kRosterFile, {"a1", 7, {{"n1", "nodes=1", {"native", "box"}}}});
+  runlog::write_roster(folder / runlog::kRosterFile, {"a1", {{"n1", "nodes=1", {"native", "box"}, 7}}});
   const auto outcome = tare({"report", folder, "--fail-on", "slower"});
   BOOST_TEST(outcome.status == 1);
   BOOST_TEST(contains(outcome.errors, "box lacks 1 of its 7 runs at nodes=1"));

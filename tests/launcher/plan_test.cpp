@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "launcher/rank/binding.hpp"
 #include "tests/support/support.hpp"
 
 namespace tare::test {
@@ -98,10 +99,11 @@ BOOST_AUTO_TEST_CASE(allocations_hold_each_block_once_and_fit_their_time) {
       estimates[cell.id] = between(1, 30);
       for (int number = 1; number <= study.repeats; ++number) blocks.push_back({&cell, number});
     }
+    const size_t array_size = round == 0 ? 1000 : between(1, 20);
     Planned planned;
     int faults = 0;
-    for (const Job& job : plan_jobs(study, blocks, estimates, 7200)) {
-      BOOST_TEST(job.allocations.size() <= 1000U);
+    for (const Job& job : plan_jobs(study, blocks, estimates, {.longest = 7200, .array_size = array_size})) {
+      BOOST_TEST(job.allocations.size() <= array_size);
       BOOST_TEST(job.time_limit <= 7200);
       faults += count_faults(job, planned);
     }
@@ -109,6 +111,19 @@ BOOST_AUTO_TEST_CASE(allocations_hold_each_block_once_and_fit_their_time) {
     BOOST_TEST(planned.size() == blocks.size());
     BOOST_TEST((std::ranges::adjacent_find(planned) == planned.end()));
   }
+}
+
+BOOST_AUTO_TEST_CASE(gpus_fill_each_node_in_turn) {
+  const Study study{.scale = {{"gpus", {"1", "2", "8"}}, {"cpus_per_rank", {"3"}}}, .gpus_per_node = 4};
+  BOOST_TEST((shapes_of(study) == std::vector<Shape>{{1, 1, 3, 1}, {1, 2, 3, 2}, {2, 4, 3, 4}}));
+}
+
+BOOST_AUTO_TEST_CASE(ranks_get_whole_cores_while_there_are_enough) {
+  std::vector<Cpu> cpus;
+  for (int number = 0; number < 8; ++number) cpus.push_back({number, number / 2 % 2, number % 2});  // n + 4 shares n's core
+  BOOST_TEST(choose_cpus(cpus, 0, 2, 2) == (std::vector{0, 1}));
+  BOOST_TEST(choose_cpus(cpus, 3, 2, 2) == (std::vector{2, 3}));
+  BOOST_TEST(choose_cpus(cpus, 1, 4, 2) == (std::vector{1, 5}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "analysis/runlog/files.hpp"
 #include "launcher/plan/cells.hpp"
+#include "launcher/study/placeholders.hpp"
 #include "launcher/text.hpp"
 #include "tests/support/support.hpp"
 
@@ -50,7 +52,17 @@ BOOST_AUTO_TEST_CASE(bad_studies_are_refused_with_their_place) {
       {"[workload]\ndata = '.'", "s.toml:3: workload.data: data set"},
       {"[scale]\nnodes = 0", "scale.nodes: 0 is not from 1"},
       {"[scale]\ncpus_per_rank = 1000", "but this machine has"},
-      {"[scale]\ngpus_per_node = 1", "cannot train on GPUs"},
+      {"[workload]\ndevice = 'gpu'", "ask for GPUs too"},
+      {"[scale]\ngpus = [1, 6]\ngpus_per_node = 4", "6 GPUs do not fill whole nodes of 4"},
+      {"[scale]\ngpus_per_node = 1\nranks_per_node = 2", "2 ranks on 1 GPUs a node"},
+      {"[workload]\ncommand = ['true', '{size}']", "s.toml:3: workload.command: unknown placeholder {size}"},
+      {"[workload]\ncommand = ['true']\nsize = [1, 2]", "would all do the same work"},
+      {"[workload]\ncommand = ['no-such-program']", "'no-such-program' is not a program here"},
+      {"[workload]\ncommand = 'true'", "a list of words"},
+      {"[workload]\ncommand = ['true']\nmetric = { pattern = '(1', better = 'lower' }", "not a valid pattern"},
+      {"[workload]\ncommand = ['true']\nmetric = { pattern = '1', better = 'lower' }", "exactly one group"},
+      {"[workload]\nmetric = 'accuracy'", "needs `eval`"},
+      {"[design]\nprecision = 1.0\nrepeats = 3", "the first wave: from 6"},
       {"[design]\nrepeats = [1]", "expected an integer, found a list"},
       {"[design]\ntimeout = 'soon'", "not a duration"},
       {"[design]\nrepeats = 1000000\n[scale]\nnodes = [1, 2]", "2000000 runs"},
@@ -100,6 +112,32 @@ BOOST_AUTO_TEST_CASE(other_folders_are_left_alone) {
   BOOST_TEST(refused(tare({"status", folder}), "not a results folder"));
 }
 
+BOOST_AUTO_TEST_CASE(a_study_adds_to_its_profile_and_a_site_has_its_own_templates) {
+  write("site/templates/job.sbatch", "#!/bin/bash\r\n# ours: {{ study }}\r\n");
+  write("site/ours.toml", "[site]\naccount = 'a'\nqos = 'q'\nmodules = ['mpi']\ntemplates = 'templates'");
+  const auto file = write("s.toml", "[runtime.native]\n[site]\nprofile = 'site/ours.toml'\nqos = 'mine'\nmodules = ['more']\nscheduler = 'local'");
+  const auto site = launcher::read_study(file, {}).study.site;
+  BOOST_TEST(site.account == "a");
+  BOOST_TEST(site.qos == "mine");
+  BOOST_TEST(site.modules == (Command{"mpi", "more"}));
+  BOOST_TEST_REQUIRE(succeeded(tare({"plan", file, "-o", folder / "results"})));
+  BOOST_TEST(runlog::read_text(files_below(folder / "results", ".sbatch").at(0)) == "#!/bin/bash\n# ours: s\n");
+  write("site/templates/job.sbatch", "\n{{ study");
+  BOOST_TEST(refused(tare({"plan", file, "-o", folder / "other"}), "job.sbatch:2:"));
+  BOOST_TEST(refused(tare({"plan", write("t.toml", "[runtime.native]"), "-o", folder / "other"}, {{"TARE_PROFILE", "absent"}}),
+                     "there is no absent.toml"));
+  BOOST_TEST(launcher::read_study(write("t.toml", "[runtime.native]\n[site]\nprofile = 'example'"), {}).study.site.max_submit == 100);
+}
+
+BOOST_AUTO_TEST_CASE(escaped_text_has_no_placeholders) {
+  Dice dice;
+  for (int round = 0; round < 2000; ++round) {
+    std::string text;
+    for (int count = dice.between(0, 8); count > 0; --count) text += std::array{"{", "}", "x", "{x}", "{y}", "$"}.at(dice.between(0, 5));
+    BOOST_TEST(launcher::fill_placeholders(launcher::escape_placeholders(text), {{"x", "!"}}) == text);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(durations_are_slurms) {
   const std::map<std::string, int> forms{{"5", 300},      {"5:07", 307},     {"1:02:03", 3723},
                                          {"2-1", 176400}, {"1-0:01", 86460}, {"1-00:00:01", 86401}};
@@ -112,7 +150,7 @@ BOOST_AUTO_TEST_CASE(durations_are_slurms) {
 }
 
 BOOST_AUTO_TEST_CASE(help_shows_examples) {
-  for (const char* command : {"plan", "run", "status", "cancel", "step", "image", "report"}) {
+  for (const char* command : {"init", "check", "plan", "run", "compare", "status", "cancel", "export", "step", "image", "report"}) {
     BOOST_TEST(contains(tare({command, "--help"}).output, fmt::format("Examples:\n  tare {} ", command)));
   }
   BOOST_TEST(tare({"frobnicate"}).status == 2);

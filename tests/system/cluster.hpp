@@ -1,8 +1,12 @@
 #pragma once
 
+#include <csignal>
+
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "analysis/runlog/files.hpp"
 #include "tests/support/support.hpp"
 
 namespace tare::test {
@@ -23,6 +27,11 @@ struct Cluster : Scratch {
                              workload, repeats, rest));
   }
 
+  // Of one line of shell, without runs that warm up. `rest` starts under [workload].
+  [[nodiscard]] fs::path shell_study(std::string_view code, std::string_view rest, std::string_view design = "repeats = 1") const {
+    return write("study.toml", fmt::format("[design]\nwarm_up = false\n{}\n[workload]\ncommand = ['sh', '-c', '''{}''']\n{}\n", design, code, rest));
+  }
+
   [[nodiscard]] Outcome run(const fs::path& file, const launcher::Environment& more = {}) const {
     return tare({"run", file, "-o", results}, more);
   }
@@ -35,8 +44,53 @@ struct Cluster : Scratch {
     return {{"PATH", fmt::format("{}:{}", (folder / "bin").string(), launcher::variable("PATH"))}};
   }
 
+  // A command that passes its arguments on to the real one, after `mischief`.
+  void tamper_with(const std::string& command, std::string_view mischief) const {
+    write_program("bin/" + command, fmt::format("{}\nexec '{}' \"$@\"", mischief, launcher::find_program(command).value_or("").string()));
+  }
+
   fs::path results = folder / "results";
 };
+
+// A process that is killed at the end of its scope, if it is still there.
+class Background {
+ public:
+  Background(const Command& command, const fs::path& output, launcher::Environment more = {}) {
+    more.merge(launcher::current_environment());
+    const launcher::Descriptor file(output, O_WRONLY | O_CREAT | O_APPEND);
+    process_ = launcher::spawn(command, more, launcher::Descriptor("/dev/null", O_RDONLY), file, file);
+    identity_ = launcher::process_identity(process_);
+  }
+  Background(const Background&) = delete;
+  Background& operator=(const Background&) = delete;
+  ~Background() { end(SIGKILL); }
+
+  [[nodiscard]] bool is_running() const { return !identity_.empty() && launcher::process_identity(process_) == identity_; }
+
+  // Its status, once it has had the signal. The signal 0 only waits.
+  int end(int signal) {
+    if (is_running()) kill(process_, signal);
+    if (!status_) status_ = launcher::wait_for(process_, std::chrono::minutes(5)).value_or(-1);
+    return *status_;
+  }
+
+ private:
+  pid_t process_ = 0;
+  std::string identity_;
+  std::optional<int> status_;
+};
+
+// On loopback, below the ports of the cluster and of its runs.
+inline int free_port() {
+  for (std::random_device random;;) {
+    const int port = std::uniform_int_distribution(5000, 9999)(random);
+    if (!contains(runlog::read_text("/proc/net/tcp"), fmt::format(":{:04X} ", port))) return port;
+  }
+}
+
+inline void require_program(const std::string& name) {
+  if (!launcher::find_program(name)) skip(name + " is not on PATH; `make test` provides it");
+}
 
 inline std::string fashion_mnist() {
   const auto folder = launcher::variable("FASHION_MNIST");

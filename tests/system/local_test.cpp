@@ -1,7 +1,3 @@
-#include <csignal>
-
-#include <fcntl.h>
-
 #include "tests/system/cluster.hpp"
 
 namespace tare::test {
@@ -22,18 +18,34 @@ BOOST_AUTO_TEST_CASE(the_same_plan_runs_here_with_mpirun) {
 
 BOOST_AUTO_TEST_CASE(an_interrupted_study_goes_on) {
   const auto file = study("[runtime.native]\n[site]\nscheduler = 'local'", 6, "steps = 60");
-  const launcher::Descriptor nothing("/dev/null", O_RDWR);
   for (const int signal : {SIGTERM, SIGKILL}) {
     const size_t before = logs().size();
-    const pid_t process = launcher::spawn({launcher::sibling_program("tare"), "run", file, "-o", results},
-                                          launcher::current_environment(), nothing, nothing, nothing);
+    Background process({launcher::sibling_program("tare"), "run", file, "-o", results}, "/dev/null");
     BOOST_TEST_REQUIRE(eventually([&] { return logs().size() > before; }));
-    kill(process, signal);
-    BOOST_TEST(launcher::wait_for(process, std::chrono::minutes(1)).value_or(0) != 0);
+    BOOST_TEST(process.end(signal) != 0);
     if (signal == SIGTERM) BOOST_TEST(contains(tare({"status", results}).output, "no job active"));
   }
   BOOST_TEST(succeeded(run(file)));
   BOOST_TEST(logs().size() == 6U);
+}
+
+BOOST_AUTO_TEST_CASE(a_detached_study_writes_its_report) {
+  BOOST_TEST_REQUIRE(succeeded(tare({"run", shell_study("true", "[runtime.native]\n[site]\nscheduler = 'local'"), "-o", results, "--detach"})));
+  BOOST_TEST(eventually([&] { return fs::exists(results / "report.html"); }));
+}
+
+// In a mount namespace of its own, on a disk that the third run fills.
+BOOST_AUTO_TEST_CASE(a_full_disk_loses_nothing) {
+  const auto file = shell_study("[ $(ls disk/results/runs/*/ | wc -l) = 3 ] && mkdir once && cat /dev/zero >disk/filler; true",
+                                "[runtime.native]\n[site]\nscheduler = 'local'", "repeats = 5");
+  write_program("story", R"sh(cd "$(dirname "$0")" && mkdir disk && mount -t tmpfs -o size=200m none disk || exit
+    "$1" run study.toml -o disk/results >&2 && exit 1
+    rm disk/filler
+    "$1" run study.toml -o disk/results >&2 && "$1" report disk/results --format json)sh");
+  const auto outcome = launcher::run({{"unshare", "--map-root-user", "--mount", folder / "story", launcher::sibling_program("tare")}});
+  BOOST_TEST_REQUIRE(succeeded(outcome));
+  BOOST_TEST(contains(outcome.errors, "No space left on device"));
+  BOOST_TEST(nlohmann::json::parse(outcome.output)["throughput"][0]["n"] == 5);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -6,6 +6,8 @@ namespace tare::test {
 namespace {
 
 struct Runtimes : Cluster {
+  Runtimes() { std::ranges::for_each(std::array{"ch-run", "podman", "docker-registry"}, require_program); }
+
   // Runs the study, and gives what each arm's ranks saw of their container.
   [[nodiscard]] runlog::Labels containers_of(const fs::path& file, int ranks, size_t hosts) const {
     BOOST_TEST_REQUIRE(succeeded(run(file)));
@@ -32,8 +34,12 @@ struct Runtimes : Cluster {
 BOOST_FIXTURE_TEST_SUITE(runtimes_test, Runtimes)
 
 BOOST_AUTO_TEST_CASE(every_runtime_trains_on_two_nodes_in_the_twin) {
-  std::string runtimes = "[scale]\nnodes = 2\n[runtime.native]\n[runtime.apptainer]\n[runtime.singularity]\n";
-  runlog::Labels expected{{"native", "native"}, {"apptainer", "apptainer"}, {"singularity", "singularity"}};
+  std::string runtimes = "[scale]\nnodes = 2\n";
+  runlog::Labels expected;
+  for (const std::string kind : {"native", "apptainer", "singularity", "charliecloud", "podman"}) {
+    runtimes += fmt::format("[runtime.{}]\n", kind);
+    expected[kind] = kind;
+  }
   for (const std::string mode : {"P1", "P2", "F1", "F2", "F3", "F4", "S1"}) {
     runtimes += fmt::format("[runtime.{0}]\nkind = 'udocker'\nmode = '{0}'\n", mode);
     expected[mode] = "udocker-" + mode;
@@ -43,7 +49,7 @@ BOOST_AUTO_TEST_CASE(every_runtime_trains_on_two_nodes_in_the_twin) {
 
   std::map<std::string, runlog::RunLog> arms;
   for (const auto& path : logs()) arms[path.stem()] = runlog::read(path);
-  for (const char* arm : {"apptainer", "singularity", "P1"}) {
+  for (const char* arm : {"apptainer", "singularity", "charliecloud", "podman", "P1"}) {
     BOOST_TEST((arms[arm].library_hashes == arms["native"].library_hashes),
                arm << " loads the host's libraries");
     BOOST_TEST(arms[arm].summary.provenance["program_hash"] ==
@@ -69,17 +75,27 @@ BOOST_AUTO_TEST_CASE(every_runtime_trains_on_two_nodes_in_an_image_file) {
   BOOST_TEST(refused(run(file), "runtime.udocker.image: changed from"));
 }
 
-BOOST_AUTO_TEST_CASE(udocker_takes_a_saved_image) {
-  BOOST_TEST_REQUIRE(succeeded(tare({"image", "build", "--runtime", "udocker", "-o", folder / "root.tar"})));
-  launcher::Invocation udocker;
-  udocker.environment["UDOCKER_DIR"] = folder / "udocker";
-  for (const Command& words : {Command{"import", folder / "root.tar", "twin:1"},
-                               Command{"save", "-o", folder / "saved.tar", "twin:1"}}) {
-    udocker.command = {"udocker", "--allow-root"};
-    udocker.command.insert(udocker.command.end(), words.begin(), words.end());
-    launcher::output_of(udocker);
+BOOST_AUTO_TEST_CASE(an_image_is_fetched_once_and_pinned_by_its_digest) {
+  const auto host = fmt::format("127.0.0.1:{}", free_port());
+  const auto settings = write("registry.yml", fmt::format("version: 0.1\nstorage: {{filesystem: {{rootdirectory: {}}}}}\nhttp: {{addr: '{}'}}\n",
+                                                          (folder / "store").string(), host));
+  Background registry({"docker-registry", "serve", settings}, folder / "registry.log");
+  BOOST_TEST_REQUIRE(succeeded(tare({"image", "build", "--runtime", "podman", "-o", folder / "root.tar"})));
+  BOOST_TEST_REQUIRE(eventually([&] { return contains(runlog::read_text(folder / "registry.log"), "listening on"); }));
+  const auto address = fmt::format("docker://{}/twin:1", host);
+  launcher::output_of({{"skopeo", "copy", "--dest-tls-verify=false", "--dest-compress-level=1", "tarball:" + (folder / "root.tar").string(), address}});
+  const auto digest = launcher::output_of({{"skopeo", "inspect", "--tls-verify=false", "--format={{.Digest}}", address}});
+
+  std::string runtimes;
+  for (const char* kind : {"apptainer", "charliecloud", "podman", "udocker"}) runtimes += fmt::format("[runtime.{}]\nimage = '{}'\n", kind, address);
+  BOOST_TEST(refused(run(study(launcher::replaced(runtimes, "twin:1", "twin:2"))), "cannot find docker://"));
+  BOOST_TEST(containers_of(study("warm_up = false\n[runtime.native]\n" + runtimes), 1, 1).size() == 5U);
+  BOOST_TEST(std::ranges::count_if(files_below(results / "images", ".tar"), [](const fs::path& file) { return file.stem() == "image"; }) == 1);
+  registry.end(SIGKILL);
+  BOOST_TEST(succeeded(run(study("warm_up = false\n[runtime.native]\n" + runtimes, 2))));
+  for (const auto& log : logs()) {
+    if (log.stem() != "native") BOOST_TEST(runlog::read_summary(log).provenance.at("image_hash") + '\n' == digest);
   }
-  BOOST_TEST(containers_of(study("[runtime.udocker]\nimage = 'saved.tar'"), 1, 1).size() == 1U);
 }
 
 BOOST_AUTO_TEST_CASE(the_hosts_trainer_goes_into_an_image_without_one) {

@@ -68,6 +68,7 @@ LinePanels::Line steps_of(const Arm& arm, double& warm_up) {
   for (const auto& run : arm.samples) {
     if (run.details == nullptr || !run.details->own || runs++ >= kMostRuns) continue;
     const auto log = runlog::read(run.details->path);
+    if (log.steps.empty()) continue;
     const auto times = runlog::slowest_steps(log);
     steps.resize(std::max(steps.size(), times.size()));
     for (size_t step = 0; step < times.size(); ++step) steps[step].push_back(1000 * times[step]);

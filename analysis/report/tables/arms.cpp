@@ -33,8 +33,9 @@ Cell milliseconds(double seconds) {
 }
 
 std::vector<Cell> throughput_cells(const Arm& arm) {
-  const auto logarithms = values_of(replicates_of(arm.samples, logarithm));
-  auto cells = interval_cells(mean_of(logarithms), [](double value) { return std::exp(value); }, 4);
+  const auto replicates = replicates_of(arm.samples, logarithm);
+  const auto logarithms = values_of(replicates);
+  auto cells = interval_cells(mean_over(replicates), [](double value) { return std::exp(value); }, 4);
   cells.insert(cells.begin(), count_cell(logarithms.size()));
   cells.push_back(logarithms.size() > 1 ? number_cell(100 * std::sqrt(std::expm1(variance(logarithms))), 1)
                                         : Cell{});
@@ -48,6 +49,17 @@ std::vector<Cell> phase_cells(const Arm& arm) {
   std::vector cells{milliseconds(step)};
   for (const double phase : seconds) cells.push_back(number_cell(100 * phase / step, 1));
   return cells;
+}
+
+std::vector<Cell> resource_cells(const Arm& arm) {
+  std::vector<Cell> cells;
+  bool any = false;
+  for (const char* name : {runlog::kWallTime, "cpu_s", "peak_mb", "staging_s"}) {
+    const auto values = figures_of(arm, name);
+    any |= !values.empty();
+    cells.push_back(values.empty() ? Cell{} : number_cell(median(values), decimals_for(median(values), 3)));
+  }
+  return any ? cells : std::vector<Cell>{};
 }
 
 // What was slowest most often, as "node2 (5 of 6)".
@@ -67,15 +79,16 @@ Cell most_often(const Arm& arm, const std::function<std::string(const Details&)>
 
 std::vector<Cell> stall_cells(const Arm& arm) {
   std::vector<std::vector<double>> values;
-  for (const char* name : {"median_step_s", "p99_step_s", "longest_step_s", "slowest_rank_excess"}) {
+  for (const char* name : {"median_step_s", "p99_step_s", "longest_step_s"}) {
     if (values.emplace_back(figures_of(arm, name)).empty()) return {};
   }
+  const auto lags = figures_of(arm, "slowest_rank_excess");
   return {milliseconds(median(values[0])),
           milliseconds(median(values[1])),
           milliseconds(std::ranges::max(values[2])),
           most_often(arm, [](const Details& log) { return fmt::to_string(log.figures.at("slowest_rank")); }),
           most_often(arm, [](const Details& log) { return label(log.provenance, "slowest_host"); }),
-          number_cell(100 * median(values[3]), 1)};
+          lags.empty() ? Cell{} : number_cell(100 * median(lags), 1)};
 }
 
 }  // namespace
@@ -87,12 +100,37 @@ Table throughput_table(const Analysis& analysis) {
       {.name = "throughput",
        .title = "Throughput",
        .caption = fmt::format(
-           "The geometric mean of {} ({} is better) with its 95% interval, and the coefficient of "
+           "The geometric mean of {} ({}{} is better) with its 95% interval, and the coefficient of "
            "variation between repeats.",
-           measurements.value_name, measurements.better == Better::higher ? "higher" : "lower"),
+           measurements.value_name, measurements.unit.empty() ? "" : measurements.unit + "; ", measurements.better == Better::higher ? "higher" : "lower"),
        .columns = {{"n", "n"}, {"mean", "mean"}, {"low", "low"}, {"high", "high"}, {"cv_pct", "CV %"}},
        .headline = "mean"},
       throughput_cells);
+}
+
+Table ranking_table(const Analysis& analysis) {
+  auto table = throughput_table(analysis);
+  table.name = "ranking";
+  table.title = "Ranking";
+  table.caption = "Best first; where intervals overlap, the order may be chance. " + table.caption;
+  const auto mean_column = std::ranges::find(table.columns, "mean", &Column::key) - table.columns.begin();
+  const double sign = analysis.measurements.better == Better::higher ? -1 : 1;
+  std::ranges::stable_sort(table.rows, {},
+                           [&](const Row& row) { return sign * std::get<double>(row.cells[mean_column].value); });
+  table.columns.push_back({"place", "place"});
+  for (size_t place = 0; auto& row : table.rows) row.cells.push_back(count_cell(++place));
+  return table;
+}
+
+Table resources_table(const Analysis& analysis) {
+  return of_each_arm(analysis,
+                     {.name = "resources",
+                      .title = "Resources",
+                      .caption = "Medians over the runs: the slowest rank's wall time, the CPU time of all ranks, the "
+                                 "largest process's peak memory, and the time that its allocation took to stage.",
+                      .columns = {{"wall_s", "wall s"}, {"cpu_s", "CPU s"}, {"peak_mb", "peak MB"}, {"staging_s", "staging s"}},
+                      .headline = "wall_s"},
+                     resource_cells);
 }
 
 Table phases_table(const Analysis& analysis) {

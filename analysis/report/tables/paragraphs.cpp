@@ -40,6 +40,7 @@ void add_omissions(const Analysis& analysis, Sentences& sentences) {
   sentences.push_back(excluded == 0 ? "No run was excluded as failed or unreadable."
                                     : fmt::format("Excluded as failed, unreadable or superseded: {}.",
                                                   counted(excluded, "run")));
+  std::ranges::copy(analysis.measurements.remarks, std::back_inserter(sentences));
   if (!analysis.missing.empty())
     sentences.emplace_back("Some runs that were planned or are needed have no result.");
   if (std::ranges::any_of(analysis.overhead, [](const Overhead& row) { return row.unpaired_runs > 0; })) {
@@ -59,7 +60,11 @@ void add_setting(const std::vector<Sample>& runs, Sentences& sentences) {
     sentences.push_back("Hardware: " + hardware + '.');
   if (shared_machine_note(runs)) sentences.emplace_back("The nodes shared one machine.");
   const auto software = gather({{"kernel", "Linux "},
-                                {"tare_version", "tare-train "},
+                                {"tare_version", "tare "},
+                                {"driver_version", "NVIDIA driver "},
+                                {"cuda_version", "CUDA "},
+                                {"cudnn_version", "cuDNN "},
+                                {"nccl_version", "NCCL "},
                                 {"onednn_version", "oneDNN "},
                                 {"tensorflow_version", "TensorFlow "},
                                 {"mpi_version", ""},
@@ -86,14 +91,27 @@ void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sente
                                   analysis.measurements.value_name, counted(runs.size(), "run"),
                                   counted(analysis.grouping.groups.size(), "configuration"),
                                   arms.contains("") ? "" : " under " + listed(arms), count_span(repeats)));
-  if (std::ranges::all_of(runs,
-                          [](const Sample& run) { return run.details != nullptr && run.details->design; })) {
+  if (!std::ranges::all_of(runs, [](const Sample& run) { return run.details != nullptr && run.details->design; }))
+    return;
+  const auto all_designs = [&](const std::function<bool(const runlog::Design&)>& test) {
+    return std::ranges::all_of(analysis.measurements.details,
+                               [&](const Details& log) { return !log.design || test(*log.design); });
+  };
+  const auto& figure_name = analysis.measurements.value_name;
+  if (figure_name == runlog::kImagesPerSecond && figure("seconds")(runs[0])) {
     sentences.emplace_back(
-        "A run's figure is the images of all ranks over the slowest rank's time for the steps after warm-up. "
-        "Each "
-        "block ran all runtimes of a configuration back to back in one allocation, after one discarded run, "
-        "in a "
-        "seeded order balanced across blocks.");
+        "A run's figure is the images of all ranks over the slowest rank's time for the steps after warm-up.");
+  } else if (figure_name == runlog::kWallTime) {
+    sentences.emplace_back("A run's figure is the slowest rank's wall time, taken inside its container.");
+  }
+  sentences.push_back(fmt::format(
+      "Each block ran all runtimes of a configuration back to back in one allocation, {}in a seeded order balanced "
+      "across blocks.",
+      all_designs(&runlog::Design::warmed_up) ? "after one discarded run, " : ""));
+  if (!all_designs([](const runlog::Design& design) { return design.wave == 1; })) {
+    sentences.emplace_back(
+        "The number of blocks followed from a first wave by Stein's two-stage rule, and paired intervals keep that "
+        "wave's variance and degrees of freedom.");
   }
 }
 

@@ -61,6 +61,15 @@ Table excluded_table(const Analysis& analysis) {
                       analysis.measurements.excluded);
 }
 
+Table remarks_table(const Analysis& analysis) {
+  Table table{.name = "remarks",
+              .title = "Remarks",
+              .caption = "How the study went.",
+              .columns = {{"remark", "remark", Role::prose}}};
+  for (const auto& remark : analysis.measurements.remarks) table.rows.push_back({{text_cell(remark)}});
+  return table;
+}
+
 Table missing_table(const Analysis& analysis) {
   return of_omissions({.name = "missing",
                        .title = "Missing",

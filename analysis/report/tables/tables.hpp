@@ -10,13 +10,20 @@ Table startup_table(const Analysis& analysis);
 Table scaling_table(const Analysis& analysis);
 Table data_table(const Analysis& analysis);
 
+Table probes_table(const Analysis& analysis);
+Table causes_table(const Analysis& analysis);
+Table advice_table(const Analysis& analysis);
+
 Table throughput_table(const Analysis& analysis);
+Table ranking_table(const Analysis& analysis);
+Table resources_table(const Analysis& analysis);
 Table phases_table(const Analysis& analysis);
 Table stalls_table(const Analysis& analysis);
 
 Table provenance_table(const Analysis& analysis);
 Table excluded_table(const Analysis& analysis);
 Table missing_table(const Analysis& analysis);
+Table remarks_table(const Analysis& analysis);
 
 // Paragraphs.
 Table answer(const Analysis& analysis);

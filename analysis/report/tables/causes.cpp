@@ -1,0 +1,187 @@
+#include "analysis/stats/causes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/ranges.h>
+
+#include "analysis/report/tables/tables.hpp"
+#include "analysis/text.hpp"
+
+// Why a runtime is slower, and which one to use.
+namespace tare::analysis {
+namespace {
+
+using Role = Column::Role;
+
+const Arm& baseline_of(const Overhead& row, const Grouping& grouping) { return *row.group->find(grouping.baseline); }
+
+// The probes that were slower under the row's arm at the row's scale, and do the like of this phase if one is
+// named.
+std::vector<std::string> slower_probes(const Analysis& analysis, const Overhead& row, const std::string& phase) {
+  const auto& columns = analysis.grouping.columns;
+  std::vector<std::string> found;
+  for (const auto& probe_row : analysis.probes) {
+    const auto& probe = probe_of(*probe_row.group);
+    bool applies = probe_row.arm->name == row.arm->name && probe_row.verdict == Verdict::slower &&
+                   (phase.empty() || probe.phases.find(phase) != std::string_view::npos);
+    for (size_t index = 0; const auto& column : analysis.probe_grouping.columns) {
+      const auto shared = std::ranges::find(columns, column);
+      applies &= shared == columns.end() || row.group->labels[shared - columns.begin()] == probe_row.group->labels[index];
+      ++index;
+    }
+    if (applies) found.push_back(fmt::format("{} {:.2f}x", probe.title, std::exp(probe_row.log_time.value)));
+  }
+  return found;
+}
+
+// What the ranks saw under the arm, and not under the baseline.
+std::vector<std::string> observations(const Arm& arm, const Arm& baseline) {
+  std::vector<std::string> found;
+  const auto differs = [&](const char* item) {
+    return !recorded(arm.samples, item).empty() && recorded(arm.samples, item) != recorded(baseline.samples, item);
+  };
+  if (differs("traced") && recorded(arm.samples, "traced").contains("yes")) found.emplace_back("system calls are traced");
+  for (const auto& [item, title] : {std::pair{"root_file_system", "the root is mounted as"},
+                                    {"transport", "MPI's transport is"},
+                                    {"gpu_transport", "NCCL's transport is"}}) {
+    if (differs(item)) found.push_back(fmt::format("{} {}", title, listed(recorded(arm.samples, item))));
+  }
+  return found;
+}
+
+std::string explanation(const Analysis& analysis, const Overhead& row) {
+  const Arm& baseline = baseline_of(row, analysis.grouping);
+  const auto shares = split_over_phases(row, baseline);
+  const auto blamed = blamed_phase(shares);
+  auto text = fmt::format("{} is slower by {:.1f}%", row.arm->name, percent(row.log_time.value));
+  if (blamed) {
+    text += fmt::format(", mostly in the {} phase ({:.1f} points)", blamed->phase, blamed->extra_pct.value);
+  } else {
+    text += shares.empty() ? ", for no cause that these runs show" : ", and no one phase is shown to be the cause";
+  }
+  if (const auto probes = slower_probes(analysis, row, blamed ? blamed->phase : ""); !probes.empty()) {
+    text += fmt::format("; {} {}", blamed ? "the probes of such work take longer too:" : "the probes that take longer are",
+                        fmt::join(probes, ", "));
+  }
+  if (const auto seen = observations(*row.arm, baseline); !seen.empty())
+    text += fmt::format("; its logs show that {}", fmt::join(seen, " and "));
+  return text + '.';
+}
+
+std::string recommendation(const Analysis& analysis, std::vector<const Overhead*> rows) {
+  std::erase_if(rows, [](const Overhead* row) {
+    return row->verdict == Verdict::confounded || row->arm->name == "native-default";
+  });
+  if (rows.empty()) return "no runtime can be compared fairly.";
+  std::vector<std::string> harmless;
+  for (const auto* row : rows) {
+    if (row->verdict == Verdict::equivalent || row->verdict == Verdict::faster) harmless.push_back(row->arm->name);
+  }
+  const auto& baseline = analysis.grouping.baseline;
+  if (!harmless.empty()) {
+    return fmt::format("use {}, which costs less than {}% against {}.", fmt::join(harmless, " or "), analysis.margin_pct,
+                       baseline);
+  }
+  const auto is_slower = [](const Overhead* row) { return row->verdict == Verdict::slower; };
+  if (std::ranges::all_of(rows, is_slower)) return fmt::format("stay with {} if you can.", baseline);
+  const auto most = [](const Overhead* row) {
+    return row->log_time.uncertainty ? percent(row->log_time.uncertainty->high) : INFINITY;
+  };
+  const auto* safest = std::ranges::min(rows, {}, most);
+  if (std::isinf(most(safest))) return "these runs are too few to advise on.";
+  return fmt::format("no runtime is shown to be within {}% of {}; {} has the lowest bound on its cost, {:.1f}%.",
+                     analysis.margin_pct, baseline, safest->arm->name, most(safest));
+}
+
+}  // namespace
+
+Table probes_table(const Analysis& analysis) {
+  const auto& grouping = analysis.probe_grouping;
+  Table table{.name = "probes",
+              .title = "Probes",
+              .caption = fmt::format("How many times as long each probe takes as under {}, from geometric means, with "
+                                     "95% intervals. Holm's correction covers {}.",
+                                     grouping.baseline, counted(holm_family(analysis.probes), "test")),
+              .columns = columns_for(grouping.columns, grouping.compare,
+                                     {{"n", "n"},
+                                      {"baseline_value", grouping.baseline},
+                                      {"unit", "unit", Role::word},
+                                      {"ratio", "times"},
+                                      {"low", "low"},
+                                      {"high", "high"},
+                                      {"p_holm", "Holm p"},
+                                      {"verdict", "verdict", Role::word}}),
+              .headline = "ratio"};
+  const auto own_figure = [](const Group& group, const Arm& arm) -> std::vector<Cell> {
+    const auto times = values_of(replicates_of(arm.samples, logarithm));
+    const double value = std::exp(probe_of(group).higher_is_better ? -mean(times) : mean(times));
+    return {number_cell(value, decimals_for(value, 3)), text_cell(std::string(probe_of(group).unit))};
+  };
+  for (const auto& row : analysis.probes) {
+    table.rows.push_back(row_for(row.group->labels, row.arm->name,
+                                 {{count_cell(row.n)},
+                                  own_figure(*row.group, baseline_of(row, grouping)),
+                                  interval_cells(row.log_time, [](double value) { return std::exp(value); }),
+                                  {p_cell(row.p_holm), text_cell(name_of(row.verdict))}}));
+  }
+  for (const auto& group : grouping.groups) {
+    if (group.arms.size() > 1 || group.arms[0].name != grouping.baseline) continue;
+    table.rows.push_back(row_for(
+        group.labels, grouping.baseline,
+        {{count_cell(group.arms[0].samples.size())}, own_figure(group, group.arms[0]), std::vector<Cell>(5)}));
+  }
+  return table;
+}
+
+Table causes_table(const Analysis& analysis) {
+  const auto& grouping = analysis.grouping;
+  Table table{.name = "causes",
+              .title = "Overhead by phase",
+              .caption = fmt::format("Extra time in each phase, in percent of the mean step under {}. A phase is blamed "
+                                     "if it holds over half of the extra time of a slower row, at p < 0.01.",
+                                     grouping.baseline),
+              .headline = "step_pct"};
+  std::vector<Column> columns{{"step_pct", "step %"}};
+  for (const std::string phase : runlog::kPhases) columns.push_back({phase + "_pct", phase});
+  columns.push_back({"blamed", "blamed", Role::word});
+  table.columns = columns_for(grouping.columns, grouping.compare, columns);
+  for (const auto& row : analysis.overhead) {
+    const auto shares = split_over_phases(row, baseline_of(row, grouping));
+    if (shares.empty()) continue;
+    double step = 0;
+    std::vector<Cell> cells;
+    for (const auto& share : shares) {
+      step += share.extra_pct.value;
+      cells.push_back(number_cell(share.extra_pct.value, 1));
+    }
+    const auto blamed = row.verdict == Verdict::slower ? blamed_phase(shares) : std::nullopt;
+    table.rows.push_back(row_for(row.group->labels, row.arm->name,
+                                 {{number_cell(step, 1)}, cells, {blamed ? text_cell(blamed->phase) : Cell{}}}));
+  }
+  return table;
+}
+
+Table advice_table(const Analysis& analysis) {
+  const auto& grouping = analysis.grouping;
+  Table table{.name = "advice",
+              .title = "Advice",
+              .caption = "What the figures support, for the steady work. Start-up comes on top.",
+              .columns = {{"configuration", "configuration", Role::word}, {"advice", "advice", Role::prose}}};
+  if (grouping.compare != kRuntime) return table;
+  for (auto row = analysis.overhead.begin(); row != analysis.overhead.end();) {
+    std::vector<const Overhead*> rows;
+    for (const Group* group = row->group; row != analysis.overhead.end() && row->group == group; ++row)
+      rows.push_back(&*row);
+    const auto where = text_cell(describe(grouping.columns, rows[0]->group->labels));
+    auto text = recommendation(analysis, rows);
+    text[0] = static_cast<char>(std::toupper(text[0]));
+    table.rows.push_back({{where, text_cell(text)}});
+    for (const auto* one : rows) {
+      if (one->verdict == Verdict::slower) table.rows.push_back({{where, text_cell(explanation(analysis, *one))}});
+    }
+  }
+  return table;
+}
+
+}  // namespace tare::analysis

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+// A file, or a folder with all below it.
+namespace tare::launcher {
+
+// Links stay links.
+void copy_tree(const std::filesystem::path& from, const std::filesystem::path& to);
+// The same, but with hard links where the file system has them. For files that nobody changes in place.
+void link_tree(const std::filesystem::path& from, const std::filesystem::path& to);
+
+// Or the folder itself. By the names alone.
+inline bool is_below(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  const auto way = path.lexically_relative(folder);
+  return !way.empty() && *way.begin() != "..";
+}
+
+// Of names and contents.
+std::string hash_tree(const std::filesystem::path& root);
+
+// A fresh folder that is removed afterwards.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace tare::launcher

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include "launcher/study/study.hpp"
+
+namespace tare::launcher {
+
+// What a cell's complete first wave showed.
+struct FirstWave {
+  // For each arm, its logarithm less the baseline's in each block. For a lone arm, its own logarithms.
+  std::vector<std::vector<double>> contrasts;
+  double node_hours_a_block = 0;
+};
+
+struct SecondWave {
+  std::vector<int> blocks;  // of each cell, in all
+  size_t cut_short = 0;     // cells that `max_repeats` or the budget keeps from the precision
+};
+
+// Where the further blocks would cost more than `node_hours_left`, each cell gets the same share of its own.
+SecondWave plan_second_wave(const Study& study, std::span<const FirstWave> cells, double node_hours_left);
+
+}  // namespace tare::launcher

@@ -1,0 +1,141 @@
+// tare-rank [NAME=VALUE]... -- PROGRAM [ARGUMENT]...
+//
+// The first thing that each rank runs, in every arm. It does what can only be done once srun has set
+// the rank's environment, then becomes PROGRAM, with all descriptors left open for MPI. It is a
+// program apart so that it adds no libraries to a run's start-up.
+
+#include <algorithm>
+#include <iostream>
+#include <set>
+#include <sstream>
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "launcher/rank/binding.hpp"
+#include "launcher/rank/node.hpp"
+
+namespace tare::launcher {
+namespace {
+
+// A job's own temporary folders, through which its ranks meet. A container must share them.
+std::set<std::string> scratch_folders() {
+  std::set<std::string> folders{"/tmp"};
+  for (const char* name : {"TMPDIR", "PMIX_SERVER_TMPDIR", "OMPI_MCA_orte_tmpdir_base",
+                           "OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory"}) {
+    const char* folder = std::getenv(name);
+    if (folder == nullptr || *folder != '/' || access(folder, X_OK) != 0) continue;
+    const std::string_view path = folder;
+    if (!path.starts_with("/tmp/") && !path.starts_with("/dev/shm")) folders.emplace(path);
+  }
+  return folders;
+}
+
+void expand_scratch(std::vector<std::string>& words) {
+  const auto place =
+      std::ranges::find_if(words, [](const auto& word) { return word.find(kEachScratchFolder) != std::string::npos; });
+  if (place == words.end()) return;
+  const auto option = *place;
+  auto next = words.erase(place);
+  for (const auto& folder : scratch_folders()) next = words.insert(next, replaced(option, kEachScratchFolder, folder)) + 1;
+}
+
+// Some runtimes do not make them. PRoot makes those that are missing and removes them when it ends, from
+// under the ranks that share its container and are still running.
+void make_mount_points(const std::vector<std::string>& words) {
+  namespace fs = std::filesystem;
+  const auto root = variable(kMountPointsVariable);
+  unsetenv(kMountPointsVariable);
+  for (const auto& word : words) {
+    if (root.empty() || !(word.starts_with("--volume=") || word.starts_with("--bind="))) continue;
+    const auto mount = word.substr(word.find('=') + 1);
+    const auto point = root / fs::path(mount.substr(mount.find(':') + 1)).relative_path();
+    std::error_code left_to_the_runtime;
+    const bool is_folder = fs::is_directory(mount.substr(0, mount.find(':')), left_to_the_runtime);
+    fs::create_directories(is_folder ? point : point.parent_path(), left_to_the_runtime);
+    if (!is_folder) mknod(point.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
+  }
+}
+
+// Slurm passes on the login node's soft limit, which is often too small for RDMA.
+void raise_locked_memory_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_MEMLOCK, &limit);
+}
+
+// What torch.distributed and TensorFlow look for. Rank 0's port is the first; each rank has one after it.
+void set_rendezvous(int rank, int ranks_per_node) {
+  std::vector<std::string> hosts;
+  std::istringstream list(variable(kHostsVariable));
+  for (std::string host; list >> host;) hosts.push_back(host);
+  if (hosts.empty()) return;
+  const int ranks = static_cast<int>(hosts.size()) * ranks_per_node;
+  const int port = std::stoi(variable(kPortVariable));
+  for (const auto& [name, value] : {std::pair{"RANK", rank},
+                                    {"WORLD_SIZE", ranks},
+                                    {"LOCAL_RANK", rank % ranks_per_node},
+                                    {"LOCAL_WORLD_SIZE", ranks_per_node},
+                                    {"GROUP_RANK", rank / ranks_per_node},
+                                    {"MASTER_PORT", port}})
+    setenv(name, std::to_string(value).c_str(), 1);
+  setenv("MASTER_ADDR", hosts[0].c_str(), 1);
+
+  std::string workers;
+  for (int other = 0; other < ranks; ++other)
+    workers += (other == 0 ? "\"" : ",\"") + hosts[other / ranks_per_node] + ':' + std::to_string(port + 1 + other) + '"';
+  constexpr size_t kLongestVariable = 120'000;
+  if (workers.size() > kLongestVariable) return;
+  const auto cluster = R"({"cluster":{"worker":[)" + workers + R"(]},"task":{"type":"worker","index":)" + std::to_string(rank) + "}}";
+  setenv("TF_CONFIG", cluster.c_str(), 1);
+}
+
+// mpirun's first, since the local scheduler may run inside a Slurm job.
+int own_rank() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "SLURM_PROCID"}) {
+    if (!variable(name).empty()) return std::stoi(variable(name));
+  }
+  return 0;
+}
+
+void become(const std::vector<std::string>& settings, std::vector<std::string> words) {
+  if (!variable(kAllocationVariable).empty()) setenv(kStagedVariable, staged_folder().c_str(), 1);
+  for (const auto& setting : settings) {
+    const auto equals = setting.find('=');
+    setenv(setting.substr(0, equals).c_str(), on_this_node(setting.substr(equals + 1)).c_str(), 1);
+  }
+  const int rank = own_rank();
+  const int ranks_per_node = std::stoi('0' + variable(kRanksPerNodeVariable));
+  setenv(kRankVariable, std::to_string(rank).c_str(), 1);
+  if (ranks_per_node > 0) set_rendezvous(rank, ranks_per_node);
+  if (const auto cpus = variable(kBindVariable); !cpus.empty()) bind_rank(rank, ranks_per_node, std::stoi(cpus));
+  raise_locked_memory_limit();
+  // Runtimes mount the working folder, which could hide an image's files behind the host's.
+  std::ignore = chdir("/");
+
+  std::ranges::transform(words, words.begin(), on_this_node);
+  expand_scratch(words);
+  make_mount_points(words);
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  execvp(pointers[0], pointers.data());
+  throw std::system_error(errno, std::generic_category(), "cannot start " + words[0]);
+}
+
+}  // namespace
+}  // namespace tare::launcher
+
+int main(int argc, char** argv) try {
+  char** const end = argv + argc;
+  char** const divider = std::find(argv + 1, end, std::string_view("--"));
+  if (end - divider < 2) {
+    std::cerr << "usage: tare-rank [NAME=VALUE]... -- PROGRAM [ARGUMENT]...\n";
+    return 2;
+  }
+  tare::launcher::become({argv + 1, divider}, {divider + 1, end});
+} catch (const std::exception& error) {
+  std::cerr << "tare-rank: " << error.what() << '\n';
+  return 127;
+}

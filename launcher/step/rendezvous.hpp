@@ -1,0 +1,11 @@
+#pragma once
+
+#include "launcher/campaign/folder.hpp"
+#include "launcher/scheduler/scheduler.hpp"
+
+namespace tare::launcher {
+
+// The addresses and ports from which tare-rank makes each rank's rendezvous variables.
+Environment rendezvous(const Folder& folder, const Scheduler& scheduler, const Shape& shape);
+
+}  // namespace tare::launcher

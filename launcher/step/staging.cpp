@@ -1,0 +1,166 @@
+#include "launcher/step/staging.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+#include <thread>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analysis/runlog/files.hpp"
+#include "launcher/campaign/images.hpp"
+#include "launcher/campaign/launch.hpp"
+#include "launcher/os/folders.hpp"
+#include "launcher/step/output.hpp"
+#include "launcher/text.hpp"
+
+namespace tare::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr std::string_view kReady = "tare stage: ready";
+
+struct Item {
+  fs::path source;
+  std::string place;
+  const RuntimeSpec* runtime;  // null for data
+};
+
+std::vector<Item> items_of(const Folder& folder, const Study& study, const Cell& cell) {
+  std::vector<Item> items;
+  if (cell.stages("data") && !cell.data_path().empty()) items.push_back({cell.data_path(), staged_data(cell.data_path()), nullptr});
+  for (const auto& spec : study.runtimes) {
+    if (cell.stages("image") && spec.has_image()) items.push_back({container_home(folder, spec), staged_container(spec), &spec});
+  }
+  return items;
+}
+
+// A container's links are its own. Those of data lead to more of it.
+uintmax_t bytes_in(const fs::path& source, bool follows_links) {
+  if (!fs::is_directory(source)) return fs::file_size(source);
+  uintmax_t bytes = 0;
+  for (const auto& entry : fs::recursive_directory_iterator(
+           source, follows_links ? fs::directory_options::follow_directory_symlink : fs::directory_options::none)) {
+    if ((follows_links || !entry.is_symlink()) && entry.is_regular_file()) bytes += entry.file_size();
+  }
+  return bytes;
+}
+
+void copy_items(std::vector<Item> items, const fs::path& home) {
+  struct stat status{};
+  fs::create_directories(home.parent_path());
+  mkdir(home.c_str(), S_IRWXU);
+  if (lstat(home.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != getuid())
+    throw std::runtime_error(fmt::format("cannot make the folder {}. Name another with `scratch` under [site]", home.string()));
+  std::erase_if(items, [](const Item& item) { return fs::exists(on_this_node(item.place)); });
+  uintmax_t bytes = 0;
+  for (const auto& item : items) bytes += bytes_in(on_this_node(item.source), item.runtime == nullptr);
+  // With a twentieth to spare, for the runs' own temporary files.
+  if (const auto room = fs::space(home).available; bytes + bytes / 20 > room) {
+    throw std::runtime_error(fmt::format("{} MB are to be staged, but {} on {} has room for {}. Name another folder with `scratch` "
+                                         "under [site]", bytes / 1'000'000, home.parent_path().string(), host_name(), room / 1'000'000));
+  }
+  for (const auto& [source, marked_place, runtime] : items) {
+    const fs::path place = on_this_node(marked_place);
+    fs::create_directories(place.parent_path());
+    if (runtime == nullptr) {
+      fs::copy(source, place, fs::copy_options::recursive);
+    } else {
+      copy_tree(on_this_node(source), place);
+      make_runtime(*runtime)->settle(place);
+    }
+  }
+}
+
+// Under the local scheduler, nothing but the script's own end tells a keeper to go.
+bool has_lost_its_script() {
+  constexpr std::string_view kLocal = "process";
+  const auto allocation = variable(kAllocationVariable);
+  if (!allocation.starts_with(kLocal)) return false;
+  const auto identity = allocation.substr(kLocal.size());
+  return process_identity(std::stoi(identity)) != identity;
+}
+
+}  // namespace
+
+std::optional<double> stage(const Folder& folder, const Study& study, const Cell& cell, const Scheduler& scheduler,
+                            const Environment& environment) {
+  std::string places;
+  for (const auto& item : items_of(folder, study, cell)) places += item.place;
+  if (places.empty()) return std::nullopt;
+  const auto stem = folder.allocation(scheduler.attempt()) / runlog::hash_text(places);
+  const auto file = [&](const char* extension) { return fs::path(stem).replace_extension(extension); };
+  if (fs::exists(file("seconds"))) return std::stod(runlog::read_text(file("seconds")));
+
+  fs::create_directories(stem.parent_path());
+  const auto start = std::chrono::steady_clock::now();
+  if (!fs::exists(file("keeper"))) {
+    const Descriptor output(file("out"), O_WRONLY | O_CREAT | O_APPEND);
+    const auto words = joined({scheduler.on_each_node(cell.shape), {folder.programs() / "tare", "stage", folder.root(), cell.id}});
+    runlog::publish_text(file("keeper"), process_identity(spawn(words, environment, Descriptor("/dev/null", O_RDONLY), output, output)));
+  }
+  const auto keeper = runlog::read_text(file("keeper"));
+  const int nodes = scheduler.on_each_node(cell.shape).empty() ? 1 : cell.shape.nodes;
+  for (;; std::this_thread::sleep_for(20ms)) {
+    const bool has_ended = keeper.empty() || process_identity(std::stoi(keeper)) != keeper;
+    const auto lines = split(runlog::read_text(file("out")), "\n");
+    if (std::ranges::count(lines, kReady) == nodes) break;
+    const auto complaint = std::ranges::find_if(lines, [](const auto& line) { return line.starts_with("tare: "); });
+    if (complaint != lines.end()) throw std::runtime_error("staging failed:" + complaint->substr(complaint->find(' ')));
+    if (has_ended || interrupted()) throw std::runtime_error("staging failed: " + excerpt_of(file("out")));
+  }
+  const double seconds = Seconds(std::chrono::steady_clock::now() - start).count();
+  runlog::publish_text(file("seconds"), fmt::to_string(seconds));
+  return seconds;
+}
+
+void keep_staged(const Folder& folder, const std::string& cell) {
+  const auto study = read_manifest(folder).study;
+  const auto cells = cells_of(study);
+  const auto found = std::ranges::find(cells, cell, &Cell::id);
+  if (found == cells.end() || variable(kAllocationVariable).empty()) throw std::invalid_argument("only a step of this study can stage");
+  sigset_t endings;
+  sigemptyset(&endings);
+  for (const int signal : {SIGTERM, SIGUSR1, SIGHUP, SIGINT}) sigaddset(&endings, signal);
+  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+
+  // Apart, so that the end of the job need not wait for the end of a copy.
+  const auto home = staged_folder();
+  std::thread([&] {
+    try {
+      copy_items(items_of(folder, study, *found), home);
+      std::cout << kReady << '\n' << std::flush;
+    } catch (const std::exception& error) {
+      std::cerr << fmt::format("tare: {}\n", error.what());
+    }
+  }).detach();
+  constexpr timespec kNap{.tv_sec = 2};
+  while (sigtimedwait(&endings, nullptr, &kNap) < 0 && !has_lost_its_script()) {
+  }
+  // Under another name first, which ends a copy that is under way.
+  std::error_code gone;
+  const auto leftovers = fmt::format("{}-{}", home.string(), getpid());
+  fs::rename(home, leftovers, gone);
+  fs::remove_all(leftovers, gone);
+  std::_Exit(0);
+}
+
+void release_staged(const Folder& folder) {
+  std::error_code absent;
+  const auto attempt = make_scheduler(read_manifest(folder).study, folder.output())->attempt();
+  for (const auto& file : fs::directory_iterator(folder.allocation(attempt), absent)) {
+    const auto keeper = file.path().extension() == ".keeper" ? runlog::read_text(file) : "";
+    const auto is_alive = [&] { return !keeper.empty() && process_identity(std::stoi(keeper)) == keeper; };
+    // srun passes this one on to its tasks, and waits for them.
+    if (is_alive()) kill(std::stoi(keeper), SIGUSR1);
+    for (const auto end = std::chrono::steady_clock::now() + 10min; is_alive() && std::chrono::steady_clock::now() < end;)
+      std::this_thread::sleep_for(20ms);
+  }
+}
+
+}  // namespace tare::launcher

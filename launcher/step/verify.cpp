@@ -1,0 +1,47 @@
+#include "launcher/step/verify.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "launcher/text.hpp"
+
+namespace tare::launcher {
+
+void verify(const runlog::RunLog& log, const Expectation& expected) {
+  if (log.summary.ranks != expected.ranks) {
+    throw std::runtime_error(fmt::format(
+        "it ran on {}, not the {} planned. Check `mpi` under [site] against `srun --mpi=list`, and that the "
+        "runtime passes the environment on",
+        counted(log.summary.ranks, "rank"), expected.ranks));
+  }
+  std::set<std::string> hosts;
+  for (int number = 0; const auto& rank : log.ranks) {
+    if (!expected.container.empty() && rank.at("container") != expected.container) {
+      throw std::runtime_error(fmt::format("rank {} did not run in its container: it saw '{}', not '{}'",
+                                           number, rank.at("container"), expected.container));
+    }
+    if (!expected.twin.empty() && rank.at("twin") != expected.twin) {
+      throw std::runtime_error(fmt::format(
+          "rank {} did not run in its container: its root is not this study's twin image", number));
+    }
+    hosts.insert(rank.at("host"));
+    ++number;
+  }
+  if (std::ssize(hosts) != expected.hosts) {
+    throw std::runtime_error(
+        fmt::format("it ran on {}, not the {} planned", counted(hosts.size(), "node"), expected.hosts));
+  }
+  auto seen = log.summary.provenance;
+  const auto transport = fmt::format("{} {}", seen["transport"], seen["gpu_transport"]);
+  if (expected.hosts > 1 && !expected.transport.empty() && !seen["transport"].empty() &&
+      std::ranges::count(split(transport, " ,"), expected.transport) == 0) {
+    throw std::runtime_error(fmt::format(
+        "its transport was '{}', without the '{}' that [site] declares. The container may lack the network's "
+        "libraries or devices, or the limit on locked memory ({}) may be too low",
+        analysis::trim(transport), expected.transport, seen["locked_memory"]));
+  }
+}
+
+}  // namespace tare::launcher

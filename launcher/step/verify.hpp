@@ -1,0 +1,19 @@
+#pragma once
+
+#include "analysis/runlog/run_log.hpp"
+
+namespace tare::launcher {
+
+// What a run's log must show. Empty texts ask for nothing.
+struct Expectation {
+  int ranks;
+  int hosts;
+  std::string container;
+  std::string twin;
+  std::string transport;  // one of its parts
+};
+
+// Throws std::runtime_error if the run was not the planned one.
+void verify(const runlog::RunLog& log, const Expectation& expected);
+
+}  // namespace tare::launcher

@@ -1,0 +1,60 @@
+// tare-probe cpu | gpu | handshake [PATH]...
+//
+// Measures what a runtime may slow down or, for `tare check`, only whether the ranks can read their data and
+// reach each other. Rank 0 prints lines of "tare-probe NAME VALUE", which the step puts into the log.
+
+#include <algorithm>
+#include <fstream>
+#include <iostream>
+
+#include <fmt/format.h>
+
+#include "analysis/runlog/provenance.hpp"
+#include "trainer/exchange/ping.hpp"
+#include "trainer/probes/node.hpp"
+
+namespace tare::trainer {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The first file of a folder, which a link may have led out of the container.
+void check_readable(fs::path path) {
+  std::error_code error;
+  for (int depth = 0; depth < 8 && fs::is_directory(path, error); ++depth) {
+    const fs::directory_iterator entry(path, error);
+    if (entry == fs::directory_iterator()) break;
+    path = entry->path();
+  }
+  if (!std::ifstream(path)) throw std::system_error(errno, std::generic_category(), "cannot read the data at " + path.string());
+}
+
+void probe(const fs::path& program, std::string_view request, std::span<char*> paths) {
+  std::cout << "tare-probe started\n" << std::flush;
+  std::ranges::for_each(paths, check_readable);
+  auto figures = request == "handshake" ? runlog::Figures{} : probe_node(program);
+  const World world;
+  for (auto& [name, value] : figures) value = world.sum(value) / world.size();
+  // Large messages too, which may hang where small ones pass.
+  figures.merge(probe_mpi(world, runlog::observe_rank().at("host")));
+  if (world.rank() != 0) return;
+  for (const auto& [name, value] : figures) std::cout << fmt::format("tare-probe {} {}\n", name, value);
+  std::cout << fmt::format("tare-probe transport {}\n", runlog::observe_rank().at("transport")) << std::flush;
+}
+
+}  // namespace
+}  // namespace tare::trainer
+
+int main(int argc, char** argv) try {
+  const std::string_view request = argc > 1 ? argv[1] : "";
+  if (request != "cpu" && request != "gpu" && request != "handshake") {
+    std::cerr << "usage: tare-probe cpu | gpu | handshake [PATH]...\n";
+    return 2;
+  }
+  tare::trainer::probe(argv[0], request, {argv + 2, argv + argc});
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "tare-probe: " << error.what() << '\n';
+  tare::trainer::World::abort_others(1);
+  return 1;
+}
