@@ -1,6 +1,8 @@
 # A thin front for set-up and CMake. `make BUILD=/somewhere/else` moves the build folder.
 SHELL := bash
 BUILD ?= build
+PREFIX ?= $(HOME)/.local/tare
+SETUP ?= libraries tools site apptainer singularity udocker skopeo
 JOBS ?= $(shell nproc)
 build := $(abspath $(BUILD))
 deps := $(build)/deps
@@ -8,17 +10,27 @@ provide := share/setup/provide "$(build)"
 activate := . "$(build)/activate"
 cmake := "$(deps)/tools/bin/cmake"
 
-.PHONY: all configure demo test lint format bench gpu-bundle clean
+.PHONY: all configure install archive conda demo test lint format bench gpu-bundle clean
 .NOTPARALLEL:
 
 all: configure
 	@$(cmake) --build "$(build)" --parallel $(JOBS)
 
 configure:
-	@$(provide) libraries tools site apptainer singularity udocker skopeo
+	@$(provide) $(SETUP)
 	@test -f "$(build)/build.ninja" || $(cmake) -S . -B "$(build)" -G Ninja --log-level=WARNING \
 	  -DCMAKE_MAKE_PROGRAM="$(deps)/tools/bin/ninja" -DCMAKE_PREFIX_PATH="$(deps)/libraries" \
 	  -DTARE_UNPACKED_ROOT="$(deps)/site" -DTARE_PYTHON="$(deps)/python/bin/python" $(CMAKE_FLAGS)
+
+install: all
+	@$(cmake) --install "$(build)" --prefix "$(PREFIX)"
+
+archive: all
+	@cd "$(build)" && "$(deps)/tools/bin/cpack"
+
+conda:
+	@$(provide) packaging
+	@PATH="$(deps)/packaging/bin:$$PATH" share/packaging/build-conda "$(build)/conda"
 
 demo: all
 	@$(activate) && exec share/demo "$(build)/demo"

@@ -29,7 +29,9 @@ struct Query {
   std::optional<std::string> block;
   std::optional<std::string> path_pattern;
 
-  [[nodiscard]] std::string baseline_name() const { return baseline.value_or(compare == kFramework ? kOwnFramework : "native"); }
+  [[nodiscard]] std::string baseline_name() const {
+    return baseline.value_or(compare == kFramework ? kOwnFramework : "native");
+  }
 };
 
 }  // namespace tare::analysis

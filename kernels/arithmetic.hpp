@@ -150,7 +150,9 @@ struct Response {
   TARE_ELEMENT static Response of(float squares) { return {1 + kAlpha * squares}; }
   [[nodiscard]] TARE_ELEMENT float gain() const { return 1 / std::sqrt(base * std::sqrt(base)); }
   // dx = dy * gain + x * (the sum of this over the channels within the radius).
-  [[nodiscard]] TARE_ELEMENT float pull(float x, float dy) const { return -1.5F * kAlpha * x * dy * gain() / base; }
+  [[nodiscard]] TARE_ELEMENT float pull(float x, float dy) const {
+    return -1.5F * kAlpha * x * dy * gain() / base;
+  }
 };
 
 // SplitMix64's output function, and the step between its states.
@@ -197,7 +199,8 @@ struct Softmax {
   TARE_ELEMENT void merge(const Softmax& other) {
     const bool wins = other.largest > largest || (other.largest == largest && other.likeliest < likeliest);
     const float both = wins ? other.largest : largest;
-    *this = {both, exponentials * std::exp(largest - both) + other.exponentials * std::exp(other.largest - both),
+    *this = {both,
+             exponentials * std::exp(largest - both) + other.exponentials * std::exp(other.largest - both),
              logits + other.logits, wins ? other.likeliest : likeliest};
   }
 

@@ -20,10 +20,13 @@ enum class Mode : uint8_t {
   replay,  // of a normalisation: writes the last training pass's output again, and changes nothing else
 };
 
-// Of the factors in convolutions and dense layers, at the least. Sums, weights and their gradients are float32.
+// Of the factors in convolutions and dense layers, at the least. Sums, weights and their gradients are
+// float32.
 enum class Precision : uint8_t { fp32, tf32, bf16, fp16 };
 inline constexpr std::array kPrecisionNames{"fp32", "tf32", "bf16", "fp16"};
-constexpr const char* name_of(Precision precision) { return kPrecisionNames.at(static_cast<size_t>(precision)); }
+constexpr const char* name_of(Precision precision) {
+  return kPrecisionNames.at(static_cast<size_t>(precision));
+}
 
 // The algorithm for each computation, by a name that holds its shape.
 using Choices = std::map<std::string, std::string>;

@@ -45,7 +45,7 @@ tare_embed_template(tare study.toml kStudyToml)
 tare_embed_commit(tare)
 install(TARGETS tare)
 
-if(SLURM_INCLUDE_DIR AND SLURM_LIBRARY)
+if(TARE_LIBSLURM AND SLURM_INCLUDE_DIR AND SLURM_LIBRARY)
   add_executable(tare-slurm scheduler/helper_main.cpp)
   target_include_directories(tare-slurm SYSTEM PRIVATE "${SLURM_INCLUDE_DIR}")
   target_link_libraries(tare-slurm PRIVATE tare_options "${SLURM_LIBRARY}")

@@ -36,10 +36,11 @@ file(GENERATE OUTPUT "${mpi_flags}" CONTENT
 set_source_files_properties(system/programs_test.cpp PROPERTIES COMPILE_DEFINITIONS TARE_MPI_FLAGS_FILE="${mpi_flags}")
 
 set(TARE_PYTHON python3 CACHE FILEPATH "A Python with PyTorch, torchvision, SciPy and h5py, for the cross-checks")
-foreach(check h5py pytorch rendering scipy)
+foreach(check docs h5py install layout pytorch rendering scipy starters watching)
   add_test(NAME cross_checks.${check} COMMAND "${TARE_PYTHON}" -B -m tests.cross_checks ${check}
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(cross_checks.${check} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS cross_checks
+    ENVIRONMENT "TARE_BUILD=${PROJECT_BINARY_DIR};TARE_CMAKE=${CMAKE_COMMAND}"
     ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endforeach()
 

@@ -16,7 +16,8 @@ constexpr double kDefaultMargin = 2;
 std::string find_baseline(const Measurements& measurements, const Query& query) {
   std::set<std::string> arms;
   std::set<std::string> bare;  // the arms that ran outside any container, under whatever name
-  for (const auto& [labels, samples] : measurements.series.empty() ? measurements.probes : measurements.series) {
+  for (const auto& [labels, samples] :
+       measurements.series.empty() ? measurements.probes : measurements.series) {
     const auto& arm = *arms.insert(label(labels, query.compare)).first;
     if (recorded(samples, "container").contains("native") && arm != "native-default") bare.insert(arm);
   }

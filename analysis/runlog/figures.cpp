@@ -91,8 +91,8 @@ void pool_ranks(RunLog& log) {
   summary.runtime = log.ranks.at(0).at("container");
   summary.figures["nodes"] = static_cast<double>(seen.at("host").size());
   summary.figures["machines"] = static_cast<double>(seen.at("machine").size());
-  for (const char* per_rank_only :
-       {"machine", "affinity", "user_namespace", "began_unix_s", kWallTime, "cpu_s", "peak_mb", "exit_status"})
+  for (const char* per_rank_only : {"machine", "affinity", "user_namespace", "began_unix_s", kWallTime,
+                                    "cpu_s", "peak_mb", "exit_status"})
     seen.erase(per_rank_only);
   for (const auto& [name, values] : seen) summary.provenance[name] = fmt::to_string(fmt::join(values, ", "));
   summary.provenance["tare_version"] = TARE_VERSION;

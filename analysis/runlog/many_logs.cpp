@@ -36,8 +36,8 @@ template <typename Archive>
 void serialize(Archive& archive, Reading& reading, unsigned /*version*/) {
   auto& [runtime, ranks, images_per_second, startup_s, factors, design, figures, provenance, metrics] =
       reading.summary;
-  archive & runtime & ranks & images_per_second & startup_s & factors & design & figures & provenance & metrics &
-      reading.error;
+  archive & runtime & ranks & images_per_second & startup_s & factors & design & figures & provenance &
+      metrics & reading.error;
 }
 
 namespace {

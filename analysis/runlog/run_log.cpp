@@ -20,10 +20,10 @@ namespace {
 constexpr const char* kFormatName = "tare-run";
 
 const std::vector<Metric>& known_metrics() {
-  static const std::vector<Metric> metrics{
-      {kImagesPerSecond, "", true},      {"accuracy", "", true}, {"loss", "", false},
-      {"time_to_accuracy_s", "", false}, {"seconds", "", false}, {kWallTime, "", false},
-      {"cpu_s", "", false},              {"peak_mb", "", false}};
+  static const std::vector<Metric> metrics{{kImagesPerSecond, "", true}, {"accuracy", "", true},
+                                           {"loss", "", false},          {"time_to_accuracy_s", "", false},
+                                           {"seconds", "", false},       {kWallTime, "", false},
+                                           {"cpu_s", "", false},         {"peak_mb", "", false}};
   return metrics;
 }
 
@@ -79,7 +79,8 @@ Summary summary_of(const HighFive::File& file) {
   if (root.has("metrics")) summary.metrics = json_attribute<std::vector<Metric>>(root, "metrics");
   const auto name = summary.headline().name;
   const double value = summary.figure(name).value_or(0);
-  if (!std::isfinite(value) || value <= 0 || summary.ranks < 1 || !std::isfinite(summary.startup_s.value_or(0))) {
+  if (!std::isfinite(value) || value <= 0 || summary.ranks < 1 ||
+      !std::isfinite(summary.startup_s.value_or(0))) {
     throw std::runtime_error(
         fmt::format("a run log with impossible figures ({} {} on {} ranks)", name, value, summary.ranks));
   }

@@ -82,7 +82,8 @@ bool Collector::meets(const std::string& column, const std::string& value,
                       const std::vector<std::string>& wanted) const {
   const auto matches = [&](const std::string& one) { return same_label(one, value); };
   // The baseline stays, or nothing could be compared.
-  return std::ranges::any_of(wanted, matches) || (column == query_->compare && matches(query_->baseline_name()));
+  return std::ranges::any_of(wanted, matches) ||
+         (column == query_->compare && matches(query_->baseline_name()));
 }
 
 bool Collector::is_selected(const Labels& labels) {
@@ -104,8 +105,9 @@ std::vector<Sample>* Collector::probe_series(const Labels& labels) {
     const auto& [column, wanted] = condition;
     return labels.contains(column) && !meets(column, labels.at(column), wanted);
   };
-  return query_->compare != kRuntime || std::ranges::any_of(query_->where, rules_out) ? nullptr
-                                                                                       : &result_.probes[labels];
+  return query_->compare != kRuntime || std::ranges::any_of(query_->where, rules_out)
+             ? nullptr
+             : &result_.probes[labels];
 }
 
 std::vector<Sample>* Collector::outside_series(Labels labels) {
@@ -207,7 +209,8 @@ std::vector<std::string> Collector::group_columns() const {
     if (std::ranges::any_of(own_labels_, [](const Labels& labels) { return labels.contains("model"); }))
       add("model");
     for (const auto& column : varying(own_labels_)) {
-      const bool follows = column == "ranks" || column == "nodes" || (column == "gpus" && query_->scale == "ranks");
+      const bool follows =
+          column == "ranks" || column == "nodes" || (column == "gpus" && query_->scale == "ranks");
       if (!follows && column != "study" && !is_frameworks_own(column)) add(column);
     }
     // Where the number of ranks is compared or scaled, the number of nodes follows from it.

@@ -94,7 +94,8 @@ class Loader {
       return entry.path().stem() == arm && is_wanted(entry.path(), /*in_results=*/true);
     };
     if (arm != runlog::kWarmUp && std::ranges::none_of(beside, is_outcome))
-      collector_.exclude(claim.parent_path() / arm, "the run has not ended, or was cut off with its job or node");
+      collector_.exclude(claim.parent_path() / arm,
+                         "the run has not ended, or was cut off with its job or node");
   }
 
   [[nodiscard]] bool is_wanted(const fs::path& path, bool in_results) const {

@@ -37,10 +37,11 @@ std::vector<Log> read_each_once(const std::vector<SourceFile>& files, Collector&
       if (!fault.empty()) throw std::runtime_error(fault);
       Log log{&file, std::move(summary)};
       const auto& design = log.summary.design;
-      const auto identity =
-          design ? fmt::format("{} {} {} {} {}", design->study, design->cell, design->block, design->attempt,
-                               log.summary.runtime)
-                 : fmt::format("{} {} {}", start_of(log), log.summary.figure(log.summary.headline().name).value_or(0), log.summary.runtime);
+      const auto identity = design ? fmt::format("{} {} {} {} {}", design->study, design->cell, design->block,
+                                                 design->attempt, log.summary.runtime)
+                                   : fmt::format("{} {} {}", start_of(log),
+                                                 log.summary.figure(log.summary.headline().name).value_or(0),
+                                                 log.summary.runtime);
       if (const auto [original, is_new] = originals.try_emplace(identity, &file); !is_new) {
         throw std::runtime_error("a copy of " + original->second->path.string());
       }
@@ -113,8 +114,10 @@ void add(Log log, Collector& collector) {
     collector.measure(metric.name, metric.higher_is_better ? Better::higher : Better::lower, metric.unit);
     series = collector.own_series(labels);
     value = summary.figure(metric.name).value_or(0);
-    if (series != nullptr && value <= 0) throw std::invalid_argument(fmt::format(
-        "{} has no {} above zero, which ratios need. Leave such runs out with --where", log.file->path.string(), metric.name));
+    if (series != nullptr && value <= 0)
+      throw std::invalid_argument(
+          fmt::format("{} has no {} above zero, which ratios need. Leave such runs out with --where",
+                      log.file->path.string(), metric.name));
   }
   if (series == nullptr) return;
   const double start = start_of(log);

@@ -67,7 +67,8 @@ std::vector<Replicate> replicates_of(const std::vector<Sample>& samples, const M
   std::vector<Replicate> runs;
   runs.reserve(samples.size());
   for (const auto& sample : samples) {
-    const bool later = sample.details != nullptr && sample.details->design && sample.details->design->wave > 1;
+    const bool later =
+        sample.details != nullptr && sample.details->design && sample.details->design->wave > 1;
     if (const auto value = measure(sample)) runs.push_back({sample.block, *value, !later});
   }
   if (!std::ranges::is_sorted(runs, {}, &Replicate::block))
@@ -114,7 +115,8 @@ std::optional<Contrast> contrast(const Arm& arm, const Arm& baseline, const Meas
   for (auto partner = base.begin(); const auto& [block, value, in_first_wave] : own) {
     if (block == Sample::kNoBlock) continue;
     while (partner != base.end() && partner->block < block) ++partner;
-    if (partner != base.end() && partner->block == block) pairs.push_back({block, value - partner->value, in_first_wave});
+    if (partner != base.end() && partner->block == block)
+      pairs.push_back({block, value - partner->value, in_first_wave});
   }
   if (pairs.size() >= 2) return Contrast{mean_over(pairs), pairs.size(), pairs.size(), pairs};
   return Contrast{difference_of_means(values_of(own), values_of(base)), own.size(), base.size()};

@@ -13,7 +13,8 @@ Group times_of(const Group& runs, const runlog::Probe& probe) {
   for (const auto& arm : runs.arms) {
     Arm times{arm.name};
     for (auto run : arm.samples) {
-      const auto value = probe.name == kStartUp.name ? run.details->startup_s : figure(group.labels.back())(run);
+      const auto value =
+          probe.name == kStartUp.name ? run.details->startup_s : figure(group.labels.back())(run);
       if (value.value_or(0) <= 0) continue;
       run.value = probe.higher_is_better ? 1 / value.value_or(1) : value.value_or(1);
       times.samples.push_back(run);

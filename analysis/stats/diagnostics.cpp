@@ -33,7 +33,8 @@ constexpr std::array kConditions{
     Condition{"gpu", "GPU", "hardware", "device"},
     Condition{"instructions", "instruction set", "hardware", "device"},
     Condition{"transport", "transport", "transport", "nodes ranks ranks_per_node gpus device strategy"},
-    Condition{"gpu_transport", "transport between GPUs", "transport", "nodes ranks ranks_per_node gpus strategy"},
+    Condition{"gpu_transport", "transport between GPUs", "transport",
+              "nodes ranks ranks_per_node gpus strategy"},
     Condition{"cpus_per_rank", "CPUs a rank", "cpus", "cpus_per_rank ranks_per_node"},
     Condition{"threads", "threads a rank", "cpus", "cpus_per_rank threads ranks_per_node"},
 };
@@ -194,7 +195,8 @@ Findings diagnose(const Contrast& contrast, const Arm& arm, const Arm& baseline,
   }
   if (const auto first = std::ranges::count_if(contrast.pairs, &Replicate::in_first_wave);
       first < std::ssize(contrast.pairs)) {
-    findings.notes.push_back(fmt::format("two stages: the interval rests on the variance of the first {} blocks", first));
+    findings.notes.push_back(
+        fmt::format("two stages: the interval rests on the variance of the first {} blocks", first));
   }
   if (auto note = shared_machine_note(own.runs)) findings.notes.push_back(std::move(*note));
   auto hosts = recorded(own.runs, "host");

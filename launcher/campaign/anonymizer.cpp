@@ -29,7 +29,9 @@ std::optional<runlog::RunLog> sound_log(const fs::path& file) try {
 }
 
 bool splits_a_word(std::string_view text, size_t place) {
-  const auto is_alphanumeric = [&](size_t at) { return std::isalnum(static_cast<unsigned char>(text[at])) != 0; };
+  const auto is_alphanumeric = [&](size_t at) {
+    return std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+  };
   return place > 0 && place < text.size() && is_alphanumeric(place - 1) && is_alphanumeric(place);
 }
 
@@ -70,7 +72,8 @@ std::string Anonymizer::clean(std::string text) const {
   for (size_t place = 0; place < text.size();) {
     auto longest = stand_ins_.end();
     const auto rest = std::string_view(text).substr(place, kLongestName);
-    for (auto name = splits_a_word(text, place) ? stand_ins_.end() : stand_ins_.lower_bound(rest.substr(0, 1));
+    for (auto name = splits_a_word(text, place) ? stand_ins_.end()
+                                                : stand_ins_.lower_bound(rest.substr(0, 1));
          name != stand_ins_.end() && name->first <= rest; ++name) {
       if (rest.starts_with(name->first) && !splits_a_word(text, place + name->first.size())) longest = name;
     }
@@ -105,7 +108,8 @@ void Anonymizer::copy_json(const fs::path& from, const fs::path& to) const {
   // The only keys that are not tare's own.
   for (const char* name : {"programs", "program_hashes"}) {
     if (!document.contains(name)) continue;
-    for (const auto by_path = std::exchange(document[name], nlohmann::json::object()); const auto& [path, value] : by_path.items())
+    for (const auto by_path = std::exchange(document[name], nlohmann::json::object());
+         const auto& [path, value] : by_path.items())
       document[name][clean(path)] = value;
   }
   visit(document);

@@ -27,7 +27,8 @@ constexpr const char* kHashes = "HASHES";
 void start_paths_at(const fs::path& root, analysis::Measurements& measurements) {
   for (auto* omissions : {&measurements.excluded, &measurements.missing}) {
     for (auto& [path, reason] : *omissions) {
-      for (auto* text : {&path, &reason}) *text = *text == root ? "." : replaced(*text, root.string() + '/', "");
+      for (auto* text : {&path, &reason})
+        *text = *text == root ? "." : replaced(*text, root.string() + '/', "");
     }
   }
 }
@@ -37,7 +38,8 @@ std::string hashes_below(const fs::path& root) {
   std::string lines;
   for (const auto& path : std::set<fs::path>(fs::recursive_directory_iterator(root), {})) {
     if (fs::is_regular_file(path) && path != root / kHashes)
-      lines += fmt::format("XXH3 ({}) = {}\n", path.lexically_relative(root).string(), runlog::hash_file(path));
+      lines +=
+          fmt::format("XXH3 ({}) = {}\n", path.lexically_relative(root).string(), runlog::hash_file(path));
   }
   return lines;
 }
@@ -49,7 +51,8 @@ void check_hashes(const fs::path& root) {
   const auto [expected, actual] = std::ranges::mismatch(stored, found);
   if (expected == stored.end() && actual == found.end()) return;
   const auto& line = expected == stored.end() || found.size() > stored.size() ? *actual : *expected;
-  throw std::runtime_error(fmt::format("it was changed since it was exported, at {}", line.substr(0, line.rfind(" = "))));
+  throw std::runtime_error(
+      fmt::format("it was changed since it was exported, at {}", line.substr(0, line.rfind(" = "))));
 }
 
 // Without programs, images and what only a running study needs.
@@ -60,7 +63,8 @@ std::vector<fs::path> records_of(const Folder& folder) {
     for (fs::recursive_directory_iterator entry(top, absent); entry != end(entry); ++entry) {
       const bool is_hidden = entry->path().filename().string().starts_with('.');
       if (is_hidden) entry.disable_recursion_pending();
-      if (is_hidden ? entry->path().extension() == runlog::kClaimExtension : entry->is_regular_file()) records.push_back(*entry);
+      if (is_hidden ? entry->path().extension() == runlog::kClaimExtension : entry->is_regular_file())
+        records.push_back(*entry);
     }
   }
   return records;
@@ -77,7 +81,8 @@ std::string guide(const Study& study, const fs::path& archive, bool anonymized) 
       "To remake the tables, in the format of the file's extension:\n\n"
       "    tare report {} --baseline {} -o report.html\n{}",
       study.name, TARE_VERSION, shell_quote(archive.filename().string()), study.baseline(),
-      anonymized ? "\nUser, account and host names are replaced, and what the runs printed is left out.\n" : "");
+      anonymized ? "\nUser, account and host names are replaced, and what the runs printed is left out.\n"
+                 : "");
 }
 
 }  // namespace
@@ -90,7 +95,8 @@ void write_reports(const Folder& folder, const Study& study, const std::vector<s
   const analysis::Analysis analysis(std::move(measurements), query);
   for (const auto& extension : extensions) {
     const auto file = folder.root() / ("report" + extension);
-    runlog::publish_text(file, write_report(analysis, {.format = analysis::format_of(file), .page_template = study.site.report_template}));
+    runlog::publish_text(file, write_report(analysis, {.format = analysis::format_of(file),
+                                                       .page_template = study.site.report_template}));
   }
 }
 
@@ -98,7 +104,8 @@ void export_study(const Folder& folder, const fs::path& archive, bool anonymize)
   const auto manifest = read_manifest(folder);
   if (!has_logs(folder.runs())) throw std::invalid_argument(folder.root().string() + " has no run to export");
   const auto records = records_of(folder);
-  const auto anonymizer = anonymize ? std::optional<Anonymizer>(std::in_place, folder, manifest.study, records) : std::nullopt;
+  const auto anonymizer =
+      anonymize ? std::optional<Anonymizer>(std::in_place, folder, manifest.study, records) : std::nullopt;
   const TemporaryFolder work;
   const Folder copy(work.path() / kTop);
   for (const auto& record : records) {
@@ -116,12 +123,15 @@ void export_study(const Folder& folder, const fs::path& archive, bool anonymize)
   runlog::publish_text(copy.root() / "README", guide(stored.study, archive, anonymize));
   write_reports(copy, stored.study, {".txt", ".html", ".tex", ".json"});
   runlog::publish_text(copy.root() / kHashes, hashes_below(copy.root()));
-  runlog::publish(archive, [&](const fs::path& draft) { make_archive(work.path(), draft, /*compressed=*/true); });
+  runlog::publish(archive,
+                  [&](const fs::path& draft) { make_archive(work.path(), draft, /*compressed=*/true); });
 }
 
 Sources::Sources(std::vector<fs::path> paths) : paths_(std::move(paths)) {
   for (auto& path : paths_) {
-    if (!fs::is_regular_file(path) || !(path.string().ends_with(".tar.gz") || path.extension() == ".tgz" || path.extension() == ".tar")) continue;
+    if (!fs::is_regular_file(path) ||
+        !(path.string().ends_with(".tar.gz") || path.extension() == ".tgz" || path.extension() == ".tar"))
+      continue;
     const auto& place = unpacked_.emplace_back().path();
     try {
       extract(path, place, [](const std::string& name) { return name.starts_with(kTop); });

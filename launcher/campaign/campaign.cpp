@@ -31,8 +31,8 @@ bool same_content(const fs::path& one, const fs::path& other) {
 std::optional<Manifest> stored_in(const Folder& folder) {
   if (fs::exists(folder.root()) && !fs::is_directory(folder.root()))
     throw std::invalid_argument(folder.root().string() + " is a file, not a folder");
-  for (const auto& own : {folder.programs(), folder.libraries(), folder.scripts(), folder.output(), folder.images(),
-                          folder.journal(), folder.runs()}) {
+  for (const auto& own : {folder.programs(), folder.libraries(), folder.scripts(), folder.output(),
+                          folder.images(), folder.journal(), folder.runs()}) {
     // In this order, since another launcher writes the manifest before all else.
     if (!fs::exists(own) || fs::exists(folder.manifest())) continue;
     throw std::invalid_argument(
@@ -54,7 +54,8 @@ void link_libraries(const fs::path& program, const Folder& folder) {
 
 }  // namespace
 
-Campaign::Campaign(const fs::path& study_file, const fs::path& results, const std::function<void(StudyFile&)>& adapt)
+Campaign::Campaign(const fs::path& study_file, const fs::path& results,
+                   const std::function<void(StudyFile&)>& adapt)
     : folder_(results), stored_(stored_in(folder_)) {
   const auto trainer = trainer_for(folder_);
   file_ = read_study(study_file, options_of(trainer));
@@ -95,7 +96,9 @@ bool Campaign::is_queued() const {
   }
 }
 
-void Campaign::fit_to_site() { manifest_.limits = make_scheduler(manifest_.study, folder_.output())->check(file_); }
+void Campaign::fit_to_site() {
+  manifest_.limits = make_scheduler(manifest_.study, folder_.output())->check(file_);
+}
 
 std::vector<ActiveJob> Campaign::active_jobs() const {
   return stored_ ? make_scheduler(stored_->study, folder_.output())->active_jobs() : std::vector<ActiveJob>{};
@@ -113,7 +116,8 @@ void Campaign::freeze_programs() const {
   };
   const Study& study = manifest_.study;
   for (const char* name : {"tare", "tare-rank"}) freeze(sibling_program(name), folder_.programs(), false);
-  if (fs::exists(sibling_program("tare-slurm"))) freeze(sibling_program("tare-slurm"), folder_.programs(), false);
+  if (fs::exists(sibling_program("tare-slurm")))
+    freeze(sibling_program("tare-slurm"), folder_.programs(), false);
   freeze(sibling_program("tare-train"), folder_.programs(), true);
   if (study.observes()) freeze(sibling_program("tare-observe"), folder_.programs(), true);
   if (!study.builtins.empty()) freeze(sibling_program("tare-probe"), folder_.programs(), true);
@@ -128,7 +132,8 @@ void Campaign::adopt() {
   const bool queued = is_queued();
   if (starts_afresh_ && !queued) fs::remove_all(folder_.images());
   write_manifest(folder_, manifest_);
-  for (const auto& own : {folder_.programs(), folder_.libraries(), folder_.output(), folder_.journal(), folder_.runs()})
+  for (const auto& own :
+       {folder_.programs(), folder_.libraries(), folder_.output(), folder_.journal(), folder_.runs()})
     fs::create_directories(own);
   fs::remove(folder_.cancelled());
   if (queued) return;

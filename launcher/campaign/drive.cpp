@@ -23,7 +23,8 @@ bool advance(const Folder& folder, const Scheduler& scheduler, bool detach) {
     if (round.is_empty()) return false;
     round.submit(detach ? 2 : 0);  // the job that continues, and the one that it submits
   } else {
-    std::cerr << fmt::format("This folder has jobs ({}). Nothing is submitted until they end.\n", describe(jobs));
+    std::cerr << fmt::format("This folder has jobs ({}). Nothing is submitted until they end.\n",
+                             describe(jobs));
   }
   if (detach) scheduler.continue_later({folder.programs() / "tare", "continue", folder.root()});
   return true;
@@ -58,7 +59,8 @@ std::vector<ActiveJob> cancel_study(const Folder& folder) {
   auto jobs = scheduler->active_jobs();
   if (!jobs.empty()) scheduler->cancel(jobs);
   // So that the next command finds none.
-  for (auto pause = 50ms; pause < 10s && !scheduler->active_jobs().empty(); pause *= 2) std::this_thread::sleep_for(pause);
+  for (auto pause = 50ms; pause < 10s && !scheduler->active_jobs().empty(); pause *= 2)
+    std::this_thread::sleep_for(pause);
   return jobs;
 }
 

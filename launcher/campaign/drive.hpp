@@ -12,7 +12,8 @@ struct Driving {
   std::filesystem::path prometheus;
 };
 
-// Submits round after round until none is due. Any number of processes may do so at once, and any may be killed.
+// Submits round after round until none is due. Any number of processes may do so at once, and any may be
+// killed.
 Ending drive(const Folder& folder, const Driving& driving);
 
 // Ends the folder's jobs, and keeps any launcher from submitting more. Returns those that it found.

@@ -36,7 +36,8 @@ Manifest read_manifest(const Folder& folder) {
     if (stored.at("format_version") > kFolderVersion) {
       throw std::invalid_argument(folder.root().string() + " was written by a newer tare");
     }
-    if (stored.at("study").at("runtimes").empty()) throw std::invalid_argument(folder.manifest().string() + " names no runtime");
+    if (stored.at("study").at("runtimes").empty())
+      throw std::invalid_argument(folder.manifest().string() + " names no runtime");
     return stored;
   } catch (const json::exception& error) {
     throw std::invalid_argument(

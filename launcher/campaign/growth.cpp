@@ -18,26 +18,27 @@ using nlohmann::json;
 // Time limits, accounts and the like are left out, since a study may need others to get through.
 std::map<std::string, json> fixed_settings(const Manifest& manifest) {
   const Study& study = manifest.study;
-  std::map<std::string, json> settings{{"name", study.name},
-                                       {"workload.command", {{"words", study.command}, {"hashes", manifest.program_hashes}}},
-{"workload.directory", {{"path", study.directory}}},
-{"workload.metric", {{"metrics", study.metrics}}},
-{"workload.pack", {{"paths", study.pack}}},
-{"scale.gpus_per_node", study.gpus_per_node},
-{"design.warm_up", study.warm_up},
-{"site.gpu_type", study.site.gpu_type},
-{"site.bind_cpus", study.site.bind_cpus},
-{"site.interface", study.site.interface},
-{"site.modules", study.site.modules},
-{"site.env", study.site.env},
-{"workload.probes", !study.builtins.empty()},
-{"design.margin", study.margin},
-                                       {"design.seed", study.seed},
-                                       {"site.scheduler", study.site.scheduler},
-                                       {"site.partition", study.site.partition},
-                                       {"site.constraint", study.site.constraint},
-                                       {"site.mpi", study.site.mpi},
-                                       {"site.exclusive", study.site.exclusive}};
+  std::map<std::string, json> settings{
+      {"name", study.name},
+      {"workload.command", {{"words", study.command}, {"hashes", manifest.program_hashes}}},
+      {"workload.directory", {{"path", study.directory}}},
+      {"workload.metric", {{"metrics", study.metrics}}},
+      {"workload.pack", {{"paths", study.pack}}},
+      {"scale.gpus_per_node", study.gpus_per_node},
+      {"design.warm_up", study.warm_up},
+      {"site.gpu_type", study.site.gpu_type},
+      {"site.bind_cpus", study.site.bind_cpus},
+      {"site.interface", study.site.interface},
+      {"site.modules", study.site.modules},
+      {"site.env", study.site.env},
+      {"workload.probes", !study.builtins.empty()},
+      {"design.margin", study.margin},
+      {"design.seed", study.seed},
+      {"site.scheduler", study.site.scheduler},
+      {"site.partition", study.site.partition},
+      {"site.constraint", study.site.constraint},
+      {"site.mpi", study.site.mpi},
+      {"site.exclusive", study.site.exclusive}};
   for (const auto* factors : {&study.workload, &study.scale}) {
     for (const auto& [key, values] : *factors)
       settings[(factors == &study.scale ? "scale." : "workload.") + key] = values;
@@ -82,7 +83,8 @@ std::optional<std::pair<std::string, std::string>> breaking_change(const Manifes
 
 std::string describe_extension(const Study& old, const Study& next) {
   std::vector<std::string> gains;
-  if (next.repeats > old.repeats) gains.push_back(fmt::format("repeats from {} to {}", old.repeats, next.repeats));
+  if (next.repeats > old.repeats)
+    gains.push_back(fmt::format("repeats from {} to {}", old.repeats, next.repeats));
   if (next.precision != old.precision) gains.push_back(fmt::format("to a precision of {}%", next.precision));
   for (const auto factors : {&Study::workload, &Study::scale}) {
     for (const auto& [key, values] : next.*factors) {
@@ -93,7 +95,8 @@ std::string describe_extension(const Study& old, const Study& next) {
     }
   }
   if (gains.empty()) return "";
-  return fmt::format("The study {} was extended after its first results: {}.", next.name, fmt::join(gains, ", "));
+  return fmt::format("The study {} was extended after its first results: {}.", next.name,
+                     fmt::join(gains, ", "));
 }
 
 bool has_logs(const fs::path& folder) {

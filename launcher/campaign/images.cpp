@@ -41,12 +41,15 @@ TwinContents contents_of(const Folder& folder, const Manifest& manifest) {
   if (study.trains()) contents.own_programs.push_back(folder.trainer());
   if (study.observes()) contents.own_programs.push_back(folder.programs() / "tare-observe");
   if (!study.builtins.empty()) contents.own_programs.push_back(folder.programs() / "tare-probe");
-  if (const auto module = folder.libraries() / kGpuModule; fs::exists(module) && (study.trains() || !study.builtins.empty()))
+  if (const auto module = folder.libraries() / kGpuModule;
+      fs::exists(module) && (study.trains() || !study.builtins.empty()))
     contents.gpu_module = module;
-  if (std::ranges::none_of(study.runtimes, [](const auto& spec) { return spec.has_image() && spec.image.empty(); }))
+  if (std::ranges::none_of(study.runtimes,
+                           [](const auto& spec) { return spec.has_image() && spec.image.empty(); }))
     return contents;
   for (const auto& [name, path] : manifest.programs) contents.others.emplace_back(path);
-  std::ranges::copy_if(study.pack, std::back_inserter(contents.others), [](const auto& name) { return name.starts_with('/'); });
+  std::ranges::copy_if(study.pack, std::back_inserter(contents.others),
+                       [](const auto& name) { return name.starts_with('/'); });
   return contents;
 }
 
@@ -63,23 +66,28 @@ fs::path source_of(const Folder& folder, const Manifest& manifest, const Runtime
 }  // namespace
 
 fs::path container_home(const Folder& folder, const RuntimeSpec& spec) {
-  return folder.images() / (make_runtime(spec)->copies_driver() ? fmt::format("{}+driver-{}", spec.name, kDriverVersion) : spec.name);
+  return folder.images() / (make_runtime(spec)->copies_driver()
+                                ? fmt::format("{}+driver-{}", spec.name, kDriverVersion)
+                                : spec.name);
 }
 
 void prepare_images(const Folder& folder, const Manifest& manifest, bool on_compute_node) {
   for (const auto& spec : manifest.study.runtimes) {
     if (!spec.has_image()) continue;
     const auto runtime = make_runtime(spec);
-    if (spec.image.empty() || spec.trainer == "bind" || manifest.study.observes() || runtime->needs_rank_inside()) {
-      build_once(folder.twin(), "the twin image", [&](const fs::path& root) { assemble_twin(contents_of(folder, manifest), root); });
+    if (spec.image.empty() || spec.trainer == "bind" || manifest.study.observes() ||
+        runtime->needs_rank_inside()) {
+      build_once(folder.twin(), "the twin image",
+                 [&](const fs::path& root) { assemble_twin(contents_of(folder, manifest), root); });
     }
     const auto source = source_of(folder, manifest, spec);
     if (runtime->copies_driver() && !on_compute_node) continue;
-    build_once(on_this_node(container_home(folder, spec)), "the container of " + spec.name, [&](const fs::path& home) {
-      if (source == spec.image && hash_tree(source) != manifest.image_hashes.at(spec.name))
-        throw std::runtime_error(spec.image + " has changed since the study was planned");
-      runtime->prepare(source, home);
-    });
+    build_once(on_this_node(container_home(folder, spec)), "the container of " + spec.name,
+               [&](const fs::path& home) {
+                 if (source == spec.image && hash_tree(source) != manifest.image_hashes.at(spec.name))
+                   throw std::runtime_error(spec.image + " has changed since the study was planned");
+                 runtime->prepare(source, home);
+               });
   }
 }
 

@@ -19,8 +19,8 @@ fs::path corrections_in(const Folder& folder) { return folder.journal() / "audit
 
 // The last field shows that a line is whole.
 std::string line_of(const RunRecord& run) {
-  return fmt::format("{} {} {} {} {} {:.3f} {} .\n", run.cell, run.block, run.attempt, run.arm, static_cast<char>(run.outcome),
-                     run.seconds, run.cost);
+  return fmt::format("{} {} {} {} {} {:.3f} {} .\n", run.cell, run.block, run.attempt, run.arm,
+                     static_cast<char>(run.outcome), run.seconds, run.cost);
 }
 
 void read_lines(const fs::path& file, const std::function<void(const RunRecord&)>& take) {
@@ -29,7 +29,8 @@ void read_lines(const fs::path& file, const std::function<void(const RunRecord&)
     const auto fields = split(line, " ");
     if (fields.size() != 8 || fields[7] != ".") continue;
     const auto number = [&](size_t field) { return analysis::to_number(fields[field]).value_or(0); };
-    take({fields[0], static_cast<int>(number(1)), fields[2], fields[3], static_cast<Outcome>(fields[4][0]), number(5), number(6)});
+    take({fields[0], static_cast<int>(number(1)), fields[2], fields[3], static_cast<Outcome>(fields[4][0]),
+          number(5), number(6)});
   }
 }
 
@@ -63,7 +64,8 @@ void append_to_journal(const Folder& folder, const RunRecord& record) {
 void read_journal(const Folder& folder, const std::function<void(const RunRecord&)>& take) {
   std::error_code absent;
   for (const auto& file : fs::directory_iterator(folder.journal(), absent)) {
-    if (file != corrections_in(folder) && !file.path().filename().string().starts_with('.')) read_lines(file, take);
+    if (file != corrections_in(folder) && !file.path().filename().string().starts_with('.'))
+      read_lines(file, take);
   }
   read_lines(corrections_in(folder), take);
 }
@@ -84,10 +86,12 @@ void audit_journal(const Folder& folder) {
       const auto& log = *path++;
       if (!error.empty() || !summary.design || claimed.erase(log) > 0) continue;
       const auto& design = *summary.design;
-      corrections += line_of({design.cell, design.block, design.attempt, summary.runtime, Outcome::done, 0, cost_of(summary)});
+      corrections += line_of(
+          {design.cell, design.block, design.attempt, summary.runtime, Outcome::done, 0, cost_of(summary)});
     }
   }
-  for (const auto& [path, run] : claimed) corrections += line_of({run.cell, run.block, run.attempt, run.arm, Outcome::lost});
+  for (const auto& [path, run] : claimed)
+    corrections += line_of({run.cell, run.block, run.attempt, run.arm, Outcome::lost});
   if (!corrections.empty()) runlog::publish_text(corrections_in(folder), corrections);
 }
 

@@ -5,8 +5,8 @@
 #include "analysis/runlog/run_log.hpp"
 #include "launcher/campaign/folder.hpp"
 
-// A line for each run that has ended, so that watching a study opens no log. Each allocation appends to a file
-// of its own. The logs stay the truth: before anything is submitted, the journal is held against them.
+// A line for each run that has ended, so that watching a study opens no log. Each allocation appends to a
+// file of its own. The logs stay the truth: before anything is submitted, the journal is held against them.
 namespace tare::launcher {
 
 struct RunRecord {

@@ -7,7 +7,8 @@
 namespace tare::launcher {
 
 // What follows `tare step RUN --`. The step adds where the results go.
-Command run_words(const Folder& folder, const Manifest& manifest, const Scheduler& scheduler, const Cell& cell, const Arm& arm);
+Command run_words(const Folder& folder, const Manifest& manifest, const Scheduler& scheduler,
+                  const Cell& cell, const Arm& arm);
 
 // The study's command or the runtime's own, with the cell's values.
 Command users_command(const Study& study, const Cell& cell, const RuntimeSpec& spec);

@@ -16,15 +16,18 @@ void add(const Folder& folder, const RunRecord& run, CellProgress& progress) {
   if (run.block < 1 || run.block > std::ssize(progress.blocks)) return;
   BlockState& block = progress.blocks[run.block - 1];
   block.node_hours += run.seconds * progress.cell.shape.nodes / 3600;
-  if (run.outcome == Outcome::cut_off) progress.longest_cut_off_s = std::max(progress.longest_cut_off_s, run.seconds);
+  if (run.outcome == Outcome::cut_off)
+    progress.longest_cut_off_s = std::max(progress.longest_cut_off_s, run.seconds);
   const auto arm = std::ranges::find(progress.arms, run.arm);
   if (arm == progress.arms.end()) return;
   if (run.outcome == Outcome::failed || run.outcome == Outcome::cut_off) {
-    block.failures.push_back(folder.block({&progress.cell, run.block}) / run.attempt / (run.arm + std::string(runlog::kFailureExtension)));
+    block.failures.push_back(folder.block({&progress.cell, run.block}) / run.attempt /
+                             (run.arm + std::string(runlog::kFailureExtension)));
     return;
   }
   auto attempt = std::ranges::find(block.attempts, run.attempt, &BlockState::Attempt::name);
-  if (attempt == block.attempts.end()) attempt = block.attempts.insert(attempt, {run.attempt, std::vector<double>(progress.arms.size())});
+  if (attempt == block.attempts.end())
+    attempt = block.attempts.insert(attempt, {run.attempt, std::vector<double>(progress.arms.size())});
   attempt->costs[arm - progress.arms.begin()] = run.cost;
   progress.longest_run_s = std::max(progress.longest_run_s, run.seconds);
 }
@@ -38,11 +41,14 @@ size_t BlockState::logs() const {
 }
 
 const BlockState::Attempt* BlockState::finished() const {
-  const auto whole = std::ranges::find_if(attempts, [](const Attempt& one) { return one.logs() == one.costs.size(); });
+  const auto whole =
+      std::ranges::find_if(attempts, [](const Attempt& one) { return one.logs() == one.costs.size(); });
   return whole != attempts.end() ? &*whole : nullptr;
 }
 
-size_t CellProgress::finished() const { return blocks.size() - std::ranges::count(blocks, nullptr, &BlockState::finished); }
+size_t CellProgress::finished() const {
+  return blocks.size() - std::ranges::count(blocks, nullptr, &BlockState::finished);
+}
 
 size_t CellProgress::failures() const {
   size_t count = 0;
@@ -52,11 +58,13 @@ size_t CellProgress::failures() const {
 
 double CellProgress::node_hours(size_t first_blocks) const {
   double hours = 0;
-  for (const auto& block : std::span(blocks).first(std::min(first_blocks, blocks.size()))) hours += block.node_hours;
+  for (const auto& block : std::span(blocks).first(std::min(first_blocks, blocks.size())))
+    hours += block.node_hours;
   return hours;
 }
 
-std::vector<double> CellProgress::contrast(const std::string& arm, const std::string& baseline, size_t first_blocks) const {
+std::vector<double> CellProgress::contrast(const std::string& arm, const std::string& baseline,
+                                           size_t first_blocks) const {
   const auto own = std::ranges::find(arms, arm) - arms.begin();
   const auto base = std::ranges::find(arms, baseline) - arms.begin();
   std::vector<double> values;
@@ -72,16 +80,19 @@ Progress::Progress(const Folder& folder, const Manifest& manifest) {
   std::unordered_map<std::string, size_t> places;
   for (Cell& cell : cells_of(manifest.study)) {
     auto& names = arms[cell.shape];
-    for (const Arm& arm : names.empty() ? arms_of(manifest.study, cell.shape) : std::vector<Arm>{}) names.push_back(arm.name);
+    for (const Arm& arm : names.empty() ? arms_of(manifest.study, cell.shape) : std::vector<Arm>{})
+      names.push_back(arm.name);
     places[cell.id] = cells.size();
     const int wanted = manifest.blocks_of(cell);
     cells.push_back({std::move(cell), names, std::vector<BlockState>(wanted)});
   }
   read_journal(folder, [&](const RunRecord& run) {
-    if (const auto place = places.find(run.cell); place != places.end()) add(folder, run, cells[place->second]);
+    if (const auto place = places.find(run.cell); place != places.end())
+      add(folder, run, cells[place->second]);
   });
   for (auto& cell : cells) {
-    cell.stopped = cell.failures() > 0 && cell.finished() < cell.blocks.size() && Strikes(folder.runs() / cell.cell.id).stop_cell();
+    cell.stopped = cell.failures() > 0 && cell.finished() < cell.blocks.size() &&
+                   Strikes(folder.runs() / cell.cell.id).stop_cell();
     runs += cell.blocks.size() * cell.arms.size();
     for (const auto& block : cell.blocks) runs_done += block.logs();
     blocks += cell.blocks.size();

@@ -33,8 +33,8 @@ struct CellProgress {
   [[nodiscard]] size_t finished() const;
   [[nodiscard]] size_t failures() const;
   [[nodiscard]] double node_hours(size_t first_blocks = SIZE_MAX) const;
-  // Over the finished blocks among the first, the logarithm of the arm's cost, less the baseline's unless it is
-  // the baseline.
+  // Over the finished blocks among the first, the logarithm of the arm's cost, less the baseline's unless it
+  // is the baseline.
   [[nodiscard]] std::vector<double> contrast(const std::string& arm, const std::string& baseline,
                                              size_t first_blocks = SIZE_MAX) const;
 };

@@ -12,7 +12,8 @@ constexpr size_t kMostWorkloads = 8;
 
 void keep_densest_shape(Study& study) {
   const auto shapes = shapes_of(study);
-  const auto densest = std::ranges::max(shapes, {}, [](const Shape& shape) { return std::pair(shape.ranks_per_node, shape.cpus_per_rank); });
+  const auto densest = std::ranges::max(
+      shapes, {}, [](const Shape& shape) { return std::pair(shape.ranks_per_node, shape.cpus_per_rank); });
   study.scale = {{"nodes", {std::to_string(std::min(2, std::ranges::max(shapes).nodes))}},
                  {"ranks_per_node", {std::to_string(densest.ranks_per_node)}},
                  {"cpus_per_rank", {std::to_string(densest.cpus_per_rank)}}};
@@ -63,13 +64,16 @@ std::map<std::string, runlog::Summary> summaries_of(const Folder& folder, const 
   std::map<std::string, runlog::Summary> summaries;
   for (const auto& [attempt, costs] : cell.blocks[0].attempts) {
     for (size_t arm = 0; arm < costs.size(); ++arm) {
-      if (costs[arm] > 0) summaries[cell.arms[arm]] = runlog::read_summary(folder.block({&cell.cell, 1}) / attempt / (cell.arms[arm] + ".h5"));
+      if (costs[arm] > 0)
+        summaries[cell.arms[arm]] =
+            runlog::read_summary(folder.block({&cell.cell, 1}) / attempt / (cell.arms[arm] + ".h5"));
     }
   }
   return summaries;
 }
 
-Estimates estimates_from(const Folder& folder, const Progress& progress, const StudyFile& whole, const StudyFile& shortened) {
+Estimates estimates_from(const Folder& folder, const Progress& progress, const StudyFile& whole,
+                         const StudyFile& shortened) {
   const auto flops = count_flops(whole, folder.trainer());
   const auto rehearsed_flops = count_flops(shortened, folder.trainer());
   const auto cells = cells_of(whole.study);
@@ -79,14 +83,18 @@ Estimates estimates_from(const Folder& folder, const Progress& progress, const S
     // Of the slowest arm. The trainer's one step of warm-up is counted as work, and as one more of three.
     double work = 0;
     for (const auto& [arm, summary] : summaries_of(folder, rehearsed))
-      work = std::max(work, whole.study.trains() ? summary.figures.at("seconds") * 4 / 3 : summary.figures.at(runlog::kWallTime));
+      work = std::max(work, whole.study.trains() ? summary.figures.at("seconds") * 4 / 3
+                                                 : summary.figures.at(runlog::kWallTime));
     const Shape& tried = rehearsed.cell.shape;
     for (const Cell& cell : cells) {
       if (!is_alike(whole.study, cell, rehearsed.cell)) continue;
-      double factor = cell.shape.gpus_per_node > 0 ? 1 : std::max(1.0, 1.0 * tried.cpus_per_rank / cell.shape.cpus_per_rank);
+      double factor = cell.shape.gpus_per_node > 0
+                          ? 1
+                          : std::max(1.0, 1.0 * tried.cpus_per_rank / cell.shape.cpus_per_rank);
       // A command may divide the same work among its ranks.
-      factor *= whole.study.trains() ? flops.at(cell.id) / std::max(rehearsed_flops.at(rehearsed.cell.id), 1.0)
-                                     : std::max(1.0, 1.0 * tried.ranks() / cell.shape.ranks());
+      factor *= whole.study.trains()
+                    ? flops.at(cell.id) / std::max(rehearsed_flops.at(rehearsed.cell.id), 1.0)
+                    : std::max(1.0, 1.0 * tried.ranks() / cell.shape.ranks());
       estimates[cell.id] = std::max(rehearsed.longest_run_s - work, 0.0) + work * factor;
     }
   }

@@ -13,7 +13,8 @@ inline constexpr int kLongestRehearsal = 300;
 void shorten_to_rehearsal(StudyFile& file);
 
 // For the whole study's cells, as far as the rehearsal tells.
-Estimates estimates_from(const Folder& folder, const Progress& progress, const StudyFile& whole, const StudyFile& shortened);
+Estimates estimates_from(const Folder& folder, const Progress& progress, const StudyFile& whole,
+                         const StudyFile& shortened);
 
 struct Findings {
   analysis::Table table;

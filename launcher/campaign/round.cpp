@@ -33,7 +33,8 @@ std::optional<FirstWave> first_wave_of(const CellProgress& progress, const Study
     if (runtime.name != study.baseline() || study.runtimes.size() == 1)
       wave.contrasts.push_back(progress.contrast(runtime.name, study.baseline(), study.repeats));
   }
-  return progress.cell.builtin.empty() && std::ssize(wave.contrasts[0]) == study.repeats ? std::optional(wave) : std::nullopt;
+  return progress.cell.builtin.empty() && std::ssize(wave.contrasts[0]) == study.repeats ? std::optional(wave)
+                                                                                         : std::nullopt;
 }
 
 // The first so many tasks.
@@ -86,14 +87,16 @@ std::vector<std::string> Round::decide_second_wave() {
   write_manifest(folder_, manifest_);
   progress_ = Progress(folder_, manifest_);
   if (second.cut_short == 0) return {};
-  return {fmt::format("`max_repeats` or the budget kept {} from the precision of {}%.", counted(second.cut_short, "cell"), study.precision)};
+  return {fmt::format("`max_repeats` or the budget kept {} from the precision of {}%.",
+                      counted(second.cut_short, "cell"), study.precision)};
 }
 
 void Round::write_roster(std::vector<std::string> remarks) const {
   remarks.insert(remarks.begin(), manifest_.extensions.begin(), manifest_.extensions.end());
   runlog::Roster roster{.study = manifest_.id, .remarks = std::move(remarks)};
   for (const auto& cell : progress_.cells)
-    roster.cells.push_back({cell.cell.id, cell.cell.describe(manifest_.study), cell.arms, static_cast<int>(cell.blocks.size())});
+    roster.cells.push_back(
+        {cell.cell.id, cell.cell.describe(manifest_.study), cell.arms, static_cast<int>(cell.blocks.size())});
   runlog::write_roster(folder_.root() / runlog::kRosterFile, roster);
 }
 
@@ -103,11 +106,13 @@ void Round::plan() {
   for (const auto& progress : progress_.cells) {
     // What has run knows better. A run that was cut off would have taken longer than it had.
     double& seconds = estimates.at(progress.cell.id);
-    seconds = std::max(progress.longest_run_s > 0 ? progress.longest_run_s : seconds, 2 * progress.longest_cut_off_s);
+    seconds = std::max(progress.longest_run_s > 0 ? progress.longest_run_s : seconds,
+                       2 * progress.longest_cut_off_s);
     for (int number = 1; number <= std::ssize(progress.blocks) && !progress.stopped; ++number) {
       const Block block{&progress.cell, number};
       const auto tries = ledger_.tries.find(key_of(block));
-      if (progress.blocks[number - 1].finished() == nullptr && (tries == ledger_.tries.end() || tries->second <= manifest_.study.retries))
+      if (progress.blocks[number - 1].finished() == nullptr &&
+          (tries == ledger_.tries.end() || tries->second <= manifest_.study.retries))
         due.push_back(block);
     }
   }
@@ -135,7 +140,8 @@ void Round::submit(size_t reserved) {
       for (const Block& block : allocation.blocks) ++ledger_.tries[key_of(block)];
     }
   }
-  runlog::publish_text(folder_.ledger(), json{{"tries", ledger_.tries}, {"queued_tasks", ledger_.queued_tasks}}.dump());
+  runlog::publish_text(folder_.ledger(),
+                       json{{"tries", ledger_.tries}, {"queued_tasks", ledger_.queued_tasks}}.dump());
 }
 
 }  // namespace tare::launcher

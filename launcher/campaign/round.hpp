@@ -5,8 +5,8 @@
 
 namespace tare::launcher {
 
-// The blocks that are due now, with their scripts: those of the first wave, those that it calls for, and those
-// that failed and have tries left. The caller holds the folder's lock, and no job is active.
+// The blocks that are due now, with their scripts: those of the first wave, those that it calls for, and
+// those that failed and have tries left. The caller holds the folder's lock, and no job is active.
 class Round {
  public:
   explicit Round(Folder folder);

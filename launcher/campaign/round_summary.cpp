@@ -37,22 +37,31 @@ std::string Round::describe() const {
   const size_t planned = progress_.runs;
   const Study& study = manifest_.study;
   if (runs == 0) {
-    return progress_.runs_done < planned ? "" : fmt::format("All {} of {} are done.\n", counted(planned, "run"), study.name);
+    return progress_.runs_done < planned
+               ? ""
+               : fmt::format("All {} of {} are done.\n", counted(planned, "run"), study.name);
   }
   const auto hours = [](double value) {
     return analysis::number_cell(value, analysis::decimals_for(value, 2)).text;
   };
-  table.caption = fmt::format("{}{} in {} and {}{}.", counted(runs, "run"), runs < planned ? fmt::format(" left of {}", planned) : "",
+  table.caption = fmt::format("{}{} in {} and {}{}.", counted(runs, "run"),
+                              runs < planned ? fmt::format(" left of {}", planned) : "",
                               counted(blocks, "block"), counted(allocations, "allocation"),
                               study.warm_up ? ", with one more run a block to warm up" : "");
-  const bool is_guess = !study.command.empty() && study.estimate == 0 && !manifest_.is_timed && progress_.runs_done == 0;
-  table.caption += is_guess ? " How long the command takes is not known: run `tare check`, or give `estimate` under [workload]."
-                            : fmt::format(" Roughly {} node-hours{}.", hours(estimated_hours),
-                                          manifest_.is_timed ? ", by the timings of `tare check`" : "");
-  if (study.site.scheduler != "local") table.caption += fmt::format(" At most {:.2f} node-hours by the time limits.", most_hours);
+  const bool is_guess =
+      !study.command.empty() && study.estimate == 0 && !manifest_.is_timed && progress_.runs_done == 0;
+  table.caption +=
+      is_guess
+          ? " How long the command takes is not known: run `tare check`, or give `estimate` under [workload]."
+          : fmt::format(" Roughly {} node-hours{}.", hours(estimated_hours),
+                        manifest_.is_timed ? ", by the timings of `tare check`" : "");
+  if (study.site.scheduler != "local")
+    table.caption += fmt::format(" At most {:.2f} node-hours by the time limits.", most_hours);
   if (study.precision > 0 && manifest_.blocks.empty())
-    table.caption += fmt::format(" Cells that are not within {}% by then get up to {} blocks in all.", study.precision, study.max_repeats);
-  if (overruns && !is_guess) table.caption += " Warning: by that estimate, one block takes longer than the time limit.";
+    table.caption += fmt::format(" Cells that are not within {}% by then get up to {} blocks in all.",
+                                 study.precision, study.max_repeats);
+  if (overruns && !is_guess)
+    table.caption += " Warning: by that estimate, one block takes longer than the time limit.";
   return analysis::write_text({table});
 }
 

@@ -33,7 +33,8 @@ Script script_of(const Folder& folder, const Manifest& manifest, const Scheduler
         blocks.back().runs.push_back(joined({{"tare", "step", folder.block(block) / name, "--"}, words}));
       };
       const auto order = block_order(arms.size(), block.number, study.seed, block.cell->id);
-      if (study.warm_up) add_run(runlog::kWarmUp, order.back());  // so that no measured run follows one of its own arm
+      if (study.warm_up)
+        add_run(runlog::kWarmUp, order.back());  // so that no measured run follows one of its own arm
       for (const size_t arm : order) add_run(arms[arm].name, arm);
     }
   }
@@ -43,7 +44,8 @@ Script script_of(const Folder& folder, const Manifest& manifest, const Scheduler
 void clear_away(const Folder& folder) {
   std::error_code absent;
   const auto earlier = folder.scripts() / "earlier";
-  const auto place = earlier / std::to_string(1 + std::ranges::distance(fs::directory_iterator(earlier, absent)));
+  const auto place =
+      earlier / std::to_string(1 + std::ranges::distance(fs::directory_iterator(earlier, absent)));
   for (const auto& old : std::vector<fs::path>(fs::directory_iterator(folder.scripts()), {})) {
     if (!old.filename().string().starts_with("nodes") || old.extension() != ".sbatch") continue;
     if (fs::is_empty(folder.runs())) {
@@ -57,7 +59,8 @@ void clear_away(const Folder& folder) {
 
 }  // namespace
 
-std::vector<Submission> write_scripts(const Folder& folder, const Manifest& manifest, const std::vector<Job>& jobs) {
+std::vector<Submission> write_scripts(const Folder& folder, const Manifest& manifest,
+                                      const std::vector<Job>& jobs) {
   if (jobs.empty()) return {};
   fs::create_directories(folder.scripts());
   clear_away(folder);

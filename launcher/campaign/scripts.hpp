@@ -6,6 +6,7 @@
 namespace tare::launcher {
 
 // Writes a script for each job. Those of an earlier round move to scripts/earlier, if anything has run.
-std::vector<Submission> write_scripts(const Folder& folder, const Manifest& manifest, const std::vector<Job>& jobs);
+std::vector<Submission> write_scripts(const Folder& folder, const Manifest& manifest,
+                                      const std::vector<Job>& jobs);
 
 }  // namespace tare::launcher

@@ -22,7 +22,8 @@ std::map<std::string, double> overheads_so_far(const CellProgress& cell, const S
   std::map<std::string, double> overheads;
   if (!cell.cell.builtin.empty() || cell.finished() == 0) return overheads;
   for (const auto& arm : cell.arms) {
-    if (arm != study.baseline()) overheads[arm] = analysis::percent(analysis::mean(cell.contrast(arm, study.baseline())));
+    if (arm != study.baseline())
+      overheads[arm] = analysis::percent(analysis::mean(cell.contrast(arm, study.baseline())));
   }
   return overheads;
 }
@@ -34,7 +35,8 @@ std::map<std::string, int, std::greater<>> count_states(const std::vector<Active
 }
 
 std::string prometheus_label(const char* name, const std::string& value) {
-  return fmt::format(R"({}="{}")", name, replaced(replaced(replaced(value, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n"));
+  return fmt::format(R"({}="{}")", name,
+                     replaced(replaced(replaced(value, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n"));
 }
 
 }  // namespace
@@ -61,17 +63,23 @@ std::string status_text(const Status& status) {
   const auto& progress = status.progress;
   analysis::Table table{
       .title = "Study " + study.name,
-      .caption = fmt::format("{} of {} done, {} of {} finished, {:.3f} node-hours in runs. Jobs: {}.", progress.runs_done,
-                             counted(progress.runs, "run"), progress.blocks_finished, counted(progress.blocks, "block"),
-                             progress.node_hours, status.queue),
-      .columns = {{"", "cell", kWord}, {"", "blocks"}, {"", "finished"}, {"", "failed runs"}, {"", "node-hours"},
+      .caption = fmt::format("{} of {} done, {} of {} finished, {:.3f} node-hours in runs. Jobs: {}.",
+                             progress.runs_done, counted(progress.runs, "run"), progress.blocks_finished,
+                             counted(progress.blocks, "block"), progress.node_hours, status.queue),
+      .columns = {{"", "cell", kWord},
+                  {"", "blocks"},
+                  {"", "finished"},
+                  {"", "failed runs"},
+                  {"", "node-hours"},
                   {"", "overhead so far (provisional)", kWord}}};
   for (const auto& cell : progress.cells) {
     std::vector<std::string> parts;
-    for (const auto& [arm, percent] : overheads_so_far(cell, study)) parts.push_back(fmt::format("{} {:+.1f}%", arm, percent));
-    table.rows.push_back({{text_cell(cell.cell.describe(study) + (cell.stopped ? " (stopped)" : "")), count_cell(cell.blocks.size()),
-                           count_cell(cell.finished()), count_cell(cell.failures()), analysis::number_cell(cell.node_hours(), 3),
-                           text_cell(fmt::to_string(fmt::join(parts, ", ")))}});
+    for (const auto& [arm, percent] : overheads_so_far(cell, study))
+      parts.push_back(fmt::format("{} {:+.1f}%", arm, percent));
+    table.rows.push_back(
+        {{text_cell(cell.cell.describe(study) + (cell.stopped ? " (stopped)" : "")),
+          count_cell(cell.blocks.size()), count_cell(cell.finished()), count_cell(cell.failures()),
+          analysis::number_cell(cell.node_hours(), 3), text_cell(fmt::to_string(fmt::join(parts, ", ")))}});
   }
   return analysis::write_text({table}) + describe_failures(progress);
 }
@@ -81,8 +89,12 @@ std::string status_json(const Status& status) {
   const auto& progress = status.progress;
   auto cells = ordered_json::array();
   for (const auto& cell : progress.cells) {
-    cells.push_back({{"cell", cell.cell.describe(study)}, {"blocks", cell.blocks.size()}, {"blocks_finished", cell.finished()},
-                     {"failed_runs", cell.failures()}, {"stopped", cell.stopped}, {"node_hours", cell.node_hours()},
+    cells.push_back({{"cell", cell.cell.describe(study)},
+                     {"blocks", cell.blocks.size()},
+                     {"blocks_finished", cell.finished()},
+                     {"failed_runs", cell.failures()},
+                     {"stopped", cell.stopped},
+                     {"node_hours", cell.node_hours()},
                      {"provisional_overhead_pct", overheads_so_far(cell, study)}});
   }
   return ordered_json{{"name", study.name},
@@ -95,7 +107,8 @@ std::string status_json(const Status& status) {
                       {"node_hours", progress.node_hours},
                       {"baseline", study.baseline()},
                       {"cells", std::move(cells)}}
-             .dump() + '\n';
+             .dump() +
+         '\n';
 }
 
 std::string status_metrics(const Status& status) {
@@ -111,7 +124,8 @@ std::string status_metrics(const Status& status) {
   add("scheduler_up", "Whether the scheduler answered.", "", status.jobs ? 1 : 0);
   auto states = count_states(status.jobs.value_or(std::vector<ActiveJob>{}));
   for (const char* state : {"PENDING", "RUNNING"}) states.try_emplace(state);
-  for (const auto& [state, count] : states) add("jobs", "Jobs in the queue.", ',' + prometheus_label("state", state), count);
+  for (const auto& [state, count] : states)
+    add("jobs", "Jobs in the queue.", ',' + prometheus_label("state", state), count);
   for (const auto& cell : status.progress.cells) {
     const auto labels = ',' + prometheus_label("cell", cell.cell.describe(study));
     add("blocks_planned", "Blocks that a cell is to have.", labels, cell.blocks.size());
@@ -155,11 +169,13 @@ std::string describe_failures(const Progress& progress) {
   }
   std::string text;
   for (const auto& [kind, failures] : kinds) {
-    text += fmt::format("\n{} of {} failed: {}\nThe latest, {}:\n", counted(failures.second, "run"), kind.first, kind.second,
-                        failures.first.string());
+    text += fmt::format("\n{} of {} failed: {}\nThe latest, {}:\n", counted(failures.second, "run"),
+                        kind.first, kind.second, failures.first.string());
     text += quoted_lines(runlog::read_failure(failures.first).output);
   }
-  if (stopped > 0) text += fmt::format("\n{} stopped early, after {} failures of one runtime in a row.\n", counted(stopped, "cell"), Strikes::kOut);
+  if (stopped > 0)
+    text += fmt::format("\n{} stopped early, after {} failures of one runtime in a row.\n",
+                        counted(stopped, "cell"), Strikes::kOut);
   return text;
 }
 

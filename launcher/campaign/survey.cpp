@@ -20,10 +20,12 @@ using nlohmann::json;
 fs::path timings_file(const fs::path& study_file) { return check_folder(study_file) / "timings.json"; }
 
 // Arms that name one address get one image.
-std::string digest_of(const RuntimeSpec& spec, const Manifest& manifest, const std::optional<Manifest>& earlier) {
+std::string digest_of(const RuntimeSpec& spec, const Manifest& manifest,
+                      const std::optional<Manifest>& earlier) {
   for (const Manifest* known : {earlier ? &*earlier : &manifest, &manifest}) {
     for (const auto& other : known->study.runtimes) {
-      if (other.image == spec.image && known->image_hashes.contains(other.name)) return known->image_hashes.at(other.name);
+      if (other.image == spec.image && known->image_hashes.contains(other.name))
+        return known->image_hashes.at(other.name);
     }
   }
   return resolve_digest(spec.image);
@@ -36,8 +38,10 @@ void survey_runtimes(const StudyFile& file, Manifest& manifest, const std::optio
       if (!runtime) continue;
       manifest.runtime_versions[spec.name] = runtime->check();
       if (spec.image.empty()) continue;
-      if (!runtime->can_mount_twin() && (spec.trainer == "bind" || std::ranges::count(file.study.builtins, runlog::kProbes) > 0))
-        throw RuntimeError("mode", "in this mode, the host's trainer and probes cannot run in another image than the twin");
+      if (!runtime->can_mount_twin() &&
+          (spec.trainer == "bind" || std::ranges::count(file.study.builtins, runlog::kProbes) > 0))
+        throw RuntimeError(
+            "mode", "in this mode, the host's trainer and probes cannot run in another image than the twin");
       const auto hash = spec.is_remote() ? digest_of(spec, manifest, earlier) : hash_tree(spec.image);
       manifest.image_hashes[spec.name] = hash;
     } catch (const RuntimeError& error) {
@@ -67,15 +71,20 @@ void survey_programs(const StudyFile& file, const std::vector<Cell>& cells, Mani
   const Study& study = file.study;
   const auto locate = [&](const std::string& name, const std::string& key) {
     if (manifest.programs.contains(name)) return;
-    const auto path = find_program(name.find('/') == std::string::npos ? name : (fs::path(study.directory) / name).string());
-    if (!path) file.refuse(key, fmt::format("'{}' is not a program here: it is missing, not on PATH, or not executable", name));
+    const auto path = find_program(
+        name.find('/') == std::string::npos ? name : (fs::path(study.directory) / name).string());
+    if (!path)
+      file.refuse(
+          key,
+          fmt::format("'{}' is not a program here: it is missing, not on PATH, or not executable", name));
     manifest.programs[name] = *path;
     manifest.program_hashes[name] = runlog::hash_file(*path);
   };
   for (const auto& spec : study.runtimes) {
     const auto key = spec.command.empty() ? "workload.command" : fmt::format("runtime.{}.command", spec.name);
     for (const Cell& cell : cells) {
-      if (spec.image.empty() && cell.builtin.empty() && !study.command.empty()) locate(users_command(study, cell, spec)[0], key);
+      if (spec.image.empty() && cell.builtin.empty() && !study.command.empty())
+        locate(users_command(study, cell, spec)[0], key);
     }
   }
   for (const auto& name : study.pack) {
@@ -84,11 +93,15 @@ void survey_programs(const StudyFile& file, const std::vector<Cell>& cells, Mani
 }
 
 void check_trainers_metrics(const StudyFile& file) {
-  const std::map<std::string, std::string> needs{{"accuracy", "eval"}, {"time_to_accuracy_s", "target_accuracy"},
-                                                 {"wall_s", "command"}, {"cpu_s", "command"}, {"peak_mb", "command"}};
+  const std::map<std::string, std::string> needs{{"accuracy", "eval"},
+                                                 {"time_to_accuracy_s", "target_accuracy"},
+                                                 {"wall_s", "command"},
+                                                 {"cpu_s", "command"},
+                                                 {"peak_mb", "command"}};
   for (const auto& metric : file.study.trains() ? file.study.metrics : std::vector<MetricSpec>{}) {
     if (needs.contains(metric.name) && !file.study.workload.contains(needs.at(metric.name)))
-      file.refuse("workload.metric", fmt::format("{} needs `{}` under [workload]", metric.name, needs.at(metric.name)));
+      file.refuse("workload.metric",
+                  fmt::format("{} needs `{}` under [workload]", metric.name, needs.at(metric.name)));
   }
 }
 
@@ -103,10 +116,12 @@ void check_trainers_metrics(const StudyFile& file) {
   file.refuse("workload." + key, message.substr(colon + 2));
 }
 
-void estimate(const StudyFile& file, const std::vector<Cell>& cells, const fs::path& trainer, Manifest& manifest) {
+void estimate(const StudyFile& file, const std::vector<Cell>& cells, const fs::path& trainer,
+              Manifest& manifest) {
   const auto flops = count_flops(file, trainer);
   const auto timings = timings_file(file.places.at(""));
-  const auto timed = json::parse(fs::exists(timings) ? runlog::read_text(timings) : "{}", nullptr, /*allow_exceptions=*/false);
+  const auto timed = json::parse(fs::exists(timings) ? runlog::read_text(timings) : "{}", nullptr,
+                                 /*allow_exceptions=*/false);
   for (const Cell& cell : cells) {
     double& seconds = manifest.estimates[cell.id];
     if (timed.contains(cell.id) && timed[cell.id].is_number() && file.study.estimate == 0) {
@@ -122,7 +137,9 @@ void estimate(const StudyFile& file, const std::vector<Cell>& cells, const fs::p
 
 }  // namespace
 
-TrainerOptions options_of(const fs::path& trainer) { return json::parse(output_of({{trainer, "--list-options"}})); }
+TrainerOptions options_of(const fs::path& trainer) {
+  return json::parse(output_of({{trainer, "--list-options"}}));
+}
 
 std::map<std::string, double> count_flops(const StudyFile& file, const fs::path& trainer) {
   auto cells = cells_of(file.study);

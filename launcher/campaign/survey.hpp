@@ -14,7 +14,8 @@ TrainerOptions options_of(const std::filesystem::path& trainer);
 std::map<std::string, double> count_flops(const StudyFile& file, const std::filesystem::path& trainer);
 
 // A manifest without an id. An image's address keeps the digest that `earlier` has for it.
-Manifest survey(const StudyFile& file, const std::filesystem::path& trainer, const std::optional<Manifest>& earlier);
+Manifest survey(const StudyFile& file, const std::filesystem::path& trainer,
+                const std::optional<Manifest>& earlier);
 
 // Where `tare check` works, and the estimates that it leaves there.
 std::filesystem::path check_folder(const std::filesystem::path& study_file);

@@ -23,7 +23,8 @@ double work_left(const Progress& progress, const Estimates& estimates) {
     for (const auto& block : cell.blocks) {
       // Each run bears its share of the one that warms up.
       const size_t runs = cell.arms.size();
-      seconds += estimates.at(cell.cell.id) * static_cast<double>((runs - block.logs()) * (runs + 1)) / static_cast<double>(runs);
+      seconds += estimates.at(cell.cell.id) * static_cast<double>((runs - block.logs()) * (runs + 1)) /
+                 static_cast<double>(runs);
     }
   }
   return seconds;
@@ -100,7 +101,8 @@ void watch(const Folder& folder, const Scheduler& scheduler, const std::filesyst
     const auto& progress = status.progress;
     const auto left = format_duration(pace.seconds_left(work_left(progress, status.manifest.estimates)));
     display.show(progress.runs_done, progress.runs,
-                 fmt::format("{}/{} runs, {}{}", progress.runs_done, progress.runs, status.is_active() ? left + " left, " : "",
+                 fmt::format("{}/{} runs, {}{}", progress.runs_done, progress.runs,
+                             status.is_active() ? left + " left, " : "",
                              status.jobs ? status.queue : "no answer from Slurm"));
     if (!prometheus.empty()) runlog::publish_text(prometheus, status_metrics(status));
     return status.is_active();

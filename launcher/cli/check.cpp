@@ -13,7 +13,8 @@ namespace tare::launcher {
 int check_command(const StudyOptions& options) {
   namespace fs = std::filesystem;
   // Hidden, so that a report on the folder around it does not count its runs.
-  const Folder folder((options.results.empty() ? check_folder(options.study) : options.results) / ".rehearsal");
+  const Folder folder((options.results.empty() ? check_folder(options.study) : options.results) /
+                      ".rehearsal");
   if (fs::exists(folder.manifest())) {
     cancel_study(folder);
     fs::remove_all(folder.root());
@@ -41,7 +42,8 @@ int check_command(const StudyOptions& options) {
   const auto estimates = estimates_from(folder, progress, whole, shortened);
   write_timings(options.study, estimates);
   if (!estimates.empty())
-    std::cerr << fmt::format("\n`tare plan` and `tare run` take their time limits from {}.\n", check_folder(options.study).string());
+    std::cerr << fmt::format("\n`tare plan` and `tare run` take their time limits from {}.\n",
+                             check_folder(options.study).string());
   return remedies.empty() ? 0 : 1;
 }
 

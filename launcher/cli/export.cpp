@@ -8,7 +8,8 @@ namespace tare::launcher {
 int export_command(const ExportOptions& options) {
   namespace fs = std::filesystem;
   const Folder folder(options.results);
-  const auto archive = options.output.empty() ? fs::path(folder.root().filename().string() + ".tar.gz") : options.output;
+  const auto archive =
+      options.output.empty() ? fs::path(folder.root().filename().string() + ".tar.gz") : options.output;
   if (!archive.string().ends_with(".tar.gz") || !fs::is_directory(fs::absolute(archive).parent_path()))
     throw std::invalid_argument("-o takes a file that ends in .tar.gz, in an existing folder");
   if (fs::exists(archive)) throw std::invalid_argument(archive.string() + " exists already");

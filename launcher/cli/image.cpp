@@ -23,9 +23,11 @@ int image_build_command(const ImageOptions& options) {
   const TemporaryFolder work(output.parent_path());
   const auto root = work.path() / "root";
   TwinContents contents;
-  for (const char* name : {"tare-train", "tare-rank", "tare-observe", "tare-probe"}) contents.own_programs.push_back(sibling_program(name));
+  for (const char* name : {"tare-train", "tare-rank", "tare-observe", "tare-probe"})
+    contents.own_programs.push_back(sibling_program(name));
   if (options.gpu) contents.gpu_module = sibling_program("../lib") / kGpuModule;
-  if (options.gpu && !fs::exists(contents.gpu_module)) throw std::invalid_argument("--gpu: this tare was built without CUDA");
+  if (options.gpu && !fs::exists(contents.gpu_module))
+    throw std::invalid_argument("--gpu: this tare was built without CUDA");
   assemble_twin(contents, root);
   runlog::publish(output, [&](const fs::path& draft) { runtime->pack(root, draft); });
   std::cout << output.string() << '\n';

@@ -38,56 +38,71 @@ json find_runtimes() {
     try {
       const auto version = make_runtime({.name = kind, .kind = kind})->check();
       // Podman often works on a login node and not in a job, which lacks a user's session.
-      runtimes.push_back({{"name", kind}, {"usable", kind != "podman"}, {"remark", version + (kind == "podman" ? "; try it with `tare check`" : "")}});
+      runtimes.push_back({{"name", kind},
+                          {"usable", kind != "podman"},
+                          {"remark", version + (kind == "podman" ? "; try it with `tare check`" : "")}});
     } catch (const RuntimeError&) {
       if (const auto module = module_for(kind); !module.empty())
-        runtimes.push_back({{"name", kind}, {"usable", false}, {"remark", fmt::format("after `module load {}`", module)}});
+        runtimes.push_back(
+            {{"name", kind}, {"usable", false}, {"remark", fmt::format("after `module load {}`", module)}});
     }
   }
   return runtimes;
 }
 
 slurm::Node largest_node(const slurm::Partition& partition) {
-  return std::ranges::max(partition.nodes, {}, [](const slurm::Node& node) { return std::pair(node.gpus, node.cpus); });
+  return std::ranges::max(partition.nodes, {},
+                          [](const slurm::Node& node) { return std::pair(node.gpus, node.cpus); });
 }
 
 std::string describe(const std::string& name, const slurm::Partition& partition) {
   const auto node = largest_node(partition);
-  return fmt::format("{}: {} with up to {} and {}, {}{}", name, counted(partition.nodes.size(), "node"), counted(node.cpus, "CPU"),
-                     counted(node.gpus, "GPU"),
-                     partition.longest_seconds ? "for " + format_duration(*partition.longest_seconds) : "no time limit",
-                     partition.accepts_jobs ? "" : ", closed");
+  return fmt::format(
+      "{}: {} with up to {} and {}, {}{}", name, counted(partition.nodes.size(), "node"),
+      counted(node.cpus, "CPU"), counted(node.gpus, "GPU"),
+      partition.longest_seconds ? "for " + format_duration(*partition.longest_seconds) : "no time limit",
+      partition.accepts_jobs ? "" : ", closed");
 }
 
-void describe_cluster(const std::map<std::string, slurm::Partition>& partitions, const std::string& wanted, json& values) {
+void describe_cluster(const std::map<std::string, slurm::Partition>& partitions, const std::string& wanted,
+                      json& values) {
   std::vector<std::string> names;
   for (const auto& [name, partition] : partitions) {
     names.push_back(name);
     values["partitions"].push_back(describe(name, partition));
   }
-  const auto chosen = wanted.empty() ? std::ranges::max_element(partitions, {}, [](const auto& entry) {
-    return std::pair(entry.second.accepts_jobs, entry.second.is_default);
-  }) : partitions.find(wanted);
+  const auto chosen = wanted.empty() ? std::ranges::max_element(partitions, {},
+                                                                [](const auto& entry) {
+                                                                  return std::pair(entry.second.accepts_jobs,
+                                                                                   entry.second.is_default);
+                                                                })
+                                     : partitions.find(wanted);
   if (chosen == partitions.end())
-    throw std::invalid_argument(fmt::format("there is no partition {}. There are {}", wanted, analysis::listed(names)));
+    throw std::invalid_argument(
+        fmt::format("there is no partition {}. There are {}", wanted, analysis::listed(names)));
   const auto& [name, partition] = *chosen;
   // The smallest, so that any of the partition's nodes will do.
-  const int gpus = fs::exists(sibling_program("../lib") / kGpuModule) ? std::ranges::min(partition.nodes, {}, &slurm::Node::gpus).gpus : 0;
+  const int gpus = fs::exists(sibling_program("../lib") / kGpuModule)
+                       ? std::ranges::min(partition.nodes, {}, &slurm::Node::gpus).gpus
+                       : 0;
   const int fewest = std::max(partition.fewest_nodes, 1);
-  const int most = std::min(static_cast<int>(partition.nodes.size()), partition.most_nodes.value_or(2 * fewest));
+  const int most =
+      std::min(static_cast<int>(partition.nodes.size()), partition.most_nodes.value_or(2 * fewest));
   const auto plugins = slurm::mpi_plugins();
   const bool has_pmix = plugins.empty() || std::ranges::count(plugins, "pmix") > 0;
   std::vector<std::string> limits;
   for (const auto& [key, value] : slurm::settings()) {
     if (key == "MaxArraySize" || key == "MaxJobCount") limits.push_back(fmt::format("{}={}", key, value));
   }
-  values.update({{"partition", toml_string(name)},
-                 {"nodes", std::set{fewest, std::clamp(most, fewest, 2 * fewest)}},
-                 {"gpus", gpus},
-                 {"cpus", std::max(std::ranges::min(partition.nodes, {}, &slurm::Node::cpus).cpus / std::max(gpus, 1), 1)},
-                 {"mpi", toml_string(has_pmix ? "pmix" : plugins.back())},
-                 {"plugins", plugins},
-                 {"limits", fmt::to_string(fmt::join(limits, " and "))}});
+  values.update(
+      {{"partition", toml_string(name)},
+       {"nodes", std::set{fewest, std::clamp(most, fewest, 2 * fewest)}},
+       {"gpus", gpus},
+       {"cpus",
+        std::max(std::ranges::min(partition.nodes, {}, &slurm::Node::cpus).cpus / std::max(gpus, 1), 1)},
+       {"mpi", toml_string(has_pmix ? "pmix" : plugins.back())},
+       {"plugins", plugins},
+       {"limits", fmt::to_string(fmt::join(limits, " and "))}});
 }
 
 // By the names that they get, without the study itself.
@@ -95,14 +110,17 @@ std::map<fs::path, fs::path> files_of_starter(const std::string& name, std::stri
   const auto starters = shared_files() / "templates/starters";
   std::set<std::string> names;
   for (const auto& entry : fs::directory_iterator(starters)) names.insert(entry.path().filename());
-  if (!names.contains(name)) throw std::invalid_argument(fmt::format("there is no starter {}. There are {}", name, analysis::listed(names)));
+  if (!names.contains(name))
+    throw std::invalid_argument(
+        fmt::format("there is no starter {}. There are {}", name, analysis::listed(names)));
   study = analysis::trim(runlog::read_text(starters / name / "study.toml"));
   std::map<fs::path, fs::path> files;
   for (const auto& entry : fs::directory_iterator(starters / name)) {
     if (!entry.is_regular_file() || entry.path().filename() == "study.toml") continue;
     files[entry.path().filename()] = entry;
     const fs::path steps = entry.path().extension() == ".py" ? "tare_steps.py" : "tare_steps.h";
-    if (runlog::read_text(entry).find(steps.stem()) != std::string::npos) files[steps] = shared_files() / "include" / steps;
+    if (runlog::read_text(entry).find(steps.stem()) != std::string::npos)
+      files[steps] = shared_files() / "include" / steps;
   }
   return files;
 }
@@ -111,7 +129,8 @@ std::map<fs::path, fs::path> files_of_starter(const std::string& name, std::stri
 
 int init_command(const InitOptions& options) {
   std::string starter;
-  const auto files = options.starter.empty() ? std::map<fs::path, fs::path>{} : files_of_starter(options.starter, starter);
+  const auto files =
+      options.starter.empty() ? std::map<fs::path, fs::path>{} : files_of_starter(options.starter, starter);
   const auto study = options.folder / "study.toml";
   const auto refuse_existing = [](const fs::path& path) {
     if (fs::exists(path)) throw std::invalid_argument(path.string() + " exists already");
@@ -119,10 +138,17 @@ int init_command(const InitOptions& options) {
   refuse_existing(study);
   for (const auto& [name, source] : files) refuse_existing(options.folder / name);
 
-  json values{{"starter", starter}, {"runtimes", starter.empty() ? find_runtimes() : json::array()}, {"partitions", json::array()},
-              {"modules", json::array()}, {"nodes", {1}}, {"gpus", 0}, {"cpus", runlog::allowed_cpus().size()}};
-  for (const auto& module : split(variable("LOADEDMODULES"), ":")) values["modules"].push_back(toml_string(module));
-  if (const auto partitions = slurm::reachable_partitions(); !partitions.empty() || !options.partition.empty())
+  json values{{"starter", starter},
+              {"runtimes", starter.empty() ? find_runtimes() : json::array()},
+              {"partitions", json::array()},
+              {"modules", json::array()},
+              {"nodes", {1}},
+              {"gpus", 0},
+              {"cpus", runlog::allowed_cpus().size()}};
+  for (const auto& module : split(variable("LOADEDMODULES"), ":"))
+    values["modules"].push_back(toml_string(module));
+  if (const auto partitions = slurm::reachable_partitions();
+      !partitions.empty() || !options.partition.empty())
     describe_cluster(partitions, options.partition, values);
 
   fs::create_directories(options.folder);

@@ -27,7 +27,8 @@ struct Arguments {
 
 constexpr const char* kMetricsHelp = "Keep this file of Prometheus metrics fresh";
 
-CLI::App* add_command(CLI::App& parent, const char* name, const char* description, std::string_view examples) {
+CLI::App* add_command(CLI::App& parent, const char* name, const char* description,
+                      std::string_view examples) {
   return parent.add_subcommand(name, description)->footer(fmt::format("Examples:\n{}", examples));
 }
 
@@ -37,11 +38,13 @@ void add_results(CLI::App& command, std::filesystem::path& results) {
 
 void declare_init(CLI::App& app, Arguments& arguments) {
   auto& options = arguments.init;
-  auto* command = add_command(app, "init", "Look at this cluster and write a study that fits it",
-                              "  tare init first\n  tare init --partition gpu\n  tare init ddp --starter pytorch");
+  auto* command =
+      add_command(app, "init", "Look at this cluster and write a study that fits it",
+                  "  tare init first\n  tare init --partition gpu\n  tare init ddp --starter pytorch");
   command->add_option("DIR", options.folder, "Where study.toml goes [here]")->type_name("");
   command->add_option("--partition", options.partition, "To fit it to [the default one]")->type_name("NAME");
-  command->add_option("--starter", options.starter, "Copy pytorch, tensorflow, horovod, mpi or sweep")->type_name("NAME");
+  command->add_option("--starter", options.starter, "Copy pytorch, tensorflow, horovod, mpi or sweep")
+      ->type_name("NAME");
   command->callback([&] { arguments.status = init_command(options); });
 }
 
@@ -49,19 +52,22 @@ void declare_study_commands(CLI::App& app, Arguments& arguments) {
   auto& options = arguments.study;
   auto* check = add_command(app, "check", "Try every runtime in one short job, before hours are spent",
                             "  tare check study.toml\n  tare check study.toml -o /scratch/me");
-  auto* plan = add_command(app, "plan", "Write a study's sbatch scripts and show what they cost; submit nothing",
-                           "  tare plan study.toml -o results\n  less results/scripts/*.sbatch");
+  auto* plan =
+      add_command(app, "plan", "Write a study's sbatch scripts and show what they cost; submit nothing",
+                  "  tare plan study.toml -o results\n  less results/scripts/*.sbatch");
   auto* run = add_command(app, "run", "Plan, submit, watch and report. Run again, it resumes",
                           "  tare run study.toml -o results\n  tare run study.toml -o results --detach");
   for (auto* command : {check, plan, run}) {
     command->add_option("STUDY", options.study, "The study, in TOML")->required()->type_name("");
-    command->add_option("-o,--output", options.results,
-                        command == check ? "A folder to work in, which compute nodes must see [beside the study]"
-                                         : "The results folder, which compute nodes must see")
+    command
+        ->add_option("-o,--output", options.results,
+                     command == check ? "A folder to work in, which compute nodes must see [beside the study]"
+                                      : "The results folder, which compute nodes must see")
         ->required(command != check)
         ->type_name("DIR");
   }
-  auto* detach = run->add_flag("--detach", options.detach, "Return after submitting. The study goes on to its report");
+  auto* detach =
+      run->add_flag("--detach", options.detach, "Return after submitting. The study goes on to its report");
   run->add_option("--prometheus", options.prometheus, kMetricsHelp)->type_name("FILE")->excludes(detach);
   check->callback([&] { arguments.status = check_command(options); });
   plan->callback([&] { arguments.status = plan_command(options); });
@@ -70,24 +76,35 @@ void declare_study_commands(CLI::App& app, Arguments& arguments) {
 
 void declare_compare(CLI::App& app, Arguments& arguments) {
   auto& options = arguments.compare;
-  auto* command = add_command(app, "compare", "Measure one command under several runtimes, without a study file",
-                              "  tare compare --runtime native,apptainer -- ./app input\n"
-                              "  tare compare --runtime native,udocker-P1,udocker-F3 --probes --nodes 2 -- ./mpi-app");
+  auto* command =
+      add_command(app, "compare", "Measure one command under several runtimes, without a study file",
+                  "  tare compare --runtime native,apptainer -- ./app input\n"
+                  "  tare compare --runtime native,udocker-P1,udocker-F3 --probes --nodes 2 -- ./mpi-app");
   command->usage("tare compare [OPTIONS] -- COMMAND...");
-  add_list(*command, "--runtime", [&](const auto& names) { options.runtimes = names; }, "Kinds of runtime, or udocker-MODE")->required();
+  add_list(
+      *command, "--runtime", [&](const auto& names) { options.runtimes = names; },
+      "Kinds of runtime, or udocker-MODE")
+      ->required();
   command->add_option("--image", options.image, "For the containers [the twin image]")->type_name("IMAGE");
-  auto* metric = command->add_option("--metric", options.metric, "A pattern with the figure as its group [wall time]")->type_name("PATTERN");
+  auto* metric =
+      command->add_option("--metric", options.metric, "A pattern with the figure as its group [wall time]")
+          ->type_name("PATTERN");
   metric->needs(command->add_option("--better", options.better, "Which way the metric is good")
-                    ->check(CLI::IsMember({"higher", "lower"}))->type_name("")->needs(metric));
-  for (const auto& [name, number, help] : {std::tuple{"--repeats", &options.repeats, "Blocks [6]"},
-                                           {"--nodes", &options.nodes, "[1]"},
-                                           {"--ranks-per-node", &options.ranks_per_node, "[1]"},
-                                           {"--cpus-per-rank", &options.cpus_per_rank, "Binds each rank to so many [unbound]"}})
+                    ->check(CLI::IsMember({"higher", "lower"}))
+                    ->type_name("")
+                    ->needs(metric));
+  for (const auto& [name, number, help] :
+       {std::tuple{"--repeats", &options.repeats, "Blocks [6]"},
+        {"--nodes", &options.nodes, "[1]"},
+        {"--ranks-per-node", &options.ranks_per_node, "[1]"},
+        {"--cpus-per-rank", &options.cpus_per_rank, "Binds each rank to so many [unbound]"}})
     command->add_option(name, *number, help)->check(CLI::Range(1, 1'000'000).description(""))->type_name("N");
   command->add_flag("--probes", options.probes, "Also find out why a runtime is slower");
   command->add_flag("--local", options.local, "Run on this machine, also where there is Slurm")
-      ->excludes(command->add_option("--partition", options.partition, "[the default one]")->type_name("NAME"));
-  command->add_option("-o,--output", options.results, "The results folder [tare-compare-DATE-TIME]")->type_name("DIR");
+      ->excludes(
+          command->add_option("--partition", options.partition, "[the default one]")->type_name("NAME"));
+  command->add_option("-o,--output", options.results, "The results folder [tare-compare-DATE-TIME]")
+      ->type_name("DIR");
   command->callback([&] {
     options.command = arguments.command;
     arguments.status = compare_command(options);
@@ -103,14 +120,17 @@ void declare_folder_commands(CLI::App& app, Arguments& arguments) {
   status->add_option("--prometheus", arguments.watching.prometheus, kMetricsHelp)->type_name("FILE");
   status->callback([&] { arguments.status = status_command(arguments.watching); });
 
-  auto* cancel = add_command(app, "cancel", "Cancel a study's jobs, and keep what is done", "  tare cancel results");
+  auto* cancel =
+      add_command(app, "cancel", "Cancel a study's jobs, and keep what is done", "  tare cancel results");
   add_results(*cancel, arguments.study.results);
   cancel->callback([&] { arguments.status = cancel_command(arguments.study.results); });
 
-  auto* exported = add_command(app, "export", "Make one archive of a study, for a paper's artifact",
-                               "  tare export results -o artifact.tar.gz --anonymize\n  tare report artifact.tar.gz");
+  auto* exported =
+      add_command(app, "export", "Make one archive of a study, for a paper's artifact",
+                  "  tare export results -o artifact.tar.gz --anonymize\n  tare report artifact.tar.gz");
   add_results(*exported, arguments.exported.results);
-  exported->add_option("-o,--output", arguments.exported.output, "The archive [DIR.tar.gz, here]")->type_name("FILE");
+  exported->add_option("-o,--output", arguments.exported.output, "The archive [DIR.tar.gz, here]")
+      ->type_name("FILE");
   exported->add_flag("--anonymize", arguments.exported.anonymize, "Replace user, account and host names");
   exported->callback([&] { arguments.status = export_command(arguments.exported); });
 }
@@ -125,7 +145,9 @@ void declare_report(CLI::App& app, Arguments& arguments) {
                   "  tare report results --fail-on slower,inconclusive\n"
                   "  tare report runs.csv --value seconds --better lower --by model --scale gpus\n"
                   "  tare report logs --path-pattern '{runtime}/{model}/{repeat}' --by model");
-  command->add_option("PATH", arguments.report.paths, "Results folders, their archives, run logs, CSV, TSV, or other benchmarks' logs")
+  command
+      ->add_option("PATH", arguments.report.paths,
+                   "Results folders, their archives, run logs, CSV, TSV, or other benchmarks' logs")
       ->required()
       ->type_name("");
   declare_report_options(*command, arguments.report);
@@ -136,11 +158,15 @@ void declare_image(CLI::App& app, Arguments& arguments) {
   constexpr std::string_view kExamples =
       "  tare image build --runtime apptainer -o twin.sif\n  tare image build --runtime udocker -o twin.tar";
   auto* image = add_command(app, "image", "Make container images", kExamples)->require_subcommand(1);
-  auto* build = add_command(*image, "build", "Pack this machine's trainer and its libraries into an image file", kExamples);
+  auto* build = add_command(*image, "build",
+                            "Pack this machine's trainer and its libraries into an image file", kExamples);
   build->add_option("--runtime", arguments.image.runtime, "The runtime that is to read it")
       ->required()
-      ->check(CLI::IsMember({"apptainer", "singularity", "udocker", "charliecloud", "podman", "enroot"}))->type_name("");
-  build->add_option("-o,--output", arguments.image.output, "A SIF file, a SquashFS file for Enroot, or else a tar archive")
+      ->check(CLI::IsMember({"apptainer", "singularity", "udocker", "charliecloud", "podman", "enroot"}))
+      ->type_name("");
+  build
+      ->add_option("-o,--output", arguments.image.output,
+                   "A SIF file, a SquashFS file for Enroot, or else a tar archive")
       ->required()
       ->type_name("FILE");
   build->add_flag("--gpu", arguments.image.gpu, "With the CUDA back end, cuDNN and NCCL");
@@ -174,16 +200,19 @@ void declare_job_commands(CLI::App& app, Arguments& arguments) {
 int dispatch(Command words) {
   Arguments arguments;
   // A command to be measured goes on byte for byte, unseen by the parser.
-  if (const auto divider = std::ranges::find(words, "--"); divider != words.end() && (words[0] == "step" || words[0] == "compare")) {
+  if (const auto divider = std::ranges::find(words, "--");
+      divider != words.end() && (words[0] == "step" || words[0] == "compare")) {
     arguments.command.assign(divider + 1, words.end());
     words.erase(divider, words.end());
   }
   CLI::App app("Measures what a container runtime costs a job, and how that job scales.", "tare");
-  app.footer("Examples:\n  tare init\n  tare check study.toml\n  tare run study.toml -o results\n  tare report --help");
+  app.footer(
+      "Examples:\n  tare init\n  tare check study.toml\n  tare run study.toml -o results\n  tare report "
+      "--help");
   app.get_formatter()->enable_footer_formatting(false);
   app.set_version_flag("--version", version_text, "Print the version, the commit and the back ends");
-  for (const auto declare : {declare_init, declare_study_commands, declare_compare, declare_folder_commands, declare_report,
-                             declare_image, declare_job_commands})
+  for (const auto declare : {declare_init, declare_study_commands, declare_compare, declare_folder_commands,
+                             declare_report, declare_image, declare_job_commands})
     declare(app, arguments);
   app.require_subcommand(0, 1);
   std::ranges::reverse(words);  // as CLI11 takes them

@@ -26,8 +26,12 @@ void declare_presentation(CLI::App& command, ReportOptions& options) {
   add_list(
       command, "--columns", [&](const auto& names) { shown.columns = names; },
       "The figures to keep, and labels to spread across");
-  command.add_option_function<std::string>("--template", [&](const std::string& file) { shown.page_template = runlog::read_text(file); },
-  "For HTML, in place of templates/report.html")->check(CLI::ExistingFile.description(""))->type_name("FILE");
+  command
+      .add_option_function<std::string>(
+          "--template", [&](const std::string& file) { shown.page_template = runlog::read_text(file); },
+          "For HTML, in place of templates/report.html")
+      ->check(CLI::ExistingFile.description(""))
+      ->type_name("FILE");
   add_list(
       command, "--fail-on",
       [&](const auto& names) {
@@ -72,7 +76,8 @@ void declare_query(CLI::App& command, analysis::Query& query) {
       ->allow_extra_args(false)
       ->type_name("COLUMN=VALUE");
 
-  command.add_option("--value", query.value, "A table's column of figures, or another figure of the logs")->type_name("COLUMN");
+  command.add_option("--value", query.value, "A table's column of figures, or another figure of the logs")
+      ->type_name("COLUMN");
 
   command.option_defaults()->group("Outside data");
   command

@@ -21,9 +21,10 @@ int conclude(const Folder& folder) {
     std::cerr << fmt::format("\nAll tables and figures: {}\n", (folder.root() / "report.html").string());
   }
   if (progress.blocks_finished == progress.blocks) return 0;
-  std::cerr << fmt::format("{}\n{} did not finish. The jobs' own output is in {}. The same command tries them again.\n",
-                           describe_failures(progress), counted(progress.blocks - progress.blocks_finished, "block"),
-                           folder.output().string());
+  std::cerr << fmt::format(
+      "{}\n{} did not finish. The jobs' own output is in {}. The same command tries them again.\n",
+      describe_failures(progress), counted(progress.blocks - progress.blocks_finished, "block"),
+      folder.output().string());
   return 1;
 }
 

@@ -8,9 +8,10 @@ namespace tare::launcher {
 
 std::string version_text() {
   const auto trainer = find_program(sibling_program("tare-train"));
-  return fmt::format("tare {}, commit {}\n{}\nSlurm: through {}", TARE_VERSION, kCommit,
-                     trainer ? analysis::trim(run({{*trainer, "--version"}}).output) : "tare-train is missing",
-                     find_program(sibling_program("tare-slurm")) ? "libslurm" : "its commands");
+  return fmt::format(
+      "tare {}, commit {}\n{}\nSlurm: through {}", TARE_VERSION, kCommit,
+      trainer ? analysis::trim(run({{*trainer, "--version"}}).output) : "tare-train is missing",
+      find_program(sibling_program("tare-slurm")) ? "libslurm" : "its commands");
 }
 
 }  // namespace tare::launcher

@@ -21,10 +21,12 @@ constexpr size_t kChunk = size_t{1} << 16;
 void check(la_ssize_t status, archive* handle, const fs::path& file) {
   if (status >= ARCHIVE_WARN) return;
   const char* reason = archive_error_string(handle);
-  throw std::runtime_error(fmt::format("{}: {}", file.string(), reason != nullptr ? reason : "a damaged archive"));
+  throw std::runtime_error(
+      fmt::format("{}: {}", file.string(), reason != nullptr ? reason : "a damaged archive"));
 }
 
-void for_each_member(const fs::path& file, const std::function<void(archive*, archive_entry*, const std::string&)>& visit) {
+void for_each_member(const fs::path& file,
+                     const std::function<void(archive*, archive_entry*, const std::string&)>& visit) {
   const Handle reader(archive_read_new(), archive_free);
   archive_read_support_filter_all(reader.get());
   archive_read_support_format_tar(reader.get());
@@ -44,21 +46,25 @@ std::vector<std::string> members_of(const fs::path& archive) {
   return names;
 }
 
-void extract(const fs::path& archive, const fs::path& folder, const std::function<bool(const std::string&)>& wanted) {
+void extract(const fs::path& archive, const fs::path& folder,
+             const std::function<bool(const std::string&)>& wanted) {
   fs::create_directories(folder);
   const auto root = fs::canonical(folder);
   const Handle writer(archive_write_disk_new(), archive_free);
-  archive_write_disk_set_options(writer.get(), ARCHIVE_EXTRACT_TIME | ARCHIVE_EXTRACT_SECURE_NODOTDOT |
-                                                   ARCHIVE_EXTRACT_SECURE_SYMLINKS);
+  archive_write_disk_set_options(
+      writer.get(), ARCHIVE_EXTRACT_TIME | ARCHIVE_EXTRACT_SECURE_NODOTDOT | ARCHIVE_EXTRACT_SECURE_SYMLINKS);
   for_each_member(archive, [&](struct archive* reader, archive_entry* entry, const std::string& name) {
     const auto type = archive_entry_filetype(entry);
-    if (type == AE_IFCHR || type == AE_IFBLK || type == AE_IFIFO || name == "." || (wanted && !wanted(name))) return;
+    if (type == AE_IFCHR || type == AE_IFBLK || type == AE_IFIFO || name == "." || (wanted && !wanted(name)))
+      return;
     archive_entry_copy_pathname(entry, (root / name).c_str());
     if (const char* target = archive_entry_hardlink(entry))
       archive_entry_copy_hardlink(entry, (root / fs::path(target).relative_path()).c_str());
-    archive_entry_set_perm(entry, archive_entry_perm(entry) | (type == AE_IFDIR ? S_IRWXU : S_IRUSR | S_IWUSR));
+    archive_entry_set_perm(entry,
+                           archive_entry_perm(entry) | (type == AE_IFDIR ? S_IRWXU : S_IRUSR | S_IWUSR));
     // Here a warning is a file that could not be written.
-    if (archive_read_extract2(reader, entry, writer.get()) != ARCHIVE_OK) check(ARCHIVE_FAILED, reader, archive);
+    if (archive_read_extract2(reader, entry, writer.get()) != ARCHIVE_OK)
+      check(ARCHIVE_FAILED, reader, archive);
   });
 }
 
@@ -69,7 +75,8 @@ void make_archive(const fs::path& folder, const fs::path& archive, bool compress
   check(archive_write_open_filename(writer.get(), archive.c_str()), writer.get(), archive);
   std::vector<char> chunk(kChunk);
   for (const auto& path : std::set<fs::path>(fs::recursive_directory_iterator(folder), {})) {
-    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(), archive_entry_free);
+    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
+                                                                              archive_entry_free);
     struct stat status{};
     lstat(path.c_str(), &status);
     status.st_uid = status.st_gid = 0;

@@ -53,7 +53,8 @@ Lock::Lock(const fs::path& folder) {
     turn_ = folder / std::to_string(number);
     fs::create_symlink(holder, turn_, error);
     if (!error) break;
-    if (error != std::errc::file_exists) throw std::system_error(error, "cannot write in " + folder.parent_path().string());
+    if (error != std::errc::file_exists)
+      throw std::system_error(error, "cannot write in " + folder.parent_path().string());
   }
   heartbeat_ = std::jthread([this](const std::stop_token& stop) {
     std::mutex mutex;

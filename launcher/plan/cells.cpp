@@ -31,7 +31,8 @@ bool has_own_user_namespace(const RuntimeSpec& runtime) {
 
 Shape shape_of(const Study& study, const Values& scale) {
   const auto number = [&](const char* key) { return std::stoi(scale.at(key)); };
-  if (!scale.contains("gpus")) return {number("nodes"), number("ranks_per_node"), number("cpus_per_rank"), study.gpus_per_node};
+  if (!scale.contains("gpus"))
+    return {number("nodes"), number("ranks_per_node"), number("cpus_per_rank"), study.gpus_per_node};
   const int each = std::min(number("gpus"), study.gpus_per_node);
   return {number("gpus") / each, each, number("cpus_per_rank"), each};
 }
@@ -77,7 +78,8 @@ std::vector<std::string> Cell::trainer_arguments() const {
 std::string Cell::describe(const Study& study) const {
   std::vector<std::string> words;
   for (const auto& [key, value] : scale) {
-    if (key == "nodes" || key == "gpus" || study.scale.at(key).size() > 1) words.push_back(fmt::format("{}={}", key, value));
+    if (key == "nodes" || key == "gpus" || study.scale.at(key).size() > 1)
+      words.push_back(fmt::format("{}={}", key, value));
   }
   if (!builtin.empty()) words.push_back(builtin);
   for (const auto& [key, value] : workload) {
@@ -102,7 +104,8 @@ std::vector<Cell> cells_of(const Study& study) {
       for (const auto* values : {&scale, &workload}) {
         for (const auto& [key, value] : *values) identity += fmt::format("{}={}\n", key, value);
       }
-      cells.push_back({fmt::format("n{}-{:.12}", shape.nodes, runlog::hash_text(identity)), workload, scale, shape, builtin});
+      cells.push_back({fmt::format("n{}-{:.12}", shape.nodes, runlog::hash_text(identity)), workload, scale,
+                       shape, builtin});
     };
     for (const auto& workload : workloads) add(workload, "");
     for (const auto& builtin : study.builtins) add({}, builtin);

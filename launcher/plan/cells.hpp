@@ -30,7 +30,9 @@ struct Cell {
   Shape shape;
   std::string builtin;  // the workload of tare's own that it runs, in place of the study's
 
-  [[nodiscard]] bool is_observed(const Study& study) const { return !builtin.empty() || !study.command.empty(); }
+  [[nodiscard]] bool is_observed(const Study& study) const {
+    return !builtin.empty() || !study.command.empty();
+  }
   // Whether its "data" or its "image" goes to the nodes' own disks.
   [[nodiscard]] bool stages(std::string_view what) const;
   // Its data set, or nothing.

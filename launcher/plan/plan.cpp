@@ -32,11 +32,12 @@ std::vector<Allocation> pack(const Study& study, const std::map<int, std::vector
   for (const auto& [number, blocks] : rounds) {
     allocations.emplace_back();
     for (const Block& block : blocks) {
-      const double seconds = estimates.at(block.cell->id) * static_cast<double>(arms + (study.warm_up ? 1 : 0));
+      const double seconds =
+          estimates.at(block.cell->id) * static_cast<double>(arms + (study.warm_up ? 1 : 0));
       const Allocation& open = allocations.back();
       if (!open.blocks.empty() &&
           ((open.seconds + seconds) * kHeadroom > budget || lines(open) + arms >= kMostLines ||
- std::ssize(open.blocks) == study.cells_per_allocation)) {
+           std::ssize(open.blocks) == study.cells_per_allocation)) {
         allocations.emplace_back();
       }
       allocations.back().blocks.push_back(block);

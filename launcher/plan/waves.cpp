@@ -9,7 +9,9 @@ namespace tare::launcher {
 
 SecondWave plan_second_wave(const Study& study, std::span<const FirstWave> cells, double node_hours_left) {
   std::vector<double> needed;
-  const auto further = [&](double blocks) { return std::min<double>(blocks, study.max_repeats) - study.repeats; };
+  const auto further = [&](double blocks) {
+    return std::min<double>(blocks, study.max_repeats) - study.repeats;
+  };
   double cost = 0;
   for (const auto& cell : cells) {
     double& most = needed.emplace_back(study.repeats);

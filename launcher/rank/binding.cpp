@@ -37,7 +37,8 @@ std::vector<int> choose_cpus(std::vector<Cpu> allowed, int rank, int ranks_per_n
   const int count = std::min(cpus_per_rank, static_cast<int>(pool.size()));
   const int first = rank % (static_cast<int>(pool.size()) / count) * count;
   std::vector<int> chosen(count);
-  std::transform(pool.begin() + first, pool.begin() + first + count, chosen.begin(), [](const Cpu& cpu) { return cpu.number; });
+  std::transform(pool.begin() + first, pool.begin() + first + count, chosen.begin(),
+                 [](const Cpu& cpu) { return cpu.number; });
   return chosen;
 }
 

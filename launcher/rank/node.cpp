@@ -15,7 +15,8 @@ std::string scratch_folder() {
   if (!folder.starts_with('$')) return folder;
   const auto name = folder.substr(1, folder.find('/') - 1);
   if (variable(name.c_str()).empty())
-    throw std::runtime_error("`scratch` under [site] starts with $" + name + ", which is not set on this node");
+    throw std::runtime_error("`scratch` under [site] starts with $" + name +
+                             ", which is not set on this node");
   return variable(name.c_str()) + folder.substr(name.size() + 1);
 }
 
@@ -23,7 +24,8 @@ std::string scratch_folder() {
 std::string driver_version() {
   std::ifstream file("/proc/driver/nvidia/version");
   for (std::string word; file >> word;) {
-    if (word.find('.') != std::string::npos && word.find_first_not_of("0123456789.") == std::string::npos) return word;
+    if (word.find('.') != std::string::npos && word.find_first_not_of("0123456789.") == std::string::npos)
+      return word;
   }
   return "none";
 }
@@ -49,8 +51,10 @@ std::filesystem::path staged_folder() {
 }
 
 std::string on_this_node(std::string text) {
-  if (text.find(kStagedFolder) != std::string::npos) text = replaced(text, kStagedFolder, staged_folder().string());
-  return text.find(kDriverVersion) == std::string::npos ? text : replaced(text, kDriverVersion, driver_version());
+  if (text.find(kStagedFolder) != std::string::npos)
+    text = replaced(text, kStagedFolder, staged_folder().string());
+  return text.find(kDriverVersion) == std::string::npos ? text
+                                                        : replaced(text, kDriverVersion, driver_version());
 }
 
 }  // namespace tare::launcher

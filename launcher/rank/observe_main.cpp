@@ -43,14 +43,18 @@ pid_t start(std::vector<std::string> words) {
   _exit(127);
 }
 
-double seconds_of(const timeval& time) { return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec); }
+double seconds_of(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
+}
 
 int observe(const std::filesystem::path& folder) {
-  if (variable(kRankVariable).empty()) throw std::runtime_error("the runtime did not pass the environment on");
+  if (variable(kRankVariable).empty())
+    throw std::runtime_error("the runtime did not pass the environment on");
   const int rank = std::stoi(variable(kRankVariable));
   auto order = read_order(folder);
   for (auto& word : order) word = replaced(word, kStagedFolder, variable(kStagedVariable));
-  if (chdir(order[0].c_str()) != 0) throw std::system_error(errno, std::generic_category(), "cannot enter " + order[0]);
+  if (chdir(order[0].c_str()) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot enter " + order[0]);
   setenv("PWD", order[0].c_str(), 1);
   if (!order[1].empty()) setenv("PATH", order[1].c_str(), 1);
   setenv("TARE_STEPS_FILE", steps_file(folder, rank).c_str(), 1);
@@ -63,7 +67,8 @@ int observe(const std::filesystem::path& folder) {
   int ending = 0;
   rusage usage{};
   while (wait4(child, &ending, 0, &usage) < 0) {
-    if (errno != EINTR) throw std::system_error(errno, std::generic_category(), "cannot wait for the command");
+    if (errno != EINTR)
+      throw std::system_error(errno, std::generic_category(), "cannot wait for the command");
   }
   seen[runlog::kWallTime] = fmt::to_string(Seconds(std::chrono::steady_clock::now() - began).count());
   const int status = WIFEXITED(ending) ? WEXITSTATUS(ending) : 128 + WTERMSIG(ending);
@@ -73,7 +78,8 @@ int observe(const std::filesystem::path& folder) {
 
   std::ofstream file(rank_file(folder, rank));
   for (const auto& [name, value] : seen) file << name << '=' << value << '\n';
-  if (!file.flush()) throw std::system_error(errno, std::generic_category(), "cannot write in the results folder");
+  if (!file.flush())
+    throw std::system_error(errno, std::generic_category(), "cannot write in the results folder");
   return status;
 }
 

@@ -33,12 +33,13 @@ std::set<std::string> scratch_folders() {
 }
 
 void expand_scratch(std::vector<std::string>& words) {
-  const auto place =
-      std::ranges::find_if(words, [](const auto& word) { return word.find(kEachScratchFolder) != std::string::npos; });
+  const auto place = std::ranges::find_if(
+      words, [](const auto& word) { return word.find(kEachScratchFolder) != std::string::npos; });
   if (place == words.end()) return;
   const auto option = *place;
   auto next = words.erase(place);
-  for (const auto& folder : scratch_folders()) next = words.insert(next, replaced(option, kEachScratchFolder, folder)) + 1;
+  for (const auto& folder : scratch_folders())
+    next = words.insert(next, replaced(option, kEachScratchFolder, folder)) + 1;
 }
 
 // Some runtimes do not make them. PRoot makes those that are missing and removes them when it ends, from
@@ -85,10 +86,12 @@ void set_rendezvous(int rank, int ranks_per_node) {
 
   std::string workers;
   for (int other = 0; other < ranks; ++other)
-    workers += (other == 0 ? "\"" : ",\"") + hosts[other / ranks_per_node] + ':' + std::to_string(port + 1 + other) + '"';
+    workers += (other == 0 ? "\"" : ",\"") + hosts[other / ranks_per_node] + ':' +
+               std::to_string(port + 1 + other) + '"';
   constexpr size_t kLongestVariable = 120'000;
   if (workers.size() > kLongestVariable) return;
-  const auto cluster = R"({"cluster":{"worker":[)" + workers + R"(]},"task":{"type":"worker","index":)" + std::to_string(rank) + "}}";
+  const auto cluster = R"({"cluster":{"worker":[)" + workers + R"(]},"task":{"type":"worker","index":)" +
+                       std::to_string(rank) + "}}";
   setenv("TF_CONFIG", cluster.c_str(), 1);
 }
 
@@ -110,7 +113,8 @@ void become(const std::vector<std::string>& settings, std::vector<std::string> w
   const int ranks_per_node = std::stoi('0' + variable(kRanksPerNodeVariable));
   setenv(kRankVariable, std::to_string(rank).c_str(), 1);
   if (ranks_per_node > 0) set_rendezvous(rank, ranks_per_node);
-  if (const auto cpus = variable(kBindVariable); !cpus.empty()) bind_rank(rank, ranks_per_node, std::stoi(cpus));
+  if (const auto cpus = variable(kBindVariable); !cpus.empty())
+    bind_rank(rank, ranks_per_node, std::stoi(cpus));
   raise_locked_memory_limit();
   // Runtimes mount the working folder, which could hide an image's files behind the host's.
   std::ignore = chdir("/");

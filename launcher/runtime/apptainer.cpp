@@ -33,7 +33,8 @@ class Apptainer final : public Runtime {
       copy_tree(image, home / "image");
       output_of({{program_of(spec_), "inspect", home / "image"}});
     } else if (is_saved_image(image)) {
-      output_of({{program_of(spec_), "build", "--disable-cache", home / "image", "docker-archive:" + image.string()}});
+      output_of({{program_of(spec_), "build", "--disable-cache", home / "image",
+                  "docker-archive:" + image.string()}});
     } else {
       unpack_image(spec_, image, home / "image");
     }
@@ -43,7 +44,8 @@ class Apptainer final : public Runtime {
   // libraries that were built below it come from the image and not from the host.
   [[nodiscard]] Launch wrap(const fs::path& home, const std::vector<Mount>& mounts,
                             const Command& command) const override {
-    Command words{program_of(spec_), "exec", "--no-home", "--pwd=/", fmt::format("--bind={}", kEachScratchFolder)};
+    Command words{program_of(spec_), "exec", "--no-home", "--pwd=/",
+                  fmt::format("--bind={}", kEachScratchFolder)};
     if (spec_.gpus) words.emplace_back("--nv");
     for (const auto& mount : mounts) words.push_back("--bind=" + mount.text());
     return {.command = joined({words, spec_.options, {home / "image"}, command})};

@@ -29,7 +29,8 @@ class Charliecloud final : public Runtime {
 
   [[nodiscard]] Launch wrap(const fs::path& home, const std::vector<Mount>& mounts,
                             const Command& command) const override {
-    Command words{program_of(spec_), "--cd=/", "--env-no-expand", "--set-env=" + (home / "environment").string(),
+    Command words{program_of(spec_), "--cd=/", "--env-no-expand",
+                  "--set-env=" + (home / "environment").string(),
                   fmt::format("--bind={}", kEachScratchFolder)};
     for (const auto& mount : mounts) words.push_back("--bind=" + mount.text());
     return {{{"USER", user_name()}, {kMountPointsVariable, home / "root"}},
@@ -42,6 +43,8 @@ class Charliecloud final : public Runtime {
 
 }  // namespace
 
-std::unique_ptr<Runtime> make_charliecloud(const RuntimeSpec& spec) { return std::make_unique<Charliecloud>(spec); }
+std::unique_ptr<Runtime> make_charliecloud(const RuntimeSpec& spec) {
+  return std::make_unique<Charliecloud>(spec);
+}
 
 }  // namespace tare::launcher

@@ -20,11 +20,13 @@ class Enroot final : public Runtime {
 
   // Enroot itself may be on the compute nodes only.
   [[nodiscard]] std::string check() const override {
-    if (!find_program("srun") || run({{"srun", "--help"}}).output.find("--container-image") == std::string::npos)
+    if (!find_program("srun") ||
+        run({{"srun", "--help"}}).output.find("--container-image") == std::string::npos)
       throw RuntimeError("kind", "this Slurm has no Pyxis: srun does not know --container-image");
     if (!spec_.image.ends_with(".sqsh") && !find_program("mksquashfs"))
       throw RuntimeError("image", "making an image for Enroot takes mksquashfs, which is not on PATH");
-    return find_program("enroot") ? "Enroot " + last_lines(ask_version(spec_, {"enroot", "version"}), 1) : "Enroot";
+    return find_program("enroot") ? "Enroot " + last_lines(ask_version(spec_, {"enroot", "version"}), 1)
+                                  : "Enroot";
   }
 
   void prepare(const fs::path& image, const fs::path& home) const override {
@@ -51,7 +53,8 @@ class Enroot final : public Runtime {
     Command options{"--container-image=" + (home / "image.sqsh").string(), list, "--container-workdir=/",
                     "--no-container-mount-home", "--no-container-remap-root"};
     // Enroot's hook brings the driver in where it finds these.
-    if (spec_.gpus) options.emplace_back("--export=ALL,NVIDIA_VISIBLE_DEVICES=all,NVIDIA_DRIVER_CAPABILITIES=all");
+    if (spec_.gpus)
+      options.emplace_back("--export=ALL,NVIDIA_VISIBLE_DEVICES=all,NVIDIA_DRIVER_CAPABILITIES=all");
     return {.command = command, .srun_options = joined({options, spec_.options})};
   }
 

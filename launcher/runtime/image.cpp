@@ -26,7 +26,9 @@ bool is_on_loopback(const std::string& address) {
   return host == "localhost" || host == "127.0.0.1";
 }
 
-bool is_whiteout(const std::string& name) { return fs::path(name).filename().string().starts_with(kWhiteout); }
+bool is_whiteout(const std::string& name) {
+  return fs::path(name).filename().string().starts_with(kWhiteout);
+}
 
 // A whiteout takes a file of the layers below away, and an opaque one all of its folder's.
 void apply_layer(const fs::path& layer, const fs::path& root) {
@@ -49,9 +51,11 @@ std::string unpack_layers(const fs::path& image, const fs::path& root) try {
   const TemporaryFolder parts(root.parent_path());
   extract(image, parts.path());
   const auto manifest = json::parse(runlog::read_text(parts.path() / "manifest.json"));
-  if (manifest.size() != 1) throw std::runtime_error(fmt::format("it holds {} images, not one", manifest.size()));
+  if (manifest.size() != 1)
+    throw std::runtime_error(fmt::format("it holds {} images, not one", manifest.size()));
   fs::create_directory(root);
-  for (const std::string layer : manifest[0].at("Layers")) apply_layer(parts.path() / layer, fs::canonical(root));
+  for (const std::string layer : manifest[0].at("Layers"))
+    apply_layer(parts.path() / layer, fs::canonical(root));
   auto settings = json::parse(runlog::read_text(parts.path() / manifest[0].at("Config").get<std::string>()));
   std::string variables;
   for (const std::string entry : settings["config"]["Env"]) {
@@ -68,14 +72,17 @@ std::string unpack_layers(const fs::path& image, const fs::path& root) try {
 
 std::string resolve_digest(const std::string& address) {
   if (!find_program("skopeo")) {
-    throw RuntimeError("image", "fetching an image takes skopeo, which is not on PATH. conda-forge has it; or pull the "
-                                "image elsewhere, and name its file");
+    throw RuntimeError(
+        "image",
+        "fetching an image takes skopeo, which is not on PATH. conda-forge has it; or pull the "
+        "image elsewhere, and name its file");
   }
   try {
-    return last_lines(output_of({.command = {"skopeo", "inspect", "--no-tags", "--format={{.Digest}}",
-                                             fmt::format("--tls-verify={}", !is_on_loopback(address)), address},
-                                 .timeout = std::chrono::minutes(5)}),
-                      1);
+    return last_lines(
+        output_of({.command = {"skopeo", "inspect", "--no-tags", "--format={{.Digest}}",
+                               fmt::format("--tls-verify={}", !is_on_loopback(address)), address},
+                   .timeout = std::chrono::minutes(5)}),
+        1);
   } catch (const std::exception& error) {
     throw RuntimeError("image", fmt::format("cannot find {}: {}", address, error.what()));
   }
@@ -84,7 +91,8 @@ std::string resolve_digest(const std::string& address) {
 void fetch_image(const std::string& address, const std::string& digest, const fs::path& archive) {
   const auto name = address.substr(0, address.find('@'));
   const auto repository = name.substr(0, name.find(':', name.rfind('/')));
-  output_of({.command = {"skopeo", "copy", "--quiet", "--retry-times=3", fmt::format("--src-tls-verify={}", !is_on_loopback(address)),
+  output_of({.command = {"skopeo", "copy", "--quiet", "--retry-times=3",
+                         fmt::format("--src-tls-verify={}", !is_on_loopback(address)),
                          fmt::format("{}@{}", repository, digest),
                          fmt::format("docker-archive:{}:tare/image:pinned", archive.string())},
              .timeout = std::chrono::hours(6)});
@@ -98,17 +106,15 @@ bool is_sif(const fs::path& image) {
 }
 
 bool is_saved_image(const fs::path& image) {
-  return fs::is_regular_file(image) && !is_sif(image) && std::ranges::count(members_of(image), "manifest.json") > 0;
-}
-
-void refuse_sif(const RuntimeSpec& spec, const fs::path& image) {
-  if (is_sif(image)) {
-    throw std::runtime_error(fmt::format("{} cannot read a SIF file. `apptainer build --sandbox` makes a folder of it", spec.kind));
-  }
+  return fs::is_regular_file(image) && !is_sif(image) &&
+         std::ranges::count(members_of(image), "manifest.json") > 0;
 }
 
 std::string unpack_image(const RuntimeSpec& spec, const fs::path& image, const fs::path& root) {
-  refuse_sif(spec, image);
+  if (is_sif(image)) {
+    throw std::runtime_error(fmt::format(
+        "{} cannot read a SIF file. `apptainer build --sandbox` makes a folder of it", spec.kind));
+  }
   std::string variables;
   if (spec.image.empty()) {
     link_tree(image, root);  // the twin is frozen already

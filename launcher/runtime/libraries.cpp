@@ -98,8 +98,9 @@ std::vector<fs::path> mpi_files(const fs::path& program) {
 
 std::vector<fs::path> late_libraries(const Libraries& libraries) {
   const std::map<std::string_view, std::vector<std::string_view>> beside{
-      {"libc.so", {"libdl.so.", "libm.so.", "libpthread.so.", "librt.so.", "libutil.so.", "libresolv.so.",
-                   "libnss_files.so.", "libnss_dns.so.", "libgcc_s.so."}},
+      {"libc.so",
+       {"libdl.so.", "libm.so.", "libpthread.so.", "librt.so.", "libutil.so.", "libresolv.so.",
+        "libnss_files.so.", "libnss_dns.so.", "libgcc_s.so."}},
       {"libcudnn.so", {"libcudnn_"}},
       {"libcublas.so", {"libcublasLt.so.", "libnvrtc", "libnvJitLink.so."}},
       {"libnccl.so", {"libnccl-"}}};
@@ -108,12 +109,15 @@ std::vector<fs::path> late_libraries(const Libraries& libraries) {
     const auto known = beside.find(std::string_view(name).substr(0, name.find(".so") + 3));
     if (known == beside.end()) continue;
     std::ranges::copy_if(files_in(path.parent_path()), std::back_inserter(files), [&](const fs::path& file) {
-      return std::ranges::any_of(known->second, [&](auto prefix) { return file.filename().string().starts_with(prefix); });
+      return std::ranges::any_of(known->second,
+                                 [&](auto prefix) { return file.filename().string().starts_with(prefix); });
     });
   }
   return files;
 }
 
-bool is_driver_library(std::string_view name) { return name.starts_with("libcuda.so") || name.starts_with("libnvidia-"); }
+bool is_driver_library(std::string_view name) {
+  return name.starts_with("libcuda.so") || name.starts_with("libnvidia-");
+}
 
 }  // namespace tare::launcher

@@ -10,7 +10,8 @@ using Libraries = std::map<std::string, std::filesystem::path>;
 inline constexpr const char* kLoaderName = "ld.so";
 
 // Of a program or a library, and of those of `plugins` that are libraries. Empty for any other file.
-Libraries libraries_of(const std::filesystem::path& program, const std::vector<std::filesystem::path>& plugins = {});
+Libraries libraries_of(const std::filesystem::path& program,
+                       const std::vector<std::filesystem::path>& plugins = {});
 
 // What Open MPI and the libraries below it open at run time: plugins, messages and settings.
 std::vector<std::filesystem::path> mpi_files(const std::filesystem::path& program);

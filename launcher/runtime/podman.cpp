@@ -32,13 +32,23 @@ class Podman final : public Runtime {
   // As the real user, and with the host's network, processes and shared memory, or MPI cannot find its peers.
   [[nodiscard]] Launch wrap(const fs::path& home, const std::vector<Mount>& mounts,
                             const Command& command) const override {
-    Command words{program_of(spec_), "run", "--rm", "--env-host", "--env-file=" + (home / "environment").string(),
-                  "--network=host", "--pid=host", "--uts=host", "--security-opt=label=disable", "--log-driver=none",
-                  "--volume=/dev/shm:/dev/shm", fmt::format("--volume={0}:{0}", kEachScratchFolder)};
+    Command words{program_of(spec_),
+                  "run",
+                  "--rm",
+                  "--env-host",
+                  "--env-file=" + (home / "environment").string(),
+                  "--network=host",
+                  "--pid=host",
+                  "--uts=host",
+                  "--security-opt=label=disable",
+                  "--log-driver=none",
+                  "--volume=/dev/shm:/dev/shm",
+                  fmt::format("--volume={0}:{0}", kEachScratchFolder)};
     if (geteuid() != 0) words.emplace_back("--userns=keep-id");
     if (spec_.gpus) words.emplace_back("--device=nvidia.com/gpu=all");
     for (const auto& mount : mounts) words.push_back("--volume=" + mount.pair());
-    return {{{kMountPointsVariable, home / "root"}}, joined({words, spec_.options, {"--rootfs", home / "root"}, command})};
+    return {{{kMountPointsVariable, home / "root"}},
+            joined({words, spec_.options, {"--rootfs", home / "root"}, command})};
   }
 
  private:

@@ -13,8 +13,10 @@ namespace fs = std::filesystem;
 class Prefix final : public Runtime {
  public:
   explicit Prefix(RuntimeSpec spec) : spec_(std::move(spec)) {
-    if (spec_.prefix.empty()) throw RuntimeError("prefix", R"(the kind "command" needs a `prefix`, such as ["shifter"])");
-    if (!spec_.image.empty() && !spec_.has_image()) throw RuntimeError("image", "`prefix` has no {image} to stand for it");
+    if (spec_.prefix.empty())
+      throw RuntimeError("prefix", R"(the kind "command" needs a `prefix`, such as ["shifter"])");
+    if (!spec_.image.empty() && !spec_.has_image())
+      throw RuntimeError("image", "`prefix` has no {image} to stand for it");
     if (!spec_.program.empty() || !spec_.options.empty())
       throw RuntimeError(spec_.options.empty() ? "program" : "options", "write this into `prefix`");
     if (!spec_.mount.empty() && spec_.mount.find("{host}") == std::string::npos)
@@ -24,7 +26,8 @@ class Prefix final : public Runtime {
   [[nodiscard]] std::string container() const override { return ""; }
 
   [[nodiscard]] std::string check() const override {
-    if (!find_program(spec_.prefix[0])) throw RuntimeError("prefix", spec_.prefix[0] + " is not installed, or not on PATH");
+    if (!find_program(spec_.prefix[0]))
+      throw RuntimeError("prefix", spec_.prefix[0] + " is not installed, or not on PATH");
     return fs::path(spec_.prefix[0]).filename();
   }
 
@@ -48,7 +51,8 @@ class Prefix final : public Runtime {
     Launch launch;
     for (const auto& word : spec_.prefix) {
       const auto filled = replaced(word, "{image}", (home / "image").string());
-      launch.command = joined({launch.command, filled != word ? std::exchange(options, {}) : Command{}, {filled}});
+      launch.command =
+          joined({launch.command, filled != word ? std::exchange(options, {}) : Command{}, {filled}});
     }
     launch.command = joined({launch.command, options, command});
     if (spec_.has_image()) launch.environment[kMountPointsVariable] = home / "image";

@@ -54,9 +54,10 @@ std::unique_ptr<Runtime> make_runtime(const RuntimeSpec& spec) {
   if (spec.kind == "podman") return make_podman(spec);
   if (spec.kind == "enroot") return make_enroot(spec);
   if (spec.kind == "command") return make_prefix(spec);
-  throw RuntimeError("kind", fmt::format("there is no runtime '{}'. Set `kind` to native, apptainer, singularity, "
-                                         "udocker, charliecloud, podman, enroot or command",
-                                         spec.kind));
+  throw RuntimeError("kind",
+                     fmt::format("there is no runtime '{}'. Set `kind` to native, apptainer, singularity, "
+                                 "udocker, charliecloud, podman, enroot or command",
+                                 spec.kind));
 }
 
 std::string program_of(const RuntimeSpec& spec) {

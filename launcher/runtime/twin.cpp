@@ -21,8 +21,10 @@ constexpr std::string_view kIdentityFile = ".tare-twin";
 constexpr std::string_view kLibraryLinks = "/opt/tare/lib";
 // What scripts take for granted.
 constexpr std::string_view kUsualTools =
-    "awk basename bash cat cp cut date dd dirname echo env expr false find grep head hostname id ln ls mkdir mktemp mv "
-    "nproc printenv printf readlink realpath rm sed seq sleep sort stat tail tee test touch tr true uname wc xargs yes";
+    "awk basename bash cat cp cut date dd dirname echo env expr false find grep head hostname id ln ls mkdir "
+    "mktemp mv "
+    "nproc printenv printf readlink realpath rm sed seq sleep sort stat tail tee test touch tr true uname wc "
+    "xargs yes";
 
 // Files keep their host paths, since search paths and plugin folders are compiled in.
 class Tree {
@@ -96,7 +98,8 @@ std::vector<fs::path> interpreters_of(const fs::path& file) {
 
 class Assembly {
  public:
-  explicit Assembly(const fs::path& root) : tree_(root), system_(libraries_of("/bin/sh").at("libc.so.6").parent_path()) {}
+  explicit Assembly(const fs::path& root)
+      : tree_(root), system_(libraries_of("/bin/sh").at("libc.so.6").parent_path()) {}
 
   void add_own(const fs::path& file, const fs::path& folder) {
     fs::create_directories(tree_.inside(folder));
@@ -121,7 +124,8 @@ class Assembly {
 
  private:
   void add_python_paths(const fs::path& python) {
-    for (const auto& folder : split(run({{python, "-c", "import sys; print(*sys.path[1:], sep='\\n')"}}).output, "\n")) {
+    for (const auto& folder :
+         split(run({{python, "-c", "import sys; print(*sys.path[1:], sep='\\n')"}}).output, "\n")) {
       if (fs::is_directory(folder)) add(folder);
     }
   }

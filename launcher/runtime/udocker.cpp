@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include "analysis/runlog/files.hpp"
 #include "launcher/runtime/image.hpp"
 #include "launcher/runtime/runtime.hpp"
 #include "launcher/text.hpp"
@@ -47,23 +48,18 @@ class Udocker final : public Runtime {
   }
 
   void prepare(const fs::path& image, const fs::path& home) const override {
-    auto archive = image;
-    refuse_sif(spec_, image);
-    if (fs::is_directory(image)) {
-      fs::create_directories(home / "import");
-      pack(image, archive = home / "import/root.tar");
-    }
-    const auto name = fmt::format("--name={}", kContainerName);
-    if (is_saved_image(archive)) {
-      call(home, {"create", name, last_lines(call(home, {"load", "--input=" + archive.string()}), 1)});
-    } else {
-      call(home, {"import", "--tocontainer", name, archive});
-    }
+    // Unpacked here, since `udocker load` does not read every saved image, and would keep its entry point.
+    const auto archive = home / "import/root.tar";
+    fs::create_directories(archive.parent_path());
+    runlog::publish_text(home / "environment", unpack_image(spec_, image, home / "import/root"));
+    pack(home / "import/root", archive);
+    call(home, {"import", "--tocontainer", fmt::format("--name={}", kContainerName), archive});
     // The F modes work by preloading, so the observer must run on the image's own C library.
     if (!can_mount_twin() && !spec_.image.empty()) {
       const auto programs = root_in(home) / fs::path(kProgramsInImage).relative_path();
       fs::create_directories(programs);
-      fs::copy_file(sibling_program("tare-observe"), programs / "tare-observe", fs::copy_options::overwrite_existing);
+      fs::copy_file(sibling_program("tare-observe"), programs / "tare-observe",
+                    fs::copy_options::overwrite_existing);
     }
     if (spec_.gpus) call(home, {"setup", "--nvidia", "--force", kContainerName});
     call(home, {"setup", "--execmode=" + spec_.mode, kContainerName});
@@ -82,6 +78,7 @@ class Udocker final : public Runtime {
   [[nodiscard]] Launch wrap(const fs::path& home, const std::vector<Mount>& mounts,
                             const Command& command) const override {
     auto words = udocker({"--quiet", "run", "--hostenv", "--hostauth", "--user=" + user_, "--workdir=/",
+                          "--env-file=" + (home / "environment").string(),
                           fmt::format("--volume={}", kEachScratchFolder)});
     for (const auto& mount : mounts) words.push_back("--volume=" + mount.text());
     return {{{"UDOCKER_CONTAINERS", home / "containers"}, {kMountPointsVariable, root_in(home)}},

@@ -53,7 +53,8 @@ void print_jobs() {
   for (const auto& job : std::span(jobs->job_array, jobs->record_count)) {
     const char* state = state_name(job.job_state);
     if (state == nullptr || job.name == nullptr) continue;
-    fmt::print("{}|{}|{}|{}\n", job.array_job_id != 0 ? job.array_job_id : number_of(job), state, job.priority, job.name);
+    fmt::print("{}|{}|{}|{}\n", job.array_job_id != 0 ? job.array_job_id : number_of(job), state,
+               job.priority, job.name);
   }
 }
 
@@ -77,7 +78,7 @@ void print_nodes() {
                    (partition.flags & PART_FLAG_DEFAULT) != 0 ? "*" : "",
                    (partition.state_up & PARTITION_SUBMIT) != 0 ? "up" : "inact", limit(partition.max_time),
                    partition.min_nodes, limit(partition.max_nodes), nodes->node_array[node].cpus,
- nodes->node_array[node].gres != nullptr ? nodes->node_array[node].gres : "(null)");
+                   nodes->node_array[node].gres != nullptr ? nodes->node_array[node].gres : "(null)");
       }
     }
   }

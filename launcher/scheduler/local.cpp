@@ -27,14 +27,18 @@ class Local final : public Scheduler {
     if (cpus > here) file.refuse("scale", fmt::format("{} CPUs a node, but this machine has {}", cpus, here));
     // Pretended nodes may share CPUs, for trying a plan out, but not without end.
     constexpr int kMostSharing = 4;
-    if (const int64_t total = cpus * std::ranges::max(shapes_of(file.study)).nodes; total > kMostSharing * here) {
+    if (const int64_t total = cpus * std::ranges::max(shapes_of(file.study)).nodes;
+        total > kMostSharing * here) {
       file.refuse("scale.nodes",
                   fmt::format("{} CPUs in all, over {} times this machine's {}", total, kMostSharing, here));
     }
     return {.queued_tasks = kMostRuns};
   }
 
-  [[nodiscard]] std::vector<std::string> directives(const Job& /*job*/, const Limits& /*limits*/) const override { return {}; }
+  [[nodiscard]] std::vector<std::string> directives(const Job& /*job*/,
+                                                    const Limits& /*limits*/) const override {
+    return {};
+  }
   [[nodiscard]] std::string task_expression(const Limits& /*limits*/) const override { return "${1-}"; }
 
   [[nodiscard]] Command launcher(const Shape& shape) const override {
@@ -53,7 +57,8 @@ class Local final : public Scheduler {
 
   [[nodiscard]] Command on_each_node(const Shape& /*shape*/) const override { return {}; }
 
-  [[nodiscard]] size_t submit(const std::vector<Submission>& submissions, const Limits& /*limits*/) const override {
+  [[nodiscard]] size_t submit(const std::vector<Submission>& submissions,
+                              const Limits& /*limits*/) const override {
     // The trap makes it wait for the step that is being stopped, so that it is active until all is.
     std::string runner = "trap 'exit 1' TERM\n";
     for (const auto& [script, tasks] : submissions) {

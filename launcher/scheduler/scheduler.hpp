@@ -48,7 +48,8 @@ class Scheduler {
   [[nodiscard]] virtual Command on_each_node(const Shape& shape) const = 0;
 
   // Each waits for the one before it. Returns how many were taken. Throws QueueFull if none was.
-  [[nodiscard]] virtual size_t submit(const std::vector<Submission>& submissions, const Limits& limits) const = 0;
+  [[nodiscard]] virtual size_t submit(const std::vector<Submission>& submissions,
+                                      const Limits& limits) const = 0;
   // Has the command run once the active jobs have ended, whether or not this user is logged in.
   virtual void continue_later(const Command& command) const = 0;
   // But for the one that asks.
@@ -66,7 +67,8 @@ inline std::unique_ptr<Scheduler> make_scheduler(const Study& study, const std::
 
 inline int64_t most_cpus_a_node(const Study& study) {
   int64_t most = 0;
-  for (const auto& shape : shapes_of(study)) most = std::max(most, int64_t{shape.ranks_per_node} * shape.cpus_per_rank);
+  for (const auto& shape : shapes_of(study))
+    most = std::max(most, int64_t{shape.ranks_per_node} * shape.cpus_per_rank);
   return most;
 }
 

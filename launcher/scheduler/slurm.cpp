@@ -25,8 +25,9 @@ bool mentions(const std::string& text, std::initializer_list<std::string_view> p
 // Scoped to the job that this process may be running in, and wrong in any other.
 bool belongs_to_a_job(const std::string& name) {
   if (name.starts_with("SLURM_")) return !name.starts_with("SLURM_CONF") && name != "SLURM_JWT";
-  return name.starts_with("SRUN_") || name.starts_with("PMIX_SERVER_") || name.starts_with("OMPI_COMM_WORLD_") ||
-         name == "PMIX_RANK" || name == "PMIX_NAMESPACE" || name.starts_with("PMI_") ||
+  return name.starts_with("SRUN_") || name.starts_with("PMIX_SERVER_") ||
+         name.starts_with("OMPI_COMM_WORLD_") || name == "PMIX_RANK" || name == "PMIX_NAMESPACE" ||
+         name.starts_with("PMI_") ||
          (!variable("SLURM_JOB_ID").empty() && (name == "TMPDIR" || name == "CUDA_VISIBLE_DEVICES"));
 }
 
@@ -56,11 +57,11 @@ class Slurm final : public Scheduler {
   // All said again, since srun does not inherit --cpus-per-task in every release.
   [[nodiscard]] Command launcher(const Shape& shape) const override {
     Command words{"srun",
-            "--mpi=" + site_.mpi,
-            fmt::format("--nodes={}", shape.nodes),
-            fmt::format("--ntasks={}", shape.ranks()),
-            fmt::format("--cpus-per-task={}", shape.cpus_per_rank),
-            "--kill-on-bad-exit=1"};
+                  "--mpi=" + site_.mpi,
+                  fmt::format("--nodes={}", shape.nodes),
+                  fmt::format("--ntasks={}", shape.ranks()),
+                  fmt::format("--cpus-per-task={}", shape.cpus_per_rank),
+                  "--kill-on-bad-exit=1"};
     // tare-rank binds, and needs all ranks of a node to start from the same CPUs.
     if (site_.binds_ranks()) words.emplace_back("--cpu-bind=none");
     return words;
@@ -76,15 +77,23 @@ class Slurm final : public Scheduler {
   }
 
   [[nodiscard]] std::vector<std::string> addresses(const Shape& shape) const override {
-    return shape.nodes == 1 ? std::vector<std::string>{"127.0.0.1"} : slurm::addresses_of(variable("SLURM_JOB_NODELIST"));
+    return shape.nodes == 1 ? std::vector<std::string>{"127.0.0.1"}
+                            : slurm::addresses_of(variable("SLURM_JOB_NODELIST"));
   }
 
   [[nodiscard]] Command on_each_node(const Shape& shape) const override {
-    return {"srun", "--mpi=none", "--overlap", fmt::format("--nodes={}", shape.nodes), fmt::format("--ntasks={}", shape.nodes),
-            "--ntasks-per-node=1", "--cpus-per-task=1", "--cpu-bind=none"};
+    return {"srun",
+            "--mpi=none",
+            "--overlap",
+            fmt::format("--nodes={}", shape.nodes),
+            fmt::format("--ntasks={}", shape.nodes),
+            "--ntasks-per-node=1",
+            "--cpus-per-task=1",
+            "--cpu-bind=none"};
   }
 
-  [[nodiscard]] size_t submit(const std::vector<Submission>& submissions, const Limits& limits) const override {
+  [[nodiscard]] size_t submit(const std::vector<Submission>& submissions,
+                              const Limits& limits) const override {
     const auto environment = submission_environment();
     std::set<std::string> known;
     std::string previous;
@@ -115,13 +124,15 @@ class Slurm final : public Scheduler {
     }
     const auto script = output_ / "next.sbatch";
     Command words{script};
-    if (!awaited.empty()) words.insert(words.begin(), fmt::format("--dependency=afterany:{}", fmt::join(awaited, ":")));
+    if (!awaited.empty())
+      words.insert(words.begin(), fmt::format("--dependency=afterany:{}", fmt::join(awaited, ":")));
     const auto attempt = [&](const Shape& shape) {
       Command quoted(command.size());
       std::ranges::transform(command, quoted.begin(), shell_quote);
       const auto lines = request(fmt::format("{}{}{}", job_name_, kContinues, token_), shape,
                                  site_.time > 0 ? std::min(site_.time, kSeconds) : kSeconds, "%j-next");
-      runlog::publish_text(script, fmt::format("#!/bin/bash\n#SBATCH {}\nexec {}\n", fmt::join(lines, "\n#SBATCH "), fmt::join(quoted, " ")));
+      runlog::publish_text(script, fmt::format("#!/bin/bash\n#SBATCH {}\nexec {}\n",
+                                               fmt::join(lines, "\n#SBATCH "), fmt::join(quoted, " ")));
       return sbatch(words, submission_environment(), awaited);
     };
     std::string job;
@@ -166,18 +177,23 @@ class Slurm final : public Scheduler {
                                                  std::string_view output_name) const {
     std::vector<std::string> lines{sbatch_option("job-name", name), fmt::format("--nodes={}", shape.nodes),
                                    fmt::format("--ntasks-per-node={}", shape.ranks_per_node),
-                                   fmt::format("--cpus-per-task={}", shape.cpus_per_rank), "--time=" + format_duration(seconds)};
+                                   fmt::format("--cpus-per-task={}", shape.cpus_per_rank),
+                                   "--time=" + format_duration(seconds)};
     if (shape.gpus_per_node > 0) {
-      lines.push_back(site_.gpu_type.empty() ? fmt::format("--gpus-per-node={}", shape.gpus_per_node)
-                                             : sbatch_option("gpus-per-node", fmt::format("{}:{}", site_.gpu_type, shape.gpus_per_node)));
+      lines.push_back(
+          site_.gpu_type.empty()
+              ? fmt::format("--gpus-per-node={}", shape.gpus_per_node)
+              : sbatch_option("gpus-per-node", fmt::format("{}:{}", site_.gpu_type, shape.gpus_per_node)));
     }
     for (const auto& [option, value] : site_options()) lines.push_back(sbatch_option(option, value));
     for (const auto& option : site_.sbatch) {
       const auto equals = option.find('=');
-      lines.push_back(equals == std::string::npos ? option
-                                                  : sbatch_option(option.substr(2, equals - 2), option.substr(equals + 1)));
+      lines.push_back(equals == std::string::npos
+                          ? option
+                          : sbatch_option(option.substr(2, equals - 2), option.substr(equals + 1)));
     }
-    lines.push_back(sbatch_option("output", fmt::format("{}/slurm-{}.out", literal_in_output_pattern(output_.string()), output_name)));
+    lines.push_back(sbatch_option(
+        "output", fmt::format("{}/slurm-{}.out", literal_in_output_pattern(output_.string()), output_name)));
     lines.emplace_back("--open-mode=append");
     return lines;
   }
@@ -197,7 +213,8 @@ class Slurm final : public Scheduler {
       return active.id;
     }
     if (mentions(message, {"MaxSubmitJob", "GrpSubmitJob", "temporarily un"})) throw QueueFull(message);
-    if (mentions(message, {"timed out", "Unable to contact", "Connection refused", "Zero Bytes"})) throw Unreachable(message);
+    if (mentions(message, {"timed out", "Unable to contact", "Connection refused", "Zero Bytes"}))
+      throw Unreachable(message);
     throw Refused("sbatch refused the job:\n" + message);
   }
 
@@ -214,8 +231,8 @@ class Slurm final : public Scheduler {
   [[nodiscard]] Environment submission_environment() const {
     auto environment = current_environment();
     std::erase_if(environment, [](const auto& entry) { return belongs_to_a_job(entry.first); });
-    for (const char* name :
-         {"JOB_NAME", "ARRAY_INX", "TIMELIMIT", "OUTPUT", "ERROR", "EXCLUSIVE", "EXPORT", "WAIT", "CLUSTERS", "GPUS_PER_TASK"}) {
+    for (const char* name : {"JOB_NAME", "ARRAY_INX", "TIMELIMIT", "OUTPUT", "ERROR", "EXCLUSIVE", "EXPORT",
+                             "WAIT", "CLUSTERS", "GPUS_PER_TASK"}) {
       environment.erase(fmt::format("SBATCH_{}", name));
     }
     for (const auto& option : site_options()) {

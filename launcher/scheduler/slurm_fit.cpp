@@ -11,27 +11,32 @@
 namespace tare::launcher::slurm {
 namespace {
 
-void check_shape(const StudyFile& file, const Shape& shape, const std::string& name, const Partition& partition) {
+void check_shape(const StudyFile& file, const Shape& shape, const std::string& name,
+                 const Partition& partition) {
   const int64_t cpus = int64_t{shape.ranks_per_node} * shape.cpus_per_rank;
   for (const auto& [wanted, has, what, key] :
-       {std::tuple{cpus, &Node::cpus, "CPUs", "scale"}, {shape.gpus_per_node, &Node::gpus, "GPUs", "scale.gpus_per_node"}}) {
+       {std::tuple{cpus, &Node::cpus, "CPUs", "scale"},
+        {shape.gpus_per_node, &Node::gpus, "GPUs", "scale.gpus_per_node"}}) {
     const int most = std::ranges::max(partition.nodes, {}, has).*has;
     if (wanted > most)
-      file.refuse(key, fmt::format("{} {} a node, but the largest node of the partition {} has {}", wanted, what, name, most));
+      file.refuse(key, fmt::format("{} {} a node, but the largest node of the partition {} has {}", wanted,
+                                   what, name, most));
   }
-  const auto fitting = std::ranges::count_if(
-      partition.nodes, [&](const Node& node) { return node.cpus >= cpus && node.gpus >= shape.gpus_per_node; });
+  const auto fitting = std::ranges::count_if(partition.nodes, [&](const Node& node) {
+    return node.cpus >= cpus && node.gpus >= shape.gpus_per_node;
+  });
   const auto most = std::min<int64_t>(fitting, partition.most_nodes.value_or(fitting));
   if (shape.nodes > most || shape.nodes < partition.fewest_nodes) {
     file.refuse(file.study.scale.contains("gpus") ? "scale.gpus" : "scale.nodes",
-                fmt::format("{} nodes, but the partition {} can give a job {} to {} with {}", shape.nodes, name,
-                            std::max(partition.fewest_nodes, 1), most, counted(cpus, "CPU")));
+                fmt::format("{} nodes, but the partition {} can give a job {} to {} with {}", shape.nodes,
+                            name, std::max(partition.fewest_nodes, 1), most, counted(cpus, "CPU")));
   }
 }
 
 void check_partition(const StudyFile& file, const std::string& name, const Partition& partition) {
   const Study& study = file.study;
-  if (!partition.accepts_jobs) file.refuse("site.partition", fmt::format("the partition {} accepts no jobs", name));
+  if (!partition.accepts_jobs)
+    file.refuse("site.partition", fmt::format("the partition {} accepts no jobs", name));
   for (const auto& shape : shapes_of(study)) check_shape(file, shape, name, partition);
   if (const int longest = partition.longest_seconds.value_or(study.site.time); study.site.time > longest) {
     file.refuse("site.time", fmt::format("{} is past the limit of the partition {}, {}",
@@ -72,9 +77,10 @@ Limits fit(const StudyFile& file) {
     check_mpi_plugin(file);
     return limits_of(site, partition);
   }
-  file.refuse("site.partition", fmt::format("this cluster has no {}. It has {}",
-                                            site.partition.empty() ? "default partition" : "partition " + site.partition,
-                                            fmt::join(names, ", ")));
+  file.refuse("site.partition",
+              fmt::format("this cluster has no {}. It has {}",
+                          site.partition.empty() ? "default partition" : "partition " + site.partition,
+                          fmt::join(names, ", ")));
 }
 
 }  // namespace tare::launcher::slurm

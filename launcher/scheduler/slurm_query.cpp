@@ -48,7 +48,8 @@ int gpus_in(std::string_view resources) {
   int total = 0;
   for (const auto& resource : split(resources, ",")) {
     const auto parts = split(resource.substr(0, resource.find('(')), ":");
-    if (!parts.empty() && parts[0] == "gpu") total += static_cast<int>(analysis::to_number(parts.back()).value_or(1));
+    if (!parts.empty() && parts[0] == "gpu")
+      total += static_cast<int>(analysis::to_number(parts.back()).value_or(1));
   }
   return total;
 }
@@ -62,7 +63,8 @@ std::vector<QueuedJob> queued_jobs() {
     // A name may hold the separator. Only its end matters.
     const auto fields = split(line, "|");
     if (fields.size() < 4) continue;
-    jobs.push_back({fields[0], fields[1] == "PENDING" && fields[2] == "0" ? "HELD" : fields[1], fields.back()});
+    jobs.push_back(
+        {fields[0], fields[1] == "PENDING" && fields[2] == "0" ? "HELD" : fields[1], fields.back()});
   }
   return jobs;
 }
@@ -102,7 +104,8 @@ void cancel(const std::vector<std::string>& array_ids) {
 std::map<std::string, std::string> settings() {
   std::map<std::string, std::string> found;
   if (!find_program("scontrol")) return found;
-  for (const auto& line : split(run({.command = {"scontrol", "show", "config"}, .timeout = kPatience}).output, "\n")) {
+  for (const auto& line :
+       split(run({.command = {"scontrol", "show", "config"}, .timeout = kPatience}).output, "\n")) {
     if (const auto words = split(line, " ="); words.size() == 2) found[words[0]] = words[1];
   }
   return found;

@@ -38,7 +38,8 @@ std::string shell_quote(std::string_view text) {
 std::string toml_string(std::string_view text) {
   std::string word = "\"";
   for (const char letter : escape(text, "\"\\", '\\'))
-    word += std::iscntrl(static_cast<unsigned char>(letter)) != 0 ? fmt::format("\\u{:04x}", letter) : std::string(1, letter);
+    word += std::iscntrl(static_cast<unsigned char>(letter)) != 0 ? fmt::format("\\u{:04x}", letter)
+                                                                  : std::string(1, letter);
   return word + '"';
 }
 

@@ -42,11 +42,14 @@ std::string render(const Script& script) {
       blocks.push_back({{"title", comment(block.title)}, {"runs", std::move(runs)}});
     }
   }
-  return fill_template(script.own_template.empty() ? templates::kJobSbatch : script.own_template, {{"study", comment(script.study)},
-                                              {"results", shell_quote(script.results)},
-                                              {"directives", script.directives},
-                                              {"task", script.task}, {"modules", line_of(script.modules, script.results)}, {"stages", script.stages},
-                                              {"allocations", std::move(allocations)}});
+  return fill_template(script.own_template.empty() ? templates::kJobSbatch : script.own_template,
+                       {{"study", comment(script.study)},
+                        {"results", shell_quote(script.results)},
+                        {"directives", script.directives},
+                        {"task", script.task},
+                        {"modules", line_of(script.modules, script.results)},
+                        {"stages", script.stages},
+                        {"allocations", std::move(allocations)}});
 }
 
 }  // namespace tare::launcher

@@ -19,12 +19,13 @@ namespace fs = std::filesystem;
 runlog::Labels read_rank(const fs::path& folder, int rank) {
   runlog::Labels seen;
   std::ifstream file(rank_file(folder, rank));
-  for (std::string line; std::getline(file, line);) seen[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
+  for (std::string line; std::getline(file, line);)
+    seen[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
   return seen;
 }
 
-// The first line is "tare-steps 1 WARMUP FIRST_STEP_UNIX_S", and the last is "end". Between them, each step has its
-// seconds in all and in each phase, its items, and its loss.
+// The first line is "tare-steps 1 WARMUP FIRST_STEP_UNIX_S", and the last is "end". Between them, each step
+// has its seconds in all and in each phase, its items, and its loss.
 struct HandedSteps {
   static constexpr size_t kItems = 1 + runlog::kPhases.size();
   static constexpr size_t kLoss = kItems + 1;
@@ -36,14 +37,18 @@ struct HandedSteps {
 
 HandedSteps read_steps(const fs::path& folder, int rank) {
   constexpr size_t kLargest = size_t{1} << 30;
-  const auto fault = [&](std::string_view what) { return std::runtime_error(fmt::format("the steps of rank {} {}", rank, what)); };
+  const auto fault = [&](std::string_view what) {
+    return std::runtime_error(fmt::format("the steps of rank {} {}", rank, what));
+  };
   if (!fs::exists(steps_file(folder, rank))) throw fault("were not handed over, as another rank's were");
   if (fs::file_size(steps_file(folder, rank)) > kLargest) throw fault("take more than 1 GiB");
   std::ifstream file(steps_file(folder, rank));
   HandedSteps steps;
   std::string line;
   int version = 0;
-  if (!(file >> line >> version >> steps.warmup >> steps.began >> std::ws) || version != 1 || steps.warmup < 0) throw fault("are damaged");
+  if (!(file >> line >> version >> steps.warmup >> steps.began >> std::ws) || version != 1 ||
+      steps.warmup < 0)
+    throw fault("are damaged");
   while (std::getline(file, line) && line != "end") {
     const auto fields = split(line, " ");
     if (fields.size() != steps.columns.size()) throw fault("are damaged");
@@ -79,18 +84,23 @@ void add_steps(runlog::RunLog& log, const fs::path& folder) {
     has_loss &= std::isfinite(columns[HandedSteps::kLoss].back());
     items += std::reduce(columns[HandedSteps::kItems].begin() + warmup, columns[HandedSteps::kItems].end());
   }
-  std::erase_if(log.steps, [&](const auto& table) { return table.first != "total" && !(table.first == "loss" ? has_loss : has_phases); });
+  std::erase_if(log.steps, [&](const auto& table) {
+    return table.first != "total" && !(table.first == "loss" ? has_loss : has_phases);
+  });
   runlog::derive_figures(log, items / static_cast<double>(log.steps["total"][0].size() - log.warmup_steps));
 }
 
 }  // namespace
 
-Command order_observation(const Command& words, const fs::path& folder, const std::string& directory, bool keeps_path) {
+Command order_observation(const Command& words, const fs::path& folder, const std::string& directory,
+                          bool keeps_path) {
   const auto then = std::ranges::find(words, kThen);
   if (then == words.end()) throw std::invalid_argument(fmt::format("this run's command has no {}", kThen));
   std::ofstream file(order_file(folder), std::ios::binary);
-  for (const auto& word : joined({{directory, keeps_path ? variable("PATH") : ""}, {then + 1, words.end()}})) file << word << '\0';
-  if (!file.flush()) throw std::system_error(errno, std::generic_category(), "cannot write in " + folder.string());
+  for (const auto& word : joined({{directory, keeps_path ? variable("PATH") : ""}, {then + 1, words.end()}}))
+    file << word << '\0';
+  if (!file.flush())
+    throw std::system_error(errno, std::generic_category(), "cannot write in " + folder.string());
   return joined({{words.begin(), then}, {folder}});
 }
 
@@ -110,8 +120,10 @@ runlog::RunLog collect_observations(const fs::path& folder, int ranks) {
   for (int rank = 0; rank < ranks; ++rank) {
     const auto& seen = log.ranks.emplace_back(read_rank(folder, rank));
     // The last of its lines.
-    if (!seen.contains(runlog::kWallTime)) throw std::runtime_error(fmt::format("rank {} left no record of its end", rank));
-    for (const char* name : {runlog::kWallTime, "peak_mb"}) figures[name] = std::max(figures[name], std::stod(seen.at(name)));
+    if (!seen.contains(runlog::kWallTime))
+      throw std::runtime_error(fmt::format("rank {} left no record of its end", rank));
+    for (const char* name : {runlog::kWallTime, "peak_mb"})
+      figures[name] = std::max(figures[name], std::stod(seen.at(name)));
     figures["cpu_s"] += std::stod(seen.at("cpu_s"));
     hands_steps |= fs::exists(steps_file(folder, rank));
   }

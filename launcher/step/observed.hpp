@@ -8,7 +8,8 @@ namespace tare::launcher {
 
 // Writes the command that follows kThen into `folder`, and returns the words that then start its ranks. They
 // get this process's PATH if `keeps_path`.
-Command order_observation(const Command& words, const std::filesystem::path& folder, const std::string& directory, bool keeps_path);
+Command order_observation(const Command& words, const std::filesystem::path& folder,
+                          const std::string& directory, bool keeps_path);
 
 // "rank 1 ended with status 3", for the first that says so. Otherwise empty.
 std::string failed_rank(const std::filesystem::path& folder, int ranks);

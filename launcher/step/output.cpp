@@ -32,16 +32,20 @@ void for_each_line(const fs::path& file, const std::function<void(std::string_vi
 }
 
 // "1.2" of "1.2e+03", or "1" of "1,234.5", would be a plausible wrong figure.
-double number_in(std::string_view line, std::string_view match, std::string_view group, const std::string& name) {
+double number_in(std::string_view line, std::string_view match, std::string_view group,
+                 const std::string& name) {
   static const RE2 goes_on(R"(^(?:[eE][-+]?\d|[.,]?\d))");
   const auto after = line.substr(match.end() - line.begin());
   const auto before = line.substr(0, match.begin() - line.begin());
-  const bool is_cut = (group.end() == match.end() && RE2::PartialMatch(after, goes_on) &&
-                       !(after.starts_with(',') && group.find('.') != std::string_view::npos)) ||
-                      (group.begin() == match.begin() && RE2::PartialMatch(before, R"((?:\d,?|\d[eE][-+]?|(?:^|\s)-)$)"));
-  const auto number = analysis::to_number(analysis::trim(group.ends_with('.') ? group.substr(0, group.size() - 1) : group));
+  const bool is_cut =
+      (group.end() == match.end() && RE2::PartialMatch(after, goes_on) &&
+       !(after.starts_with(',') && group.find('.') != std::string_view::npos)) ||
+      (group.begin() == match.begin() && RE2::PartialMatch(before, R"((?:\d,?|\d[eE][-+]?|(?:^|\s)-)$)"));
+  const auto number =
+      analysis::to_number(analysis::trim(group.ends_with('.') ? group.substr(0, group.size() - 1) : group));
   if (number && !is_cut) return *number;
-  throw std::runtime_error(fmt::format("the pattern of {} took '{:.40}' from '{:.120}', which is {}", name, group, line,
+  throw std::runtime_error(fmt::format("the pattern of {} took '{:.40}' from '{:.120}', which is {}", name,
+                                       group, line,
                                        number ? "only a part of the number" : "not a finite number"));
 }
 
@@ -74,13 +78,14 @@ double read_metric(const MetricSpec& metric, const fs::path& output) {
   std::exception_ptr last_error;
   for_each_line(output, [&](std::string_view line) {
     std::array<re2::StringPiece, 2> parts;
-    for (size_t start = 0; start <= line.size() && pattern.Match(line, start, line.size(), RE2::UNANCHORED, parts.data(), 2);) {
+    for (size_t start = 0;
+         start <= line.size() && pattern.Match(line, start, line.size(), RE2::UNANCHORED, parts.data(), 2);) {
       const size_t offset = parts[0].data() - line.data();
       start = offset + std::max<size_t>(parts[0].size(), 1);
       if (parts[1].empty() || ++matches <= metric.skip) continue;
       try {
         last = number_in(line, line.substr(offset, parts[0].size()),
-                                       line.substr(parts[1].data() - line.data(), parts[1].size()), metric.name);
+                         line.substr(parts[1].data() - line.data(), parts[1].size()), metric.name);
         sum += last;
         last_error = nullptr;
       } catch (const std::runtime_error&) {
@@ -91,7 +96,8 @@ double read_metric(const MetricSpec& metric, const fs::path& output) {
   });
   if (matches <= metric.skip) {
     throw std::runtime_error(matches == 0 ? fmt::format("its output has no match of '{}'", metric.pattern)
-                                          : fmt::format("its output has only {} of '{}', and {} are skipped", matches, metric.pattern, metric.skip));
+                                          : fmt::format("its output has only {} of '{}', and {} are skipped",
+                                                        matches, metric.pattern, metric.skip));
   }
   if (last_error) std::rethrow_exception(last_error);
   return metric.matches == "mean" ? sum / static_cast<double>(matches - metric.skip) : last;

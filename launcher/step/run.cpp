@@ -35,15 +35,18 @@ void add_metrics(const Run& run, runlog::Summary& summary) {
   for (const auto& metric : run.cell.builtin.empty() ? study.metrics : std::vector<MetricSpec>{}) {
     if (!metric.pattern.empty()) summary.figures[metric.name] = read_metric(metric, run.file(".out"));
     if (!summary.figure(metric.name)) {
-      throw std::runtime_error(metric.name == "time_to_accuracy_s" ? "it never reached its target accuracy"
-                                                                   : "it handed over no steps that give " + metric.name);
+      throw std::runtime_error(metric.name == "time_to_accuracy_s"
+                                   ? "it never reached its target accuracy"
+                                   : "it handed over no steps that give " + metric.name);
     }
     summary.metrics.push_back({metric.name, metric.unit, metric.better == "higher"});
   }
-  if (summary.metrics.empty() && run.cell.is_observed(study)) summary.metrics.push_back({runlog::kWallTime, "", false});
+  if (summary.metrics.empty() && run.cell.is_observed(study))
+    summary.metrics.push_back({runlog::kWallTime, "", false});
   const auto name = summary.headline().name;
   if (const double value = summary.figure(name).value_or(0); !(value > 0))
-    throw std::runtime_error(fmt::format("its {} is {}. Runs are compared by ratios, so it must be above zero", name, value));
+    throw std::runtime_error(
+        fmt::format("its {} is {}. Runs are compared by ratios, so it must be above zero", name, value));
 }
 
 void add_factors(const Run& run, runlog::Labels& factors) {
@@ -72,7 +75,8 @@ void add_provenance(const Run& run, const Expectation& expected, runlog::Labels&
   }
   provenance["settings"] = fmt::to_string(fmt::join(settings, " "));
   if (spec.kind != "native") provenance["runtime_version"] = manifest.runtime_versions.at(spec.name);
-  if (spec.has_image()) provenance["image_hash"] = spec.image.empty() ? expected.twin : manifest.image_hashes.at(spec.name);
+  if (spec.has_image())
+    provenance["image_hash"] = spec.image.empty() ? expected.twin : manifest.image_hashes.at(spec.name);
   if (!spec.command.empty()) provenance["own_command"] = fmt::to_string(fmt::join(spec.command, " "));
   if (manifest.study.command.empty() || !run.cell.builtin.empty() || !spec.image.empty()) return;
   const auto program = users_command(manifest.study, run.cell, spec)[0];
@@ -85,19 +89,23 @@ void add_provenance(const Run& run, const Expectation& expected, runlog::Labels&
 }  // namespace
 
 Run::Run(const fs::path& path)
-    : folder(path.parent_path().parent_path().parent_path().parent_path()), manifest(read_manifest(folder)), name(path.filename()) {
+    : folder(path.parent_path().parent_path().parent_path().parent_path()),
+      manifest(read_manifest(folder)),
+      name(path.filename()) {
   const Study& study = manifest.study;
   const auto number = path.parent_path().filename().string();
   std::from_chars(number.data(), number.data() + number.size(), block);
   auto cells = cells_of(study);
-  if (const auto found = std::ranges::find(cells, path.parent_path().parent_path().filename().string(), &Cell::id);
+  if (const auto found =
+          std::ranges::find(cells, path.parent_path().parent_path().filename().string(), &Cell::id);
       found != cells.end() && block >= 1 && block <= manifest.blocks_of(*found)) {
     cell = std::move(*found);
     arms = arms_of(study, cell.shape);
     order = block_order(arms.size(), block, study.seed, cell.id);
     arm = warms_up() ? order.back() : std::ranges::find(arms, name, &Arm::name) - arms.begin();
   }
-  if (arm >= arms.size()) throw std::invalid_argument(fmt::format("{} is not a run of the study in its folder", path.string()));
+  if (arm >= arms.size())
+    throw std::invalid_argument(fmt::format("{} is not a run of the study in its folder", path.string()));
   attempt = make_scheduler(study, folder.output())->attempt();
 }
 
@@ -108,7 +116,8 @@ fs::path Run::claim() const { return place() / fmt::format(".{}{}", name, runlog
 runlog::RunLog finish_log(const Run& run, double launched) {
   const Study& study = run.manifest.study;
   const bool observed = run.cell.is_observed(study);
-  if (!observed && !fs::exists(run.draft())) throw std::runtime_error("the trainer ended without writing its log");
+  if (!observed && !fs::exists(run.draft()))
+    throw std::runtime_error("the trainer ended without writing its log");
   auto log = observed ? collect_observations(run.claim(), run.cell.shape.ranks()) : runlog::read(run.draft());
   auto& summary = log.summary;
   if (!run.cell.builtin.empty()) add_probes(summary, run.file(".out"));
@@ -118,16 +127,17 @@ runlog::RunLog finish_log(const Run& run, double launched) {
   add_factors(run, summary.factors);
   add_provenance(run, expected, summary.provenance);
   summary.runtime = run.name;
-  summary.design = {.study = run.manifest.id,
-                    .name = study.name,
-                    .cell = run.cell.id,
-                    .attempt = run.attempt,
-                    .block = run.block,
-                    .position = 1 + static_cast<int>(std::ranges::find(run.order, run.arm) - run.order.begin()),
-                    .wave = run.block > study.repeats ? 2 : 1,
-                    .margin_pct = study.margin,
-                    .differs = run.runtime().differs,
-                    .warmed_up = study.warm_up};
+  summary.design = {
+      .study = run.manifest.id,
+      .name = study.name,
+      .cell = run.cell.id,
+      .attempt = run.attempt,
+      .block = run.block,
+      .position = 1 + static_cast<int>(std::ranges::find(run.order, run.arm) - run.order.begin()),
+      .wave = run.block > study.repeats ? 2 : 1,
+      .margin_pct = study.margin,
+      .differs = run.runtime().differs,
+      .warmed_up = study.warm_up};
   // Rank 0 shares this node, and so this clock.
   summary.startup_s = summary.figures.at("first_step_unix_s") - launched;
   summary.figures["nodes"] = run.cell.shape.nodes;  // the local scheduler's are pretended

@@ -23,7 +23,9 @@ struct Run {
   [[nodiscard]] bool warms_up() const;
   [[nodiscard]] const RuntimeSpec& runtime() const { return arms[arm].runtime; }
   [[nodiscard]] std::filesystem::path place() const { return folder.block({&cell, block}) / attempt; }
-  [[nodiscard]] std::filesystem::path file(std::string_view extension) const { return place() / (name + std::string(extension)); }
+  [[nodiscard]] std::filesystem::path file(std::string_view extension) const {
+    return place() / (name + std::string(extension));
+  }
   // Its own folder, which is also its claim.
   [[nodiscard]] std::filesystem::path claim() const;
   [[nodiscard]] std::filesystem::path draft() const { return claim() / "run.h5"; }

@@ -33,9 +33,11 @@ struct Item {
 
 std::vector<Item> items_of(const Folder& folder, const Study& study, const Cell& cell) {
   std::vector<Item> items;
-  if (cell.stages("data") && !cell.data_path().empty()) items.push_back({cell.data_path(), staged_data(cell.data_path()), nullptr});
+  if (cell.stages("data") && !cell.data_path().empty())
+    items.push_back({cell.data_path(), staged_data(cell.data_path()), nullptr});
   for (const auto& spec : study.runtimes) {
-    if (cell.stages("image") && spec.has_image()) items.push_back({container_home(folder, spec), staged_container(spec), &spec});
+    if (cell.stages("image") && spec.has_image())
+      items.push_back({container_home(folder, spec), staged_container(spec), &spec});
   }
   return items;
 }
@@ -45,7 +47,8 @@ uintmax_t bytes_in(const fs::path& source, bool follows_links) {
   if (!fs::is_directory(source)) return fs::file_size(source);
   uintmax_t bytes = 0;
   for (const auto& entry : fs::recursive_directory_iterator(
-           source, follows_links ? fs::directory_options::follow_directory_symlink : fs::directory_options::none)) {
+           source,
+           follows_links ? fs::directory_options::follow_directory_symlink : fs::directory_options::none)) {
     if ((follows_links || !entry.is_symlink()) && entry.is_regular_file()) bytes += entry.file_size();
   }
   return bytes;
@@ -56,14 +59,17 @@ void copy_items(std::vector<Item> items, const fs::path& home) {
   fs::create_directories(home.parent_path());
   mkdir(home.c_str(), S_IRWXU);
   if (lstat(home.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != getuid())
-    throw std::runtime_error(fmt::format("cannot make the folder {}. Name another with `scratch` under [site]", home.string()));
+    throw std::runtime_error(
+        fmt::format("cannot make the folder {}. Name another with `scratch` under [site]", home.string()));
   std::erase_if(items, [](const Item& item) { return fs::exists(on_this_node(item.place)); });
   uintmax_t bytes = 0;
   for (const auto& item : items) bytes += bytes_in(on_this_node(item.source), item.runtime == nullptr);
   // With a twentieth to spare, for the runs' own temporary files.
   if (const auto room = fs::space(home).available; bytes + bytes / 20 > room) {
-    throw std::runtime_error(fmt::format("{} MB are to be staged, but {} on {} has room for {}. Name another folder with `scratch` "
-                                         "under [site]", bytes / 1'000'000, home.parent_path().string(), host_name(), room / 1'000'000));
+    throw std::runtime_error(fmt::format(
+        "{} MB are to be staged, but {} on {} has room for {}. Name another folder with `scratch` "
+        "under [site]",
+        bytes / 1'000'000, home.parent_path().string(), host_name(), room / 1'000'000));
   }
   for (const auto& [source, marked_place, runtime] : items) {
     const fs::path place = on_this_node(marked_place);
@@ -88,8 +94,8 @@ bool has_lost_its_script() {
 
 }  // namespace
 
-std::optional<double> stage(const Folder& folder, const Study& study, const Cell& cell, const Scheduler& scheduler,
-                            const Environment& environment) {
+std::optional<double> stage(const Folder& folder, const Study& study, const Cell& cell,
+                            const Scheduler& scheduler, const Environment& environment) {
   std::string places;
   for (const auto& item : items_of(folder, study, cell)) places += item.place;
   if (places.empty()) return std::nullopt;
@@ -101,8 +107,11 @@ std::optional<double> stage(const Folder& folder, const Study& study, const Cell
   const auto start = std::chrono::steady_clock::now();
   if (!fs::exists(file("keeper"))) {
     const Descriptor output(file("out"), O_WRONLY | O_CREAT | O_APPEND);
-    const auto words = joined({scheduler.on_each_node(cell.shape), {folder.programs() / "tare", "stage", folder.root(), cell.id}});
-    runlog::publish_text(file("keeper"), process_identity(spawn(words, environment, Descriptor("/dev/null", O_RDONLY), output, output)));
+    const auto words = joined(
+        {scheduler.on_each_node(cell.shape), {folder.programs() / "tare", "stage", folder.root(), cell.id}});
+    runlog::publish_text(
+        file("keeper"),
+        process_identity(spawn(words, environment, Descriptor("/dev/null", O_RDONLY), output, output)));
   }
   const auto keeper = runlog::read_text(file("keeper"));
   const int nodes = scheduler.on_each_node(cell.shape).empty() ? 1 : cell.shape.nodes;
@@ -110,8 +119,10 @@ std::optional<double> stage(const Folder& folder, const Study& study, const Cell
     const bool has_ended = keeper.empty() || process_identity(std::stoi(keeper)) != keeper;
     const auto lines = split(runlog::read_text(file("out")), "\n");
     if (std::ranges::count(lines, kReady) == nodes) break;
-    const auto complaint = std::ranges::find_if(lines, [](const auto& line) { return line.starts_with("tare: "); });
-    if (complaint != lines.end()) throw std::runtime_error("staging failed:" + complaint->substr(complaint->find(' ')));
+    const auto complaint =
+        std::ranges::find_if(lines, [](const auto& line) { return line.starts_with("tare: "); });
+    if (complaint != lines.end())
+      throw std::runtime_error("staging failed:" + complaint->substr(complaint->find(' ')));
     if (has_ended || interrupted()) throw std::runtime_error("staging failed: " + excerpt_of(file("out")));
   }
   const double seconds = Seconds(std::chrono::steady_clock::now() - start).count();
@@ -123,7 +134,8 @@ void keep_staged(const Folder& folder, const std::string& cell) {
   const auto study = read_manifest(folder).study;
   const auto cells = cells_of(study);
   const auto found = std::ranges::find(cells, cell, &Cell::id);
-  if (found == cells.end() || variable(kAllocationVariable).empty()) throw std::invalid_argument("only a step of this study can stage");
+  if (found == cells.end() || variable(kAllocationVariable).empty())
+    throw std::invalid_argument("only a step of this study can stage");
   sigset_t endings;
   sigemptyset(&endings);
   for (const int signal : {SIGTERM, SIGUSR1, SIGHUP, SIGINT}) sigaddset(&endings, signal);
@@ -158,7 +170,8 @@ void release_staged(const Folder& folder) {
     const auto is_alive = [&] { return !keeper.empty() && process_identity(std::stoi(keeper)) == keeper; };
     // srun passes this one on to its tasks, and waits for them.
     if (is_alive()) kill(std::stoi(keeper), SIGUSR1);
-    for (const auto end = std::chrono::steady_clock::now() + 10min; is_alive() && std::chrono::steady_clock::now() < end;)
+    for (const auto end = std::chrono::steady_clock::now() + 10min;
+         is_alive() && std::chrono::steady_clock::now() < end;)
       std::this_thread::sleep_for(20ms);
   }
 }

@@ -35,11 +35,13 @@ bool is_sound_log(const fs::path& path) {
 
 bool is_block_finished(const Run& run) {
   std::error_code absent;
-  return std::ranges::any_of(fs::directory_iterator(run.place().parent_path(), absent), [&](const fs::path& attempt) {
-    const auto log_of = [&](const Arm& arm) { return attempt / (arm.name + ".h5"); };
-    return std::ranges::all_of(run.arms, [](const fs::path& log) { return fs::exists(log); }, log_of) &&
-           std::ranges::all_of(run.arms, is_sound_log, log_of);
-  });
+  return std::ranges::any_of(
+      fs::directory_iterator(run.place().parent_path(), absent), [&](const fs::path& attempt) {
+        const auto log_of = [&](const Arm& arm) { return attempt / (arm.name + ".h5"); };
+        return std::ranges::all_of(
+                   run.arms, [](const fs::path& log) { return fs::exists(log); }, log_of) &&
+               std::ranges::all_of(run.arms, is_sound_log, log_of);
+      });
 }
 
 class Step {
@@ -73,7 +75,8 @@ class Step {
     prepare_images(run_.folder, run_.manifest, /*on_compute_node=*/true);
     Environment environment{{kRanksPerNodeVariable, std::to_string(run_.cell.shape.ranks_per_node)}};
     if (!study.command.empty()) environment.merge(rendezvous(run_.folder, *scheduler, run_.cell.shape));
-    if (run_.cell.workload.contains("stage")) environment.insert({{kAllocationVariable, run_.attempt}, {kScratchVariable, study.site.scratch}});
+    if (run_.cell.workload.contains("stage"))
+      environment.insert({{kAllocationVariable, run_.attempt}, {kScratchVariable, study.site.scratch}});
     environment.merge(current_environment());
     staging_s_ = stage(run_.folder, study, run_.cell, *scheduler, environment);
     return environment;
@@ -82,16 +85,19 @@ class Step {
   // Returns when it was launched, in seconds of Unix time.
   [[nodiscard]] double execute(const Command& words, const Environment& environment) {
     const Study& study = run_.manifest.study;
-    const auto command = run_.cell.is_observed(study)
-                             ? order_observation(words, run_.claim(), run_.cell.builtin.empty() ? study.directory : "/",
-                                                 run_.runtime().image.empty())
-                             : joined({words, {"--log=" + run_.draft().string()}});
+    const auto command =
+        run_.cell.is_observed(study)
+            ? order_observation(words, run_.claim(), run_.cell.builtin.empty() ? study.directory : "/",
+                                run_.runtime().image.empty())
+            : joined({words, {"--log=" + run_.draft().string()}});
     const int timeout = run_timeout(study, run_.manifest.estimates.at(run_.cell.id));
     const Descriptor output(run_.file(".out"), O_WRONLY | O_CREAT | O_APPEND);
     const auto floods = [&] { return output.size() > kMostOutput; };
     record_preparation();
     const Seconds launched = std::chrono::system_clock::now().time_since_epoch();
-    const auto status = wait_for(spawn(command, environment, Descriptor("/dev/null", O_RDONLY), output, output), Seconds(timeout), floods);
+    const auto status =
+        wait_for(spawn(command, environment, Descriptor("/dev/null", O_RDONLY), output, output),
+                 Seconds(timeout), floods);
     if (floods()) {
       const auto excerpt = excerpt_of(run_.file(".out"));
       fs::resize_file(run_.file(".out"), 0);
@@ -99,12 +105,16 @@ class Step {
       throw std::runtime_error(fmt::format("it printed more than {} MiB", kMostOutput >> 20));
     }
     if (status == 0) return launched.count();
-    if (interrupted()) throw std::runtime_error("stopped by a signal: cancelled, preempted or at its job's time limit");
+    if (interrupted())
+      throw std::runtime_error("stopped by a signal: cancelled, preempted or at its job's time limit");
     if (!status) {
-      throw std::runtime_error(fmt::format("no end after {}. If it is slow and not hung, raise `timeout` under [design]", format_duration(timeout)));
+      throw std::runtime_error(
+          fmt::format("no end after {}. If it is slow and not hung, raise `timeout` under [design]",
+                      format_duration(timeout)));
     }
     const auto rank = failed_rank(run_.claim(), run_.cell.shape.ranks());
-    throw std::runtime_error(rank.empty() ? fmt::format("{} ended with status {}", command[0], *status) : rank);
+    throw std::runtime_error(rank.empty() ? fmt::format("{} ended with status {}", command[0], *status)
+                                          : rank);
   }
 
   void publish(double launched) {
@@ -120,8 +130,8 @@ class Step {
     const auto* symptom = symptom_in(reason + '\n' + failure.output);
     if (symptom != nullptr && !interrupted()) failure.reason += fmt::format(". {}", symptom->remedy);
     const bool passes = interrupted() || (symptom != nullptr && symptom->passes);
-    auto message = fmt::format("{} failed in block {} of {}: {}\n{}", run_.name, run_.block, run_.cell.describe(run_.manifest.study),
-                               failure.reason, failure.output);
+    auto message = fmt::format("{} failed in block {} of {}: {}\n{}", run_.name, run_.block,
+                               run_.cell.describe(run_.manifest.study), failure.reason, failure.output);
     record(interrupted() ? Ended::cut_off : Ended::failed);
     if (run_.warms_up()) throw std::runtime_error(message);
     if (!passes) strikes_.add(run_.name, fmt::format("{}-{}", run_.block, run_.attempt));
@@ -140,8 +150,9 @@ class Step {
 
   void record(Ended outcome, double cost = 0) {
     const auto now = std::chrono::steady_clock::now();
-    append_to_journal(run_.folder, {run_.cell.id, run_.block, run_.attempt, outcome == Ended::aside ? "-" : run_.name, outcome,
-                                    Seconds(now - std::exchange(since_, now)).count(), cost});
+    append_to_journal(run_.folder,
+                      {run_.cell.id, run_.block, run_.attempt, outcome == Ended::aside ? "-" : run_.name,
+                       outcome, Seconds(now - std::exchange(since_, now)).count(), cost});
   }
 
   Run run_;

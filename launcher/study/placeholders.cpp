@@ -39,8 +39,9 @@ std::string fill_placeholders(std::string_view word, const std::map<std::string,
       std::vector<std::string> names;
       names.reserve(values.size());
       for (const auto& [known, value] : values) names.push_back(known);
-      throw std::invalid_argument(fmt::format("unknown placeholder {{{0}}}. There are {1}; for the text itself write {{{{{0}}}}}",
-                                              name, analysis::listed(names)));
+      throw std::invalid_argument(
+          fmt::format("unknown placeholder {{{0}}}. There are {1}; for the text itself write {{{{{0}}}}}",
+                      name, analysis::listed(names)));
     }
   }
   return result;

@@ -17,9 +17,9 @@ std::string sbatch_option_in(const Value& value) {
     value.refuse(R"(an option is written as "--mem=4G")");
   if (name == "--clusters") value.refuse("tare watches the cluster that it runs on: log in to that one");
   // sbatch also takes the start of a name.
-  for (const std::string_view own :
-       {"--array", "--cpus-per-task", "--dependency", "--exclusive", "--job-name", "--nodes",
-        "--ntasks-per-node", "--gpus-per-node", "--gpus-per-task", "--output", "--partition", "--time", "--wrap"}) {
+  for (const std::string_view own : {"--array", "--cpus-per-task", "--dependency", "--exclusive",
+                                     "--job-name", "--nodes", "--ntasks-per-node", "--gpus-per-node",
+                                     "--gpus-per-task", "--output", "--partition", "--time", "--wrap"}) {
     if (own.starts_with(name))
       value.refuse(fmt::format("tare sets {} itself, from the study's other keys", own));
   }
@@ -27,7 +27,8 @@ std::string sbatch_option_in(const Value& value) {
 }
 
 void read_templates(const Value& value, Site& site) {
-  for (const auto& [name, text] : {std::pair{"job.sbatch", &site.job_template}, {"report.html", &site.report_template}}) {
+  for (const auto& [name, text] :
+       {std::pair{"job.sbatch", &site.job_template}, {"report.html", &site.report_template}}) {
     const auto file = fs::path(value.path()) / name;
     if (!fs::exists(file)) continue;
     *text = runlog::read_text(file);
@@ -44,14 +45,18 @@ void read_templates(const Value& value, Site& site) {
 
 std::string scratch_in(const Value& value) {
   if (!value.text().starts_with('/') && !value.text().starts_with('$'))
-    value.refuse(R"(an absolute path on the compute nodes, which may start with a variable, as "$TMPDIR" does)");
+    value.refuse(
+        R"(an absolute path on the compute nodes, which may start with a variable, as "$TMPDIR" does)");
   return value.text();
 }
 
 // A study's lists and variables add to its profile's.
 void read_keys(const Value& table, Site& site) {
-  const auto add_to = [](std::vector<std::string>& list, const std::function<std::string(const Value&)>& convert) {
-    return [&list, convert](const Value& values) { std::ranges::move(values.each(convert), std::back_inserter(list)); };
+  const auto add_to = [](std::vector<std::string>& list,
+                         const std::function<std::string(const Value&)>& convert) {
+    return [&list, convert](const Value& values) {
+      std::ranges::move(values.each(convert), std::back_inserter(list));
+    };
   };
   table.read_table({
       {"profile", [](const Value&) {}},
@@ -81,14 +86,17 @@ void read_keys(const Value& table, Site& site) {
   });
 }
 
-bool is_path(const std::string& profile) { return profile.find('/') != std::string::npos || profile.ends_with(".toml"); }
+bool is_path(const std::string& profile) {
+  return profile.find('/') != std::string::npos || profile.ends_with(".toml");
+}
 
 fs::path profile_named(const std::string& name, const StudyFile& file) {
   const std::array folders{fs::path(variable("HOME")) / ".config/tare/sites", shared_files() / "sites"};
   for (const auto& folder : folders) {
     if (auto path = folder / (name + ".toml"); fs::exists(path)) return path;
   }
-  file.refuse("site.profile", fmt::format("there is no {}.toml in {} or {}", name, folders[0].string(), folders[1].string()));
+  file.refuse("site.profile",
+              fmt::format("there is no {}.toml in {} or {}", name, folders[0].string(), folders[1].string()));
 }
 
 }  // namespace
@@ -99,7 +107,9 @@ void read_site(const std::optional<Value>& table, StudyFile& file) {
     const fs::path given = key && is_path(name) ? key->path() : name;
     const auto profile = parse_toml(is_path(name) ? given : profile_named(name, file));
     if (profile.contains("site")) {
-      Value(profile, "", file).read_table({{"site", [&](const Value& keys) { read_keys(keys, file.study.site); }}});
+      Value(profile, "", file).read_table({{"site", [&](const Value& keys) {
+                                              read_keys(keys, file.study.site);
+                                            }}});
     } else {
       read_keys(Value(profile, "site", file), file.study.site);
     }

@@ -17,10 +17,12 @@ constexpr size_t kMostRuntimes = 64;
 
 void read_scale(const Value& table, Study& study) {
   constexpr int kLargest = 40'000;  // so that the number of ranks fits an int
-  Value::Readers readers{{"gpus_per_node", [&](const Value& value) { study.gpus_per_node = value.integer(0, 64); }}};
+  Value::Readers readers{
+      {"gpus_per_node", [&](const Value& value) { study.gpus_per_node = value.integer(0, 64); }}};
   for (const std::string key : {"nodes", "ranks_per_node", "cpus_per_rank", "gpus"}) {
     readers[key] = [&study, key](const Value& list) {
-      study.scale[key] = list.factor([](const Value& value) { return std::to_string(value.integer(1, kLargest)); });
+      study.scale[key] =
+          list.factor([](const Value& value) { return std::to_string(value.integer(1, kLargest)); });
     };
   }
   table.read_table(readers);
@@ -30,7 +32,8 @@ void read_scale(const Value& table, Study& study) {
   if (!gpus) return;
   if (each == 0) gpus->refuse("also give `gpus_per_node`, the number of GPUs that a node has");
   for (const char* key : {"nodes", "ranks_per_node"}) {
-    if (table.find(key)) gpus->refuse(fmt::format("it stands in place of `{}`: a rank a GPU fills each node in turn", key));
+    if (table.find(key))
+      gpus->refuse(fmt::format("it stands in place of `{}`: a rank a GPU fills each node in turn", key));
     study.scale.erase(key);
   }
   for (const auto& count : study.scale["gpus"]) {
@@ -48,12 +51,15 @@ void check_devices(StudyFile& file) {
     return study.workload.contains(key) && std::ranges::count(study.workload.at(key), value) > 0;
   };
   if (!offers("device", "gpu")) return;
-  if (study.gpus_per_node == 0) file.refuse("workload.device", "ask for GPUs too, with `gpus_per_node` under [scale]");
+  if (study.gpus_per_node == 0)
+    file.refuse("workload.device", "ask for GPUs too, with `gpus_per_node` under [scale]");
   if (study.scale.contains("gpus") || (offers("share_gpu", "true") && !offers("share_gpu", "false"))) return;
   for (const auto& ranks : study.scale.at("ranks_per_node")) {
     if (std::stoi(ranks) <= study.gpus_per_node) continue;
-    file.refuse("scale.ranks_per_node", fmt::format("{} ranks on {} GPUs a node. To share a GPU, set `share_gpu = true` "
-                                                    "under [workload]", ranks, study.gpus_per_node));
+    file.refuse("scale.ranks_per_node",
+                fmt::format("{} ranks on {} GPUs a node. To share a GPU, set `share_gpu = true` "
+                            "under [workload]",
+                            ranks, study.gpus_per_node));
   }
 }
 
@@ -76,7 +82,9 @@ RuntimeSpec read_runtime(const std::string& name, const Value& table) {
       {"mount", text_into(spec.mount)},
       {"image", [&](const Value& value) { spec.image = image_in(value); }},
       {"program",
-       [&](const Value& value) { spec.program = value.text().find('/') == std::string::npos ? value.text() : value.path(); }},
+       [&](const Value& value) {
+         spec.program = value.text().find('/') == std::string::npos ? value.text() : value.path();
+       }},
       {"options", [&](const Value& value) { spec.options = value.each(&Value::text); }},
       {"prefix", [&](const Value& value) { spec.prefix = value.each(&Value::label); }},
       {"command", [&](const Value& value) { spec.command = value.each(&Value::word); }},
@@ -100,7 +108,8 @@ void read_design(const Value& table, Study& study) {
       {"max_repeats", [&](const Value& value) { study.max_repeats = value.integer(1, kMostRuns); }},
       {"retries", [&](const Value& value) { study.retries = value.integer(0, 100); }},
       {"warm_up", [&](const Value& value) { study.warm_up = value.flag(); }},
-      {"cells_per_allocation", [&](const Value& value) { study.cells_per_allocation = value.integer(1, kMostCells); }},
+      {"cells_per_allocation",
+       [&](const Value& value) { study.cells_per_allocation = value.integer(1, kMostCells); }},
       {"node_hours",
        [&](const Value& value) {
          study.node_hours = value.number();
@@ -111,8 +120,9 @@ void read_design(const Value& table, Study& study) {
   if (study.precision == 0) {
     if (const auto most = table.find("max_repeats")) most->refuse("this goes with `precision`");
   } else if (study.repeats < kSmallestFirstWave || study.repeats > study.max_repeats) {
-    table.refuse(fmt::format("with `precision`, `repeats` is the first wave: from {} to `max_repeats`, which is {}",
-                             kSmallestFirstWave, study.max_repeats));
+    table.refuse(
+        fmt::format("with `precision`, `repeats` is the first wave: from {} to `max_repeats`, which is {}",
+                    kSmallestFirstWave, study.max_repeats));
   }
 }
 
@@ -133,13 +143,15 @@ void check_size(const StudyFile& file) {
 
 bool RuntimeSpec::has_image() const {
   if (kind != "command") return kind != "native";
-  return std::ranges::any_of(prefix, [](const auto& word) { return word.find("{image}") != std::string::npos; });
+  return std::ranges::any_of(prefix,
+                             [](const auto& word) { return word.find("{image}") != std::string::npos; });
 }
 
 const std::string& Study::baseline() const {
-  return std::ranges::min_element(runtimes, {}, [](const RuntimeSpec& spec) {
-           return std::pair(spec.name != "native", spec.kind != "native");
-         })->name;
+  return std::ranges::min_element(
+             runtimes, {},
+             [](const RuntimeSpec& spec) { return std::pair(spec.name != "native", spec.kind != "native"); })
+      ->name;
 }
 
 void StudyFile::refuse(const std::string& key, std::string_view reason) const {
@@ -166,7 +178,8 @@ StudyFile read_study(const fs::path& path, const TrainerOptions& options) {
        }},
   });
   read_site(root.find("site"), file);
-  if (!study.command.empty() && study.directory.empty()) study.directory = fs::canonical(fs::absolute(path).parent_path());
+  if (!study.command.empty() && study.directory.empty())
+    study.directory = fs::canonical(fs::absolute(path).parent_path());
   if (study.name.empty() || study.name.size() > 200) file.refuse("name", "a name has 1 to 200 bytes");
   if (study.runtimes.empty()) file.refuse("", "no runtime to measure: add a table such as [runtime.native]");
   check_size(file);

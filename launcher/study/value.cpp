@@ -204,7 +204,8 @@ toml::table parse_toml(const fs::path& path) {
   constexpr size_t kLargestFile = size_t{128} << 10;
   if (!fs::is_regular_file(path)) throw std::invalid_argument(path.string() + ": no such study file");
   if (fs::file_size(path) > kLargestFile) {
-    throw std::invalid_argument(fmt::format("{}: larger than the limit of {} KiB", path.string(), kLargestFile >> 10));
+    throw std::invalid_argument(
+        fmt::format("{}: larger than the limit of {} KiB", path.string(), kLargestFile >> 10));
   }
   try {
     return toml::parse(runlog::read_text(path), path.string());

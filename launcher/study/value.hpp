@@ -38,7 +38,8 @@ class Value {
   // A list's values or a single one, each converted to text.
   [[nodiscard]] std::vector<std::string> each(const std::function<std::string(const Value&)>& convert) const;
   // The same, but refuses an empty list and a value that is there twice.
-  [[nodiscard]] std::vector<std::string> factor(const std::function<std::string(const Value&)>& convert) const;
+  [[nodiscard]] std::vector<std::string> factor(
+      const std::function<std::string(const Value&)>& convert) const;
 
   // Gives each entry of a table to the reader that its key names, and refuses other keys.
   using Readers = std::map<std::string, std::function<void(const Value&)>>;

@@ -22,7 +22,8 @@ std::string checked_pattern(const Value& value) {
 
 MetricSpec read_metric(const Value& table) {
   if (table.is_text()) {
-    const auto known = runlog::known_metric(table.choice(runlog::known_metric_names())).value_or(runlog::Metric{});
+    const auto known =
+        runlog::known_metric(table.choice(runlog::known_metric_names())).value_or(runlog::Metric{});
     return {.name = known.name, .better = known.higher_is_better ? "higher" : "lower"};
   }
   MetricSpec metric{.name = "metric"};
@@ -37,7 +38,8 @@ MetricSpec read_metric(const Value& table) {
   if (metric.pattern.empty() || metric.better.empty())
     table.refuse(R"(a metric needs a `pattern`, and `better` as "higher" or "lower")");
   if (!is_word(metric.name, "_")) table.refuse("a metric's name is a letter, then letters, digits or _");
-  if (const auto known = runlog::known_metric(metric.name); known && known->higher_is_better != (metric.better == "higher"))
+  if (const auto known = runlog::known_metric(metric.name);
+      known && known->higher_is_better != (metric.better == "higher"))
     table.refuse(fmt::format("{} is not better when {}", metric.name, metric.better));
   return metric;
 }
@@ -66,7 +68,9 @@ void add_trainer_readers(const TrainerOptions& options, Study& study, Value::Rea
       if (key == "data") return data_of(value);
       return key == "init" ? value.path() : value.text();
     };
-    readers[key] = [&study, key, convert](const Value& value) { study.workload[key] = value.factor(convert); };
+    readers[key] = [&study, key, convert](const Value& value) {
+      study.workload[key] = value.factor(convert);
+    };
   }
 }
 
@@ -82,8 +86,8 @@ void add_command_readers(const Value& table, Study& study, Value::Readers& reade
   for (const auto& entry : table.entries()) {
     const auto& key = entry.first;
     readers.try_emplace(key, [&study, key](const Value& value) {
-      constexpr std::array kTaken{"runtime", "study", "workload", "nodes", "ranks", "ranks_per_node",
-                                  "cpus_per_rank", "gpus", "gpus_per_node"};
+      constexpr std::array kTaken{"runtime",        "study",         "workload", "nodes",        "ranks",
+                                  "ranks_per_node", "cpus_per_rank", "gpus",     "gpus_per_node"};
       if (!is_word(key, "_")) value.refuse("a factor's name is a letter, then letters, digits or _");
       if (std::ranges::count(kTaken, key) > 0) value.refuse("tare uses this name itself");
       study.workload[key] = key == "data" ? value.factor(data_of) : value.factor(&Value::label);
@@ -94,20 +98,22 @@ void add_command_readers(const Value& table, Study& study, Value::Readers& reade
 }  // namespace
 
 void read_workload(const Value& table, const TrainerOptions& options, Study& study) {
-  Value::Readers readers{
-      {"command",
-       [&](const Value& list) {
-         if (!list.is_list() || list.elements().empty()) list.refuse(R"(a command is a list of words, such as ["./app", "input"])");
-         study.command = list.each(&Value::word);
-       }},
-      {"metric", [&](const Value& list) { study.metrics = read_metrics(list); }},
-      {"probes",
-       [&](const Value& value) {
-         if (value.flag()) study.builtins = {runlog::kProbes};
-       }},
-      {"stage", [&](const Value& list) {
-         study.workload["stage"] = list.factor([](const Value& value) { return value.choice({"none", "data", "image", "both"}); });
-       }}};
+  Value::Readers readers{{"command",
+                          [&](const Value& list) {
+                            if (!list.is_list() || list.elements().empty())
+                              list.refuse(R"(a command is a list of words, such as ["./app", "input"])");
+                            study.command = list.each(&Value::word);
+                          }},
+                         {"metric", [&](const Value& list) { study.metrics = read_metrics(list); }},
+                         {"probes",
+                          [&](const Value& value) {
+                            if (value.flag()) study.builtins = {runlog::kProbes};
+                          }},
+                         {"stage", [&](const Value& list) {
+                            study.workload["stage"] = list.factor([](const Value& value) {
+                              return value.choice({"none", "data", "image", "both"});
+                            });
+                          }}};
   if (table.find("command")) {
     add_command_readers(table, study, readers);
   } else {
@@ -119,14 +125,18 @@ void read_workload(const Value& table, const TrainerOptions& options, Study& stu
 
 void check_commands(const StudyFile& file) {
   const Study& study = file.study;
-  const bool has_pattern = std::ranges::any_of(study.metrics, [](const auto& metric) { return !metric.pattern.empty(); });
+  const bool has_pattern =
+      std::ranges::any_of(study.metrics, [](const auto& metric) { return !metric.pattern.empty(); });
   if (study.command.empty() && has_pattern)
-    file.refuse("workload.metric", R"(a pattern goes with `command`. For the trainer, name a figure, such as "accuracy")");
+    file.refuse("workload.metric",
+                R"(a pattern goes with `command`. For the trainer, name a figure, such as "accuracy")");
   const auto cell = cells_of(study).front();
   for (const auto& runtime : study.runtimes) {
-    const auto key = runtime.command.empty() ? "workload.command" : fmt::format("runtime.{}.command", runtime.name);
+    const auto key =
+        runtime.command.empty() ? "workload.command" : fmt::format("runtime.{}.command", runtime.name);
     if (study.command.empty()) {
-      if (!runtime.command.empty()) file.refuse(key, "there is no `command` under [workload] for it to replace");
+      if (!runtime.command.empty())
+        file.refuse(key, "there is no `command` under [workload] for it to replace");
       continue;
     }
     std::set<std::string> used{"stage"};
@@ -138,7 +148,8 @@ void check_commands(const StudyFile& file) {
     }
     for (const auto& [factor, values] : study.workload) {
       if (values.size() > 1 && !used.contains(factor))
-        file.refuse(key, fmt::format("it has no {{{}}}, so that factor's values would all do the same work", factor));
+        file.refuse(
+            key, fmt::format("it has no {{{}}}, so that factor's values would all do the same work", factor));
     }
   }
 }

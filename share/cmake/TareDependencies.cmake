@@ -10,6 +10,8 @@ if(TARE_UNPACKED_ROOT AND TARE_UNPACKED_MPI)
     IMPORTED_LOCATION "${TARE_UNPACKED_ROOT}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/libmpi.so.40"
     INTERFACE_INCLUDE_DIRECTORIES "${TARE_UNPACKED_MPI}/include"
     INTERFACE_COMPILE_DEFINITIONS OMPI_SKIP_MPICXX)
+  # An installation goes on using it, and the libslurm beside it, as it would a site's.
+  list(APPEND CMAKE_INSTALL_RPATH "${TARE_UNPACKED_ROOT}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
   set(MPI_CXX_INCLUDE_DIRS "${TARE_UNPACKED_MPI}/include")
   get_target_property(MPI_CXX_LIBRARIES MPI::MPI_CXX IMPORTED_LOCATION)
 else()
@@ -38,6 +40,7 @@ get_target_property(onednn_library DNNL::dnnl LOCATION)
 cmake_path(GET onednn_library PARENT_PATH TARE_ONEDNN_LIBRARY_DIR)
 
 # Optional: without them, Slurm's commands stand in for the helper program.
+option(TARE_LIBSLURM "Build the helper that links to this machine's libslurm" ON)
 find_program(SBATCH_PROGRAM sbatch)
 if(SBATCH_PROGRAM)
   cmake_path(GET SBATCH_PROGRAM PARENT_PATH slurm_programs)

@@ -11,7 +11,8 @@ struct Causes : Scratch, Dice {
         runlog::Figures phases;
         double step = 0;
         for (const std::string phase : runlog::kPhases)
-          step += phases[phase + "_s"] = normal(1, 0.01F, 1e-4F)[0] + (arm == "box" && extra.contains(phase) ? extra.at(phase) : 0);
+          step += phases[phase + "_s"] =
+              normal(1, 0.01F, 1e-4F)[0] + (arm == "box" && extra.contains(phase) ? extra.at(phase) : 0);
         auto log = example_log(arm, block, 64 / step);
         log.summary.figures.merge(phases);
         publish_log(folder, log);
@@ -24,7 +25,8 @@ struct Causes : Scratch, Dice {
       for (const std::string arm : {"native", "box"}) {
         auto log = example_log(arm, block, 1);
         log.summary.factors = {{"workload", "probes"}, {"nodes", "1"}};
-        log.summary.design = runlog::Design{.study = "a1", .name = "example", .cell = "probes", .attempt = "job1", .block = block};
+        log.summary.design = runlog::Design{
+            .study = "a1", .name = "example", .cell = "probes", .attempt = "job1", .block = block};
         log.summary.figures["metadata"] = normal(1, 1, 0.01F)[0] * (arm == "box" ? 20 : 1);
         log.summary.figures["memory"] = normal(1, 10, 0.1F)[0] / (arm == "box" ? 2 : 1);
         publish_log(folder, log);
@@ -47,7 +49,8 @@ BOOST_AUTO_TEST_CASE(the_phase_that_holds_the_extra_time_is_blamed_with_its_prob
   BOOST_TEST(near(tables["causes"][0]["input_pct"], 10, 0.05));
   BOOST_TEST(near(tables["causes"][0]["step_pct"], tables["overhead"][0]["overhead_pct"], 0.01));
   for (const auto& row : tables["probes"]) {
-    if (row["group"]["probe"] != "startup") BOOST_TEST(near(row["ratio"], row["group"]["probe"] == "memory" ? 2 : 20, 0.03));
+    if (row["group"]["probe"] != "startup")
+      BOOST_TEST(near(row["ratio"], row["group"]["probe"] == "memory" ? 2 : 20, 0.03));
   }
   BOOST_TEST(contains(advice(), "mostly in the input phase"));
   BOOST_TEST(contains(advice(), "file metadata"));

@@ -1,8 +1,16 @@
 import json
+import shutil
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+
+SOURCE = Path(__file__).parents[2]
+
+
+def needs(*programs):
+    absent = [name for name in programs if not shutil.which(name)]
+    return unittest.skipIf(absent, f"{absent} not on PATH")
 
 
 def run(*command, **options):

@@ -8,7 +8,9 @@ BOOST_FIXTURE_TEST_SUITE(limits_test, Cluster)
 
 BOOST_AUTO_TEST_CASE(arrays_fit_the_largest_size_and_the_limit_on_queued_jobs) {
   // The limit takes an accounting database, so its answer is injected.
-  tamper_with("sbatch", R"sh(if [[ $* == *--array=0-[23]* && -e $0.strict ]]; then echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1; fi)sh");
+  tamper_with(
+      "sbatch",
+      R"sh(if [[ $* == *--array=0-[23]* && -e $0.strict ]]; then echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1; fi)sh");
   const std::string rest = "[runtime.native]\n[site]\nmax_parallel = 2";
   BOOST_TEST_REQUIRE(succeeded(run(shell_study("true", rest, "repeats = 6"), with_own_programs())));
   BOOST_TEST(files_below(results / "scripts", ".sbatch").size() == 2U);
@@ -19,8 +21,10 @@ BOOST_AUTO_TEST_CASE(arrays_fit_the_largest_size_and_the_limit_on_queued_jobs) {
 
 BOOST_AUTO_TEST_CASE(gpus_are_asked_for_by_the_node) {
   const auto scale = [](std::string_view gpus) { return fmt::format("[runtime.native]\n[scale]\n{}", gpus); };
-  BOOST_TEST(refused(run(shell_study("true", scale("gpus_per_node = 3\nranks_per_node = 1"))), "3 GPUs a node, but"));
-  BOOST_TEST_REQUIRE(succeeded(run(shell_study("echo $CUDA_VISIBLE_DEVICES >seen-{gpus}-$RANK", scale("gpus = [1, 4]\ngpus_per_node = 2")))));
+  BOOST_TEST(refused(run(shell_study("true", scale("gpus_per_node = 3\nranks_per_node = 1"))),
+                     "3 GPUs a node, but"));
+  BOOST_TEST_REQUIRE(succeeded(run(shell_study("echo $CUDA_VISIBLE_DEVICES >seen-{gpus}-$RANK",
+                                               scale("gpus = [1, 4]\ngpus_per_node = 2")))));
   BOOST_TEST(fs::exists(folder / "seen-1-0"));
   BOOST_TEST(runlog::read_text(folder / "seen-4-3") == "0,1\n", "a rank sees its peer's GPU");
   BOOST_TEST(report({results})["scaling"].back()["scale"] == 4);
@@ -30,18 +34,24 @@ BOOST_AUTO_TEST_CASE(each_runtime_gets_its_gpu_set_up) {
   const auto file = shell_study("true", "[scale]\ngpus_per_node = 1\n[runtime.apptainer]\n[runtime.udocker]");
   BOOST_TEST_REQUIRE(succeeded(tare({"plan", file, "-o", results})));
   const auto script = runlog::read_text(files_below(results, ".sbatch").at(0));
-  for (const char* part : {"#SBATCH --gpus-per-node=1", " --nv ", "udocker+driver-@driver@"}) BOOST_TEST(contains(script, part));
+  for (const char* part : {"#SBATCH --gpus-per-node=1", " --nv ", "udocker+driver-@driver@"})
+    BOOST_TEST(contains(script, part));
 }
 
 BOOST_AUTO_TEST_CASE(the_examples_fit_a_cluster) {
   for (const char* name : {"cpu-against-gpu", "demo", "learning-rates", "strategies"}) {
     const auto text = runlog::read_text(launcher::shared_files() / "examples" / fmt::format("{}.toml", name));
-    const auto file = write("study.toml", launcher::replaced(text, "/usr/share/datasets/fashion-mnist", fashion_mnist()));
+    const auto file =
+        write("study.toml", launcher::replaced(text, "/usr/share/datasets/fashion-mnist", fashion_mnist()));
     BOOST_TEST(succeeded(tare({"plan", file, "-o", folder / name})), name);
   }
-  for (const char* name : {"gpus", "2019/tf-alexnet", "2019/tf-resnet50", "2019/tf-alexnet-cifar", "2019/tf-resnet56"}) {
-    auto text = launcher::replaced(runlog::read_text(launcher::shared_files() / "examples" / fmt::format("{}.toml", name)), "gpus_per_node = 4", "gpus_per_node = 2");
-    for (const auto& [from, to] : {std::pair{"cpus_per_rank = 2", ""}, {R"(, "imagenet")", ""}, {"cifar-10-batches-bin", "synthetic"}})
+  for (const char* name :
+       {"gpus", "2019/tf-alexnet", "2019/tf-resnet50", "2019/tf-alexnet-cifar", "2019/tf-resnet56"}) {
+    auto text = launcher::replaced(
+        runlog::read_text(launcher::shared_files() / "examples" / fmt::format("{}.toml", name)),
+        "gpus_per_node = 4", "gpus_per_node = 2");
+    for (const auto& [from, to] :
+         {std::pair{"cpus_per_rank = 2", ""}, {R"(, "imagenet")", ""}, {"cifar-10-batches-bin", "synthetic"}})
       text = launcher::replaced(text, from, to);
     BOOST_TEST(succeeded(tare({"plan", write("study.toml", text), "-o", folder / name})), name);
   }

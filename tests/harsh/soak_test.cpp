@@ -14,8 +14,9 @@ using launcher::Seconds;
 constexpr int kRepeats = 8;
 
 // A run's figure tells which cell and arm it really was. It takes up a fault that has been laid out for it.
-constexpr const char* kRun = "rmdir fail 2>/dev/null && exit 1; rmdir hang 2>/dev/null && sleep 100; "
-                             "rmdir crash 2>/dev/null && kill -KILL $PPID; touch running; sleep 0.2; echo label $(({cell} + ARM))";
+constexpr const char* kRun =
+    "rmdir fail 2>/dev/null && exit 1; rmdir hang 2>/dev/null && sleep 100; "
+    "rmdir crash 2>/dev/null && kill -KILL $PPID; touch running; sleep 0.2; echo label $(({cell} + ARM))";
 constexpr const char* kRest = R"(cell = [10, 20]
   estimate = '0:01'
   metric = { pattern = 'label (.+)', better = 'lower' }
@@ -31,12 +32,16 @@ constexpr const char* kRest = R"(cell = [10, 20]
 
 struct Soak : Cluster, Dice {
   Soak() {
-    write_program("bin/sbatch", fmt::format(R"sh(rmdir '{1}/lie' 2>/dev/null || exec '{0}' "$@"
+    write_program("bin/sbatch",
+                  fmt::format(R"sh(rmdir '{1}/lie' 2>/dev/null || exec '{0}' "$@"
       '{0}' "$@" >/dev/null; echo 'Socket timed out on send/recv operation' >&2; exit 1)sh",
-                                            launcher::find_program("sbatch").value_or("").string(), folder.string()));
+                              launcher::find_program("sbatch").value_or("").string(), folder.string()));
   }
 
-  void launch() { launchers.emplace_back(Command{launcher::sibling_program("tare"), "run", file, "-o", results}, folder / "launchers.log", with_own_programs()); }
+  void launch() {
+    launchers.emplace_back(Command{launcher::sibling_program("tare"), "run", file, "-o", results},
+                           folder / "launchers.log", with_own_programs());
+  }
 
   // Just after a run has begun, and so in the middle of a job. False if the study is over.
   bool await_a_run() {
@@ -54,11 +59,14 @@ struct Soak : Cluster, Dice {
   }
 
   [[nodiscard]] std::vector<std::pair<std::string, std::function<void()>>> faults() {
-    const auto lay_out = [this](const char* name) { return [this, name] { fs::create_directory(folder / name); }; };
+    const auto lay_out = [this](const char* name) {
+      return [this, name] { fs::create_directory(folder / name); };
+    };
     const auto shell = [](const char* code) { return [code] { launcher::run({{"bash", "-c", code}}); }; };
     return {{"kill the launchers", [&] { launchers.clear(); }},
             {"run twice", [&] { launch(); }},
-            {"kill a launcher as it starts", [&] {
+            {"kill a launcher as it starts",
+             [&] {
                tare({"cancel", results});
                launchers.clear();
                launch();
@@ -68,10 +76,14 @@ struct Soak : Cluster, Dice {
             {"cancel", shell("scancel --state=RUNNING --partition=main")},
             {"requeue", shell("squeue -h -t RUNNING -o %A | xargs -r -n1 scontrol requeue")},
             {"preempt", shell("srun --partition=urgent --nodes=2 --exclusive --immediate=20 true")},
-            {"take a node down", shell("scontrol update nodename=node1 state=down reason=soak; scontrol update nodename=node1 state=resume")},
-            {"signal as the time limit does", shell("scancel --full --signal=TERM --state=RUNNING --partition=main")},
-            {"stop the controller", shell("pid=$(<\"${SLURM_CONF%/*}/slurmctld.pid\"); kill -STOP $pid; sleep 5; kill -CONT $pid")},
-            {"sbatch lies", [&] {
+            {"take a node down", shell("scontrol update nodename=node1 state=down reason=soak; scontrol "
+                                       "update nodename=node1 state=resume")},
+            {"signal as the time limit does",
+             shell("scancel --full --signal=TERM --state=RUNNING --partition=main")},
+            {"stop the controller",
+             shell("pid=$(<\"${SLURM_CONF%/*}/slurmctld.pid\"); kill -STOP $pid; sleep 5; kill -CONT $pid")},
+            {"sbatch lies",
+             [&] {
                fs::create_directory(folder / "lie");
                tare({"cancel", results});
              }},
@@ -87,7 +99,8 @@ struct Soak : Cluster, Dice {
     std::map<fs::path, int> attempts;
     for (const auto& path : logs()) {
       const auto summary = runlog::read_summary(path);
-      BOOST_TEST(summary.figures.at("metric") == std::stoi(summary.factors.at("cell")) + (summary.runtime == "native" ? 1 : 2));
+      BOOST_TEST(summary.figures.at("metric") ==
+                 std::stoi(summary.factors.at("cell")) + (summary.runtime == "native" ? 1 : 2));
       BOOST_TEST(summary.ranks == std::stoi(summary.factors.at("nodes")));
       BOOST_TEST(summary.runtime == path.stem());
       ++attempts[path.parent_path()];
@@ -100,7 +113,8 @@ struct Soak : Cluster, Dice {
     BOOST_TEST((std::ranges::adjacent_find(whole) == whole.end()));
     const auto tables = report({results});
     BOOST_TEST(tables["missing"].empty());
-    for (const auto& row : tables["overhead"]) BOOST_TEST((row["n"] == kRepeats && row["n_baseline"] == kRepeats));
+    for (const auto& row : tables["overhead"])
+      BOOST_TEST((row["n"] == kRepeats && row["n_baseline"] == kRepeats));
   }
 
   fs::path file = shell_study(kRun, kRest, fmt::format("repeats = {}\ntimeout = '0:04'", kRepeats));

@@ -59,7 +59,8 @@ BOOST_AUTO_TEST_CASE(bad_studies_are_refused_with_their_place) {
       {"[workload]\ncommand = ['true']\nsize = [1, 2]", "would all do the same work"},
       {"[workload]\ncommand = ['no-such-program']", "'no-such-program' is not a program here"},
       {"[workload]\ncommand = 'true'", "a list of words"},
-      {"[workload]\ncommand = ['true']\nmetric = { pattern = '(1', better = 'lower' }", "not a valid pattern"},
+      {"[workload]\ncommand = ['true']\nmetric = { pattern = '(1', better = 'lower' }",
+       "not a valid pattern"},
       {"[workload]\ncommand = ['true']\nmetric = { pattern = '1', better = 'lower' }", "exactly one group"},
       {"[workload]\nmetric = 'accuracy'", "needs `eval`"},
       {"[design]\nprecision = 1.0\nrepeats = 3", "the first wave: from 6"},
@@ -115,25 +116,31 @@ BOOST_AUTO_TEST_CASE(other_folders_are_left_alone) {
 BOOST_AUTO_TEST_CASE(a_study_adds_to_its_profile_and_a_site_has_its_own_templates) {
   write("site/templates/job.sbatch", "#!/bin/bash\r\n# ours: {{ study }}\r\n");
   write("site/ours.toml", "[site]\naccount = 'a'\nqos = 'q'\nmodules = ['mpi']\ntemplates = 'templates'");
-  const auto file = write("s.toml", "[runtime.native]\n[site]\nprofile = 'site/ours.toml'\nqos = 'mine'\nmodules = ['more']\nscheduler = 'local'");
+  const auto file = write("s.toml",
+                          "[runtime.native]\n[site]\nprofile = 'site/ours.toml'\nqos = 'mine'\nmodules = "
+                          "['more']\nscheduler = 'local'");
   const auto site = launcher::read_study(file, {}).study.site;
   BOOST_TEST(site.account == "a");
   BOOST_TEST(site.qos == "mine");
   BOOST_TEST(site.modules == (Command{"mpi", "more"}));
   BOOST_TEST_REQUIRE(succeeded(tare({"plan", file, "-o", folder / "results"})));
-  BOOST_TEST(runlog::read_text(files_below(folder / "results", ".sbatch").at(0)) == "#!/bin/bash\n# ours: s\n");
+  BOOST_TEST(runlog::read_text(files_below(folder / "results", ".sbatch").at(0)) ==
+             "#!/bin/bash\n# ours: s\n");
   write("site/templates/job.sbatch", "\n{{ study");
   BOOST_TEST(refused(tare({"plan", file, "-o", folder / "other"}), "job.sbatch:2:"));
-  BOOST_TEST(refused(tare({"plan", write("t.toml", "[runtime.native]"), "-o", folder / "other"}, {{"TARE_PROFILE", "absent"}}),
+  BOOST_TEST(refused(tare({"plan", write("t.toml", "[runtime.native]"), "-o", folder / "other"},
+                          {{"TARE_PROFILE", "absent"}}),
                      "there is no absent.toml"));
-  BOOST_TEST(launcher::read_study(write("t.toml", "[runtime.native]\n[site]\nprofile = 'example'"), {}).study.site.max_submit == 100);
+  BOOST_TEST(launcher::read_study(write("t.toml", "[runtime.native]\n[site]\nprofile = 'example'"), {})
+                 .study.site.max_submit == 100);
 }
 
 BOOST_AUTO_TEST_CASE(escaped_text_has_no_placeholders) {
   Dice dice;
   for (int round = 0; round < 2000; ++round) {
     std::string text;
-    for (int count = dice.between(0, 8); count > 0; --count) text += std::array{"{", "}", "x", "{x}", "{y}", "$"}.at(dice.between(0, 5));
+    for (int count = dice.between(0, 8); count > 0; --count)
+      text += std::array{"{", "}", "x", "{x}", "{y}", "$"}.at(dice.between(0, 5));
     BOOST_TEST(launcher::fill_placeholders(launcher::escape_placeholders(text), {{"x", "!"}}) == text);
   }
 }
@@ -150,7 +157,8 @@ BOOST_AUTO_TEST_CASE(durations_are_slurms) {
 }
 
 BOOST_AUTO_TEST_CASE(help_shows_examples) {
-  for (const char* command : {"init", "check", "plan", "run", "compare", "status", "cancel", "export", "step", "image", "report"}) {
+  for (const char* command :
+       {"init", "check", "plan", "run", "compare", "status", "cancel", "export", "step", "image", "report"}) {
     BOOST_TEST(contains(tare({command, "--help"}).output, fmt::format("Examples:\n  tare {} ", command)));
   }
   BOOST_TEST(tare({"frobnicate"}).status == 2);

@@ -17,7 +17,8 @@ BOOST_AUTO_TEST_CASE(two_waves_keep_their_coverage_at_about_half_the_cost) {
   constexpr int kCells = 8;
   constexpr double kTruth = 0.01;
   const Study study{.precision = 1, .max_repeats = 10'000};
-  std::array<analysis::Details, 2> waves{{{.design = runlog::Design{.wave = 1}}, {.design = runlog::Design{.wave = 2}}}};
+  std::array<analysis::Details, 2> waves{
+      {{.design = runlog::Design{.wave = 1}}, {.design = runlog::Design{.wave = 2}}}};
   double blocks = 0;
   double covered = 0;
   double widest = 0;
@@ -27,14 +28,16 @@ BOOST_AUTO_TEST_CASE(two_waves_keep_their_coverage_at_about_half_the_cost) {
     const auto run_block = [&](int block) {
       const auto logarithms = normal(2, 0, noise);
       for (const int arm : {0, 1})
-        grouping.groups[0].arms[arm].samples.push_back({std::exp(logarithms[arm] + arm * kTruth), block, &waves.at(block < study.repeats ? 0 : 1)});
+        grouping.groups[0].arms[arm].samples.push_back(
+            {std::exp(logarithms[arm] + arm * kTruth), block, &waves.at(block < study.repeats ? 0 : 1)});
       return logarithms[1] + kTruth - logarithms[0];
     };
     FirstWave first{{{}}, 1};
     for (int block = 0; block < study.repeats; ++block) first.contrasts[0].push_back(run_block(block));
     const int total = plan_second_wave(study, {&first, 1}, INFINITY).blocks[0];
     for (int block = study.repeats; block < total; ++block) run_block(block);
-    const auto interval = overheads(grouping, analysis::Better::lower, 2)[0].log_time.uncertainty.value_or(analysis::Uncertainty{});
+    const auto interval = overheads(grouping, analysis::Better::lower, 2)[0].log_time.uncertainty.value_or(
+        analysis::Uncertainty{});
     blocks += total;
     covered += interval.low <= kTruth && kTruth <= interval.high ? 1 : 0;
     widest = std::max(widest, (interval.high - interval.low) / 2);
@@ -42,7 +45,8 @@ BOOST_AUTO_TEST_CASE(two_waves_keep_their_coverage_at_about_half_the_cost) {
   // With 72 blocks, t(71) times the noisiest cell's 4.24% a pair is 1% of their root.
   constexpr double kFixedBlocks = 72;
   const double share = blocks / (kStudies * kCells * kFixedBlocks);
-  BOOST_TEST_MESSAGE("coverage " << covered / (kStudies * kCells) << ", share of the fixed design's blocks " << share);
+  BOOST_TEST_MESSAGE("coverage " << covered / (kStudies * kCells) << ", share of the fixed design's blocks "
+                                 << share);
   BOOST_TEST(std::abs(covered / (kStudies * kCells) - 0.95) < 0.005);
   BOOST_TEST(widest <= std::log(1.01) + 1e-9);
   BOOST_TEST(share <= 0.55);

@@ -11,14 +11,19 @@ BOOST_FIXTURE_TEST_SUITE(artifact_test, Cluster)
 
 BOOST_AUTO_TEST_CASE(an_export_gives_the_same_tables_with_or_without_names) {
   const std::string user = getpwuid(getuid())->pw_name;
-  const auto file = shell_study("hostname; ! mkdir once", fmt::format(
-      "owner = '/home/{}/x'\n[scale]\nnodes = 2\n[runtime.native]\n[runtime.again]\nkind = 'native'\n"
-      "[site]\naccount = 'grant-42'\nsbatch = ['--comment=me@uni.test']", user), "repeats = 2");
+  const auto file = shell_study(
+      "hostname; ! mkdir once",
+      fmt::format(
+          "owner = '/home/{}/x'\n[scale]\nnodes = 2\n[runtime.native]\n[runtime.again]\nkind = 'native'\n"
+          "[site]\naccount = 'grant-42'\nsbatch = ['--comment=me@uni.test']",
+          user),
+      "repeats = 2");
   BOOST_TEST_REQUIRE(succeeded(run(file)));
   const auto original = report({results});
   for (const bool anonymize : {false, true}) {
     const auto archive = folder / fmt::format("{}.tar.gz", anonymize);
-    BOOST_TEST_REQUIRE(succeeded(tare({"export", results, "-o", archive, fmt::format("--anonymize={}", anonymize)})));
+    BOOST_TEST_REQUIRE(
+        succeeded(tare({"export", results, "-o", archive, fmt::format("--anonymize={}", anonymize)})));
     const auto tables = report({archive});
     BOOST_TEST(tables["overhead"] == original["overhead"]);
     BOOST_TEST(tables["excluded"].size() == original["excluded"].size());
@@ -27,8 +32,10 @@ BOOST_AUTO_TEST_CASE(an_export_gives_the_same_tables_with_or_without_names) {
     launcher::extract(archive, unpacked);
     BOOST_TEST(tables == nlohmann::json::parse(runlog::read_text(unpacked / "tare-study/report.json")));
     std::string all;
-    for (const auto& entry : fs::recursive_directory_iterator(unpacked)) all += entry.is_regular_file() ? runlog::read_text(entry) : "";
-    for (const auto& name : Command{"grant-42", "node1", "node2", "me@uni.test", fmt::format("/home/{}/x", user), launcher::host_name() + '\n'})
+    for (const auto& entry : fs::recursive_directory_iterator(unpacked))
+      all += entry.is_regular_file() ? runlog::read_text(entry) : "";
+    for (const auto& name : Command{"grant-42", "node1", "node2", "me@uni.test",
+                                    fmt::format("/home/{}/x", user), launcher::host_name() + '\n'})
       BOOST_TEST((all.find(name) == std::string::npos) == anonymize, name);
   }
   BOOST_TEST(refused(tare({"export", results, "-o", folder / "true.tar.gz"}), "exists already"));
@@ -40,8 +47,11 @@ BOOST_AUTO_TEST_CASE(an_export_gives_the_same_tables_with_or_without_names) {
 }
 
 BOOST_AUTO_TEST_CASE(status_follows_a_study_to_its_end) {
-  const auto file = shell_study("echo took $ARM", "metric = { pattern = 'took (.+)', better = 'lower' }\n"
-      "[runtime.native]\nenv = { ARM = 100 }\n[runtime.other]\nkind = 'native'\nenv = { ARM = 125 }", "repeats = 3");
+  const auto file = shell_study(
+      "echo took $ARM",
+      "metric = { pattern = 'took (.+)', better = 'lower' }\n"
+      "[runtime.native]\nenv = { ARM = 100 }\n[runtime.other]\nkind = 'native'\nenv = { ARM = 125 }",
+      "repeats = 3");
   BOOST_TEST_REQUIRE(succeeded(tare({"run", file, "-o", results, "--detach"})));
   const auto lines = launcher::split(tare({"status", results, "--watch", "--json"}).output, "\n");
   BOOST_TEST(nlohmann::json::parse(lines.at(0))["runs_done"] < 6);

@@ -28,8 +28,12 @@ struct Cluster : Scratch {
   }
 
   // Of one line of shell, without runs that warm up. `rest` starts under [workload].
-  [[nodiscard]] fs::path shell_study(std::string_view code, std::string_view rest, std::string_view design = "repeats = 1") const {
-    return write("study.toml", fmt::format("[design]\nwarm_up = false\n{}\n[workload]\ncommand = ['sh', '-c', '''{}''']\n{}\n", design, code, rest));
+  [[nodiscard]] fs::path shell_study(std::string_view code, std::string_view rest,
+                                     std::string_view design = "repeats = 1") const {
+    return write(
+        "study.toml",
+        fmt::format("[design]\nwarm_up = false\n{}\n[workload]\ncommand = ['sh', '-c', '''{}''']\n{}\n",
+                    design, code, rest));
   }
 
   [[nodiscard]] Outcome run(const fs::path& file, const launcher::Environment& more = {}) const {
@@ -46,7 +50,8 @@ struct Cluster : Scratch {
 
   // A command that passes its arguments on to the real one, after `mischief`.
   void tamper_with(const std::string& command, std::string_view mischief) const {
-    write_program("bin/" + command, fmt::format("{}\nexec '{}' \"$@\"", mischief, launcher::find_program(command).value_or("").string()));
+    write_program("bin/" + command, fmt::format("{}\nexec '{}' \"$@\"", mischief,
+                                                launcher::find_program(command).value_or("").string()));
   }
 
   fs::path results = folder / "results";
@@ -65,7 +70,9 @@ class Background {
   Background& operator=(const Background&) = delete;
   ~Background() { end(SIGKILL); }
 
-  [[nodiscard]] bool is_running() const { return !identity_.empty() && launcher::process_identity(process_) == identity_; }
+  [[nodiscard]] bool is_running() const {
+    return !identity_.empty() && launcher::process_identity(process_) == identity_;
+  }
 
   // Its status, once it has had the signal. The signal 0 only waits.
   int end(int signal) {

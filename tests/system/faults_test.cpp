@@ -83,7 +83,8 @@ BOOST_AUTO_TEST_CASE(an_image_that_is_none_is_refused_before_submission) {
 }
 
 BOOST_AUTO_TEST_CASE(a_passing_fault_is_retried_as_a_whole_block_and_stays_visible) {
-  const auto file = shell_study("! mkdir once", "[runtime.native]\n[runtime.again]\nkind = 'native'", "repeats = 2");
+  const auto file =
+      shell_study("! mkdir once", "[runtime.native]\n[runtime.again]\nkind = 'native'", "repeats = 2");
   BOOST_TEST_REQUIRE(succeeded(run(file)));
   const auto tables = report({results});
   BOOST_TEST(tables["overhead"][0]["n"] == 2);
@@ -92,7 +93,8 @@ BOOST_AUTO_TEST_CASE(a_passing_fault_is_retried_as_a_whole_block_and_stays_visib
 }
 
 BOOST_AUTO_TEST_CASE(a_fault_that_repeats_stops_its_cell_alone) {
-  const auto outcome = run(shell_study("echo last words; exit {status}", "status = [0, 3]\n[runtime.native]", "repeats = 5"));
+  const auto outcome =
+      run(shell_study("echo last words; exit {status}", "status = [0, 3]\n[runtime.native]", "repeats = 5"));
   BOOST_TEST(outcome.status == 1);
   BOOST_TEST(contains(outcome.errors, "| last words"));
   BOOST_TEST(contains(outcome.errors, "1 cell stopped early"));
@@ -101,16 +103,23 @@ BOOST_AUTO_TEST_CASE(a_fault_that_repeats_stops_its_cell_alone) {
 }
 
 BOOST_AUTO_TEST_CASE(a_command_without_a_figure_is_a_failed_run) {
-  const auto outcome = run(shell_study("eval \"$0\"''', '''{way}", R"(metric = { pattern = 'took (\S+)', better = 'lower' }
-      way = ['echo took 1; no-such-tool', 'echo nothing', 'echo took 0', 'echo asleep; sleep 100', 'yes flood']
-      [runtime.native])", "repeats = 1\nretries = 0\ntimeout = '0:05'"));
-  for (const char* reason : {"status 127", "no match of", "must be above zero", "| asleep", "more than 256 MiB"})
+  const auto outcome =
+      run(shell_study("eval \"$0\"''', '''{way}", R"(metric = { pattern = 'took (\S+)', better = 'lower' }
+      way = ['echo took 1; no-such-tool', 'echo nothing', 'echo took 0', 'echo asleep; sleep 100']
+      [runtime.native])",
+                      "repeats = 1\nretries = 0\ntimeout = '0:05'"));
+  for (const char* reason : {"status 127", "no match of", "must be above zero", "| asleep"})
     expect_failure(outcome, reason);
-  for (const auto& output : files_below(results / "runs", ".out")) BOOST_TEST(fs::file_size(output) < 10'000U);
+  results += "-flood";
+  expect_failure(run(shell_study("cat /dev/zero", "[runtime.native]", "repeats = 1\nretries = 0")),
+                 "more than 256 MiB");
+  for (const auto& output : files_below(results / "runs", ".out"))
+    BOOST_TEST(fs::file_size(output) < 10'000U);
 }
 
 BOOST_AUTO_TEST_CASE(a_fall_back_to_another_transport_fails) {
-  expect_failure(run(study("retries = 0\n[runtime.native]\n[scale]\nnodes = 2\n[site]\ntransport = 'verbs'")), "without the 'verbs'");
+  expect_failure(run(study("retries = 0\n[runtime.native]\n[scale]\nnodes = 2\n[site]\ntransport = 'verbs'")),
+                 "without the 'verbs'");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -23,26 +23,31 @@ BOOST_AUTO_TEST_CASE(an_interrupted_study_goes_on) {
     Background process({launcher::sibling_program("tare"), "run", file, "-o", results}, "/dev/null");
     BOOST_TEST_REQUIRE(eventually([&] { return logs().size() > before; }));
     BOOST_TEST(process.end(signal) != 0);
-    if (signal == SIGTERM) BOOST_TEST(contains(tare({"status", results}).output, "no job active"));
+    if (signal == SIGTERM) BOOST_TEST(contains(tare({"status", results, "--json"}).output, R"("jobs":{})"));
   }
   BOOST_TEST(succeeded(run(file)));
   BOOST_TEST(logs().size() == 6U);
 }
 
 BOOST_AUTO_TEST_CASE(a_detached_study_writes_its_report) {
-  BOOST_TEST_REQUIRE(succeeded(tare({"run", shell_study("true", "[runtime.native]\n[site]\nscheduler = 'local'"), "-o", results, "--detach"})));
+  BOOST_TEST_REQUIRE(
+      succeeded(tare({"run", shell_study("true", "[runtime.native]\n[site]\nscheduler = 'local'"), "-o",
+                      results, "--detach"})));
   BOOST_TEST(eventually([&] { return fs::exists(results / "report.html"); }));
 }
 
 // In a mount namespace of its own, on a disk that the third run fills.
 BOOST_AUTO_TEST_CASE(a_full_disk_loses_nothing) {
-  const auto file = shell_study("[ $(ls disk/results/runs/*/ | wc -l) = 3 ] && mkdir once && cat /dev/zero >disk/filler; true",
-                                "[runtime.native]\n[site]\nscheduler = 'local'", "repeats = 5");
-  write_program("story", R"sh(cd "$(dirname "$0")" && mkdir disk && mount -t tmpfs -o size=200m none disk || exit
+  const auto file = shell_study(
+      "[ $(ls disk/results/runs/*/ | wc -l) = 3 ] && mkdir once && cat /dev/zero >disk/filler; true",
+      "[runtime.native]\n[site]\nscheduler = 'local'", "repeats = 5");
+  write_program("story",
+                R"sh(cd "$(dirname "$0")" && mkdir disk && mount -t tmpfs -o size=200m none disk || exit
     "$1" run study.toml -o disk/results >&2 && exit 1
     rm disk/filler
     "$1" run study.toml -o disk/results >&2 && "$1" report disk/results --format json)sh");
-  const auto outcome = launcher::run({{"unshare", "--map-root-user", "--mount", folder / "story", launcher::sibling_program("tare")}});
+  const auto outcome = launcher::run(
+      {{"unshare", "--map-root-user", "--mount", folder / "story", launcher::sibling_program("tare")}});
   BOOST_TEST_REQUIRE(succeeded(outcome));
   BOOST_TEST(contains(outcome.errors, "No space left on device"));
   BOOST_TEST(nlohmann::json::parse(outcome.output)["throughput"][0]["n"] == 5);

@@ -1,5 +1,7 @@
 #include <set>
 
+#include "launcher/os/archive.hpp"
+#include "launcher/runtime/twin.hpp"
 #include "launcher/script/quoting.hpp"
 #include "launcher/study/placeholders.hpp"
 #include "launcher/text.hpp"
@@ -30,9 +32,12 @@ BOOST_AUTO_TEST_CASE(arguments_arrive_byte_for_byte_under_every_runtime) {
     kind = 'command'
     prefix = ['env', 'USER=me', 'ch-run', '{{image}}', '--']
     mount = '--bind={{host}}:{{inside}}'
-    )", list);
-  for (const char* kind : {"native", "apptainer", "singularity", "charliecloud", "podman"}) text += fmt::format("[runtime.{}]\n", kind);
-  for (const char* mode : {"P1", "F3", "S1"}) text += fmt::format("[runtime.udocker-{0}]\nkind = 'udocker'\nmode = '{0}'\n", mode);
+    )",
+                                 list);
+  for (const char* kind : {"native", "apptainer", "singularity", "charliecloud", "podman"})
+    text += fmt::format("[runtime.{}]\n", kind);
+  for (const char* mode : {"P1", "F3", "S1"})
+    text += fmt::format("[runtime.udocker-{0}]\nkind = 'udocker'\nmode = '{0}'\n", mode);
   BOOST_TEST_REQUIRE(succeeded(run(write("study.toml", text))));
   BOOST_TEST(logs().size() == 9U);
   for (auto path : logs()) {
@@ -45,9 +50,10 @@ BOOST_AUTO_TEST_CASE(arguments_arrive_byte_for_byte_under_every_runtime) {
 }
 
 BOOST_AUTO_TEST_CASE(ranks_get_their_rendezvous_and_leave_their_resources) {
-  const auto file = shell_study("echo $RANK/$WORLD_SIZE/$LOCAL_RANK $MASTER_ADDR $TF_CONFIG >rank$RANK; sleep 0.$RANK; "
-                                "dd if=/dev/zero of=/dev/null bs=50M count=1",
-                                "[scale]\nnodes = 2\nranks_per_node = 2\n[runtime.native]");
+  const auto file = shell_study(
+      "echo $RANK/$WORLD_SIZE/$LOCAL_RANK $MASTER_ADDR $TF_CONFIG >rank$RANK; sleep 0.$RANK; "
+      "dd if=/dev/zero of=/dev/null bs=50M count=1",
+      "[scale]\nnodes = 2\nranks_per_node = 2\n[runtime.native]");
   BOOST_TEST_REQUIRE(succeeded(run(file)));
   const auto words = launcher::split(runlog::read_text(folder / "rank3"), " ");
   BOOST_TEST(words.at(0) == "3/4/1");
@@ -66,17 +72,39 @@ BOOST_AUTO_TEST_CASE(ranks_get_their_rendezvous_and_leave_their_resources) {
 }
 
 BOOST_AUTO_TEST_CASE(a_runtime_may_have_its_own_command) {
-  const auto file = shell_study("echo took {size}", "size = [100, 200]\nmetric = { pattern = 'took (.+)', unit = 'ms', better = 'lower' }\n"
-      "[runtime.native]\n[runtime.other]\nkind = 'native'\ncommand = ['sh', '-c', 'echo took $(({size} + 7))']");
+  const auto file =
+      shell_study("echo took {size}",
+                  "size = [100, 200]\nmetric = { pattern = 'took (.+)', unit = 'ms', better = 'lower' }\n"
+                  "[runtime.native]\n[runtime.other]\nkind = 'native'\ncommand = ['sh', '-c', 'echo took "
+                  "$(({size} + 7))']");
   BOOST_TEST_REQUIRE(succeeded(run(file)));
   const auto rows = report({results})["overhead"];
   BOOST_TEST(std::abs(rows[0]["overhead_pct"].get<double>() - 7) < 1e-9);
   BOOST_TEST(std::abs(rows[1]["overhead_pct"].get<double>() - 3.5) < 1e-9);
 }
 
+BOOST_AUTO_TEST_CASE(a_saved_image_keeps_its_layers_and_variables) {
+  std::ranges::for_each(std::array{"ch-run", "podman"}, require_program);
+  launcher::assemble_twin({.others = {"/bin/sh"}}, folder / "lower");
+  write("lower/gone", "");
+  write("upper/.wh.gone", "");
+  write_program("upper/own/tool", "test ! -e /gone && echo took $FROM_IMAGE");
+  write("saved/manifest.json", R"([{"Config": "config.json", "Layers": ["lower.tar", "upper.tar"]}])");
+  write("saved/config.json", R"({"config": {"Env": ["PATH=/own:/usr/bin:/bin", "FROM_IMAGE=7"]}})");
+  for (const std::string layer : {"lower", "upper"})
+    launcher::make_archive(folder / layer, folder / "saved" / (layer + ".tar"), false);
+  launcher::make_archive(folder / "saved", folder / "saved.tar", false);
+  std::string rest = "metric = { pattern = 'took (.+)', better = 'lower' }\n";
+  for (const char* kind : {"charliecloud", "podman", "udocker"})
+    rest += fmt::format("[runtime.{}]\nimage = 'saved.tar'\n", kind);
+  BOOST_TEST_REQUIRE(succeeded(run(shell_study("tool", rest))));
+  BOOST_TEST(logs().size() == 3U);
+  for (const auto& log : logs()) BOOST_TEST(runlog::read_summary(log).figures.at("metric") == 7);
+}
+
 BOOST_AUTO_TEST_CASE(one_line_compares_a_command_and_probes_its_runtimes) {
-  const auto outcome = tare({"compare", "--runtime", "native,udocker-p1", "--repeats", "2", "--nodes", "2", "--probes", "-o", results, "--",
-                             "cat", write("{input}", "text")});
+  const auto outcome = tare({"compare", "--runtime", "native,udocker-p1", "--repeats", "2", "--nodes", "2",
+                             "--probes", "-o", results, "--", "cat", write("{input}", "text")});
   BOOST_TEST_REQUIRE(succeeded(outcome));
   BOOST_TEST(contains(outcome.errors, "Submitted job"));
   const auto tables = report({results});
@@ -85,15 +113,19 @@ BOOST_AUTO_TEST_CASE(one_line_compares_a_command_and_probes_its_runtimes) {
   for (const auto& row : tables["probes"]) ratios[row["group"]["probe"]] = row["ratio"];
   BOOST_TEST(ratios.size() == 12U);
   BOOST_TEST(ratios.contains("latency_between"));
-  BOOST_TEST(refused(tare({"compare", "--runtime", "native", "-o", folder / "none", "--", "no-such-program"}), "is not a program"));
+  BOOST_TEST(refused(tare({"compare", "--runtime", "native", "-o", folder / "none", "--", "no-such-program"}),
+                     "is not a program"));
   BOOST_TEST(!fs::exists(folder / "none"));
 }
 
 BOOST_AUTO_TEST_CASE(the_mpi_starter_hands_over_its_steps) {
   BOOST_TEST_REQUIRE(succeeded(tare({"init", folder, "--starter", "mpi"})));
-  launcher::output_of({{"cc", "-O2", "-Wall", "-Werror", "-o", folder / "heat", folder / "heat.c", "@" TARE_MPI_FLAGS_FILE}});
+  launcher::output_of(
+      {{"cc", "-O2", "-Wall", "-Werror", "-o", folder / "heat", folder / "heat.c", "@" TARE_MPI_FLAGS_FILE}});
   BOOST_TEST(contains(runlog::read_text(folder / "study.toml"), "points = [100_000, 1_000_000]"));
-  write("study.toml", launcher::replaced(launcher::replaced(runlog::read_text(folder / "study.toml"), "repeats = 6", "repeats = 1"), ", 1_000_000", ""));
+  write("study.toml", launcher::replaced(launcher::replaced(runlog::read_text(folder / "study.toml"),
+                                                            "repeats = 6", "repeats = 1"),
+                                         ", 1_000_000", ""));
   BOOST_TEST_REQUIRE(succeeded(run(folder / "study.toml")));
   BOOST_TEST(logs().size() == 4U);
   const auto log = runlog::read(logs().back());

@@ -77,24 +77,32 @@ BOOST_AUTO_TEST_CASE(every_runtime_trains_on_two_nodes_in_an_image_file) {
 
 BOOST_AUTO_TEST_CASE(an_image_is_fetched_once_and_pinned_by_its_digest) {
   const auto host = fmt::format("127.0.0.1:{}", free_port());
-  const auto settings = write("registry.yml", fmt::format("version: 0.1\nstorage: {{filesystem: {{rootdirectory: {}}}}}\nhttp: {{addr: '{}'}}\n",
-                                                          (folder / "store").string(), host));
+  const auto settings = write(
+      "registry.yml",
+      fmt::format("version: 0.1\nstorage: {{filesystem: {{rootdirectory: {}}}}}\nhttp: {{addr: '{}'}}\n",
+                  (folder / "store").string(), host));
   Background registry({"docker-registry", "serve", settings}, folder / "registry.log");
   BOOST_TEST_REQUIRE(succeeded(tare({"image", "build", "--runtime", "podman", "-o", folder / "root.tar"})));
-  BOOST_TEST_REQUIRE(eventually([&] { return contains(runlog::read_text(folder / "registry.log"), "listening on"); }));
+  BOOST_TEST_REQUIRE(
+      eventually([&] { return contains(runlog::read_text(folder / "registry.log"), "listening on"); }));
   const auto address = fmt::format("docker://{}/twin:1", host);
-  launcher::output_of({{"skopeo", "copy", "--dest-tls-verify=false", "--dest-compress-level=1", "tarball:" + (folder / "root.tar").string(), address}});
-  const auto digest = launcher::output_of({{"skopeo", "inspect", "--tls-verify=false", "--format={{.Digest}}", address}});
+  launcher::output_of({{"skopeo", "copy", "--dest-tls-verify=false", "--dest-compress-level=1",
+                        "tarball:" + (folder / "root.tar").string(), address}});
+  const auto digest =
+      launcher::output_of({{"skopeo", "inspect", "--tls-verify=false", "--format={{.Digest}}", address}});
 
   std::string runtimes;
-  for (const char* kind : {"apptainer", "charliecloud", "podman", "udocker"}) runtimes += fmt::format("[runtime.{}]\nimage = '{}'\n", kind, address);
+  for (const char* kind : {"apptainer", "charliecloud", "podman", "udocker"})
+    runtimes += fmt::format("[runtime.{}]\nimage = '{}'\n", kind, address);
   BOOST_TEST(refused(run(study(launcher::replaced(runtimes, "twin:1", "twin:2"))), "cannot find docker://"));
   BOOST_TEST(containers_of(study("warm_up = false\n[runtime.native]\n" + runtimes), 1, 1).size() == 5U);
-  BOOST_TEST(std::ranges::count_if(files_below(results / "images", ".tar"), [](const fs::path& file) { return file.stem() == "image"; }) == 1);
+  BOOST_TEST(std::ranges::count_if(files_below(results / "images", ".tar"),
+                                   [](const fs::path& file) { return file.stem() == "image"; }) == 1);
   registry.end(SIGKILL);
   BOOST_TEST(succeeded(run(study("warm_up = false\n[runtime.native]\n" + runtimes, 2))));
   for (const auto& log : logs()) {
-    if (log.stem() != "native") BOOST_TEST(runlog::read_summary(log).provenance.at("image_hash") + '\n' == digest);
+    if (log.stem() != "native")
+      BOOST_TEST(runlog::read_summary(log).provenance.at("image_hash") + '\n' == digest);
   }
 }
 

@@ -8,20 +8,24 @@ BOOST_FIXTURE_TEST_SUITE(site_test, Cluster)
 
 BOOST_AUTO_TEST_CASE(init_writes_a_study_that_passes_its_check) {
   fs::create_directories(folder / "modules/Enroot");
-  BOOST_TEST_REQUIRE(succeeded(tare({"init", folder}, {{"MODULEPATH", folder / "modules"}, {"LOADEDMODULES", "gcc/12"}})));
+  BOOST_TEST_REQUIRE(
+      succeeded(tare({"init", folder}, {{"MODULEPATH", folder / "modules"}, {"LOADEDMODULES", "gcc/12"}})));
   const auto text = runlog::read_text(folder / "study.toml");
-  for (const char* part : {"main: 2 nodes with up to 2 CPUs and 0 GPUs", "nodes = [1, 2]", "\n[runtime.apptainer]", "\n[runtime.udocker]",
-                           "MaxArraySize=1001", "`module load Enroot`", R"(modules = ["gcc/12"])"})
+  for (const char* part :
+       {"main: 2 nodes with up to 2 CPUs and 0 GPUs", "nodes = [1, 2]", "\n[runtime.apptainer]",
+        "\n[runtime.udocker]", "MaxArraySize=1001", "`module load Enroot`", R"(modules = ["gcc/12"])"})
     BOOST_TEST(contains(text, part));
   BOOST_TEST(refused(tare({"init", folder}), "exists already"));
   BOOST_TEST(refused(tare({"init", folder / "other", "--partition", "absent"}), "There are main"));
   BOOST_TEST(contains(tare({"plan", folder / "study.toml", "-o", folder / "planned"}).output, "node-hours"));
 
-  const auto file = write("study.toml", launcher::replaced(launcher::replaced(text, "resnet50", "mnist-cnn"), "cpus_per_rank = 2", "cpus_per_rank = 1"));
+  const auto file = write("study.toml", launcher::replaced(launcher::replaced(text, "resnet50", "mnist-cnn"),
+                                                           "cpus_per_rank = 2", "cpus_per_rank = 1"));
   const auto check = tare({"check", file});
   BOOST_TEST(succeeded(check));
   BOOST_TEST(contains(check.output, "2 ranks on 2 nodes"));
-  BOOST_TEST(files_below(folder / "study.check", ".h5").empty(), "a report on the folder around it finds none of its runs");
+  BOOST_TEST(files_below(folder / "study.check", ".h5").empty(),
+             "a report on the folder around it finds none of its runs");
   BOOST_TEST(contains(tare({"plan", file, "-o", results}).output, "by the timings of `tare check`"));
 }
 
@@ -35,7 +39,7 @@ BOOST_AUTO_TEST_CASE(check_names_what_fails_and_its_remedy) {
     [scale]
     nodes = 2
     [runtime.native]
-    [runtime.apptainer]
+    [runtime.udocker]
     [runtime.clean]
     kind = 'apptainer'
     options = ['--cleanenv']
@@ -43,7 +47,8 @@ BOOST_AUTO_TEST_CASE(check_names_what_fails_and_its_remedy) {
   const auto check = tare({"check", file});
   BOOST_TEST(check.status == 1);
   BOOST_TEST(!contains(check.output, "native, "));
-  for (const char* part : {"apptainer, data: ", "add that place to `binds`", "clean, start-up: ", "the option that cleans the environment"})
+  for (const char* part : {"udocker, data: ", "add that place to `binds`",
+                           "clean, start-up: ", "the option that cleans the environment"})
     BOOST_TEST(contains(check.output, part));
   const auto text = runlog::read_text(file);
   write("study/s.toml", text.substr(0, text.find("[runtime.clean]")) + "[site]\nbinds = ['../elsewhere']");
@@ -53,24 +58,30 @@ BOOST_AUTO_TEST_CASE(check_names_what_fails_and_its_remedy) {
 BOOST_AUTO_TEST_CASE(data_and_images_are_staged_as_a_factor_and_cleaned_up) {
   write("data/file", "content");
   fs::create_directory(folder / "disk");
-  const auto file = shell_study("cat {data}/file; echo \" from {data}\"", fmt::format(
-      "data = 'data'\nstage = ['none', 'both']\n[scale]\nnodes = 2\n[runtime.native]\n[runtime.apptainer]\n[runtime.udocker]\nmode = 'F3'\n"
-      "[site]\nscratch = '{}'", (folder / "disk").string()));
+  const auto file =
+      shell_study("cat {data}/file; echo \" from {data}\"",
+                  fmt::format("data = 'data'\nstage = ['none', 'both']\n[scale]\nnodes = "
+                              "2\n[runtime.native]\n[runtime.apptainer]\n[runtime.udocker]\nmode = 'F3'\n"
+                              "[site]\nscratch = '{}'",
+                              (folder / "disk").string()));
   BOOST_TEST_REQUIRE(succeeded(run(file)));
   BOOST_TEST(logs().size() == 6U);
   for (auto path : logs()) {
     const auto summary = runlog::read_summary(path);
     const bool staged = summary.factors.at("stage") == "both";
     BOOST_TEST(summary.figures.contains("staging_s") == staged);
-    BOOST_TEST(contains(runlog::read_text(path.replace_extension(".out")), " from " + (folder / (staged ? "disk" : "data")).string()));
+    BOOST_TEST(contains(runlog::read_text(path.replace_extension(".out")),
+                        " from " + (folder / (staged ? "disk" : "data")).string()));
   }
   BOOST_TEST(fs::is_empty(folder / "disk"));
 }
 
 BOOST_AUTO_TEST_CASE(staging_is_refused_without_room_and_cleaned_up_after_a_cancel) {
-  const auto rest = fmt::format("data = 'data'\nstage = 'data'\n[runtime.native]\n[site]\nscratch = '{}'", (folder / "disk").string());
+  const auto rest = fmt::format("data = 'data'\nstage = 'data'\n[runtime.native]\n[site]\nscratch = '{}'",
+                                (folder / "disk").string());
   fs::resize_file(write("data/file", ""), 2 * fs::space(folder).capacity);  // sparse
-  BOOST_TEST(contains(run(shell_study("touch begun; sleep 100", rest, "repeats = 1\nretries = 0")).errors, "has room for"));
+  BOOST_TEST(contains(run(shell_study("touch begun; sleep 100", rest, "repeats = 1\nretries = 0")).errors,
+                      "has room for"));
   write("data/file", "small");
   BOOST_TEST_REQUIRE(succeeded(tare({"run", folder / "study.toml", "-o", results, "--detach"})));
   BOOST_TEST_REQUIRE(eventually([&] { return fs::exists(folder / "begun"); }));
@@ -82,8 +93,10 @@ BOOST_AUTO_TEST_CASE(staging_is_refused_without_room_and_cleaned_up_after_a_canc
 BOOST_AUTO_TEST_CASE(a_job_loads_the_sites_modules_and_names_its_interface) {
   require_program("modulecmd");
   write("modules/ours/1", "#%Module\nsetenv FROM_MODULE yes\n");
-  const auto file = shell_study("test $FROM_MODULE = yes -a $NCCL_SOCKET_IFNAME = lo", "[runtime.native]\n[site]\nmodules = ['ours/1']\ninterface = 'lo'");
-  BOOST_TEST(succeeded(run(file, {{"MODULEPATH", folder / "modules"}, {"BASH_FUNC_module%%", R"sh(() { eval "$(modulecmd bash "$@")"; })sh"}})));
+  const auto file = shell_study("test $FROM_MODULE = yes -a $NCCL_SOCKET_IFNAME = lo",
+                                "[runtime.native]\n[site]\nmodules = ['ours/1']\ninterface = 'lo'");
+  BOOST_TEST(succeeded(run(file, {{"MODULEPATH", folder / "modules"},
+                                  {"BASH_FUNC_module%%", R"sh(() { eval "$(modulecmd bash "$@")"; })sh"}})));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -9,9 +9,10 @@ BOOST_AUTO_TEST_CASE(a_study_ends_in_its_tables_and_then_only_grows) {
       "[scale]\nnodes = [1, 2]\n[runtime.native]\n[runtime.again]\nkind = 'native'\nenv = { TOKEN = "
       "'hunter2' }";
   // As from inside another job.
-  const auto outcome =
-      run(study(rest, 2),
-          {{"SLURM_CPU_BIND", "quiet,mask_cpu:0xF0"}, {"SLURM_NTASKS", "9"}, {"SBATCH_ARRAY_INX", "7"}, {"API_KEY", "swordfish"}});
+  const auto outcome = run(study(rest, 2), {{"SLURM_CPU_BIND", "quiet,mask_cpu:0xF0"},
+                                            {"SLURM_NTASKS", "9"},
+                                            {"SBATCH_ARRAY_INX", "7"},
+                                            {"API_KEY", "swordfish"}});
   BOOST_TEST_REQUIRE(succeeded(outcome));
   for (const char* part : {"Overhead.", "Start-up.", "Scaling.", "share one machine"})
     BOOST_TEST(contains(outcome.output, part));
@@ -34,13 +35,15 @@ BOOST_AUTO_TEST_CASE(a_study_ends_in_its_tables_and_then_only_grows) {
     BOOST_TEST(!contains(runlog::read_text(path), "hunter2"));
   }
   for (const auto& file : fs::recursive_directory_iterator(results)) {
-    if (file.is_regular_file()) BOOST_TEST(runlog::read_text(file).find("swordfish") == std::string::npos, file.path());
+    if (file.is_regular_file())
+      BOOST_TEST(runlog::read_text(file).find("swordfish") == std::string::npos, file.path());
   }
 
   BOOST_TEST(contains(run(study(rest, 2)).errors, "All 8 runs of study are done"));
   BOOST_TEST(contains(run(study(rest, 3)).errors, "4 runs left of 12"));
   BOOST_TEST(logs().size() == 12U);
-  BOOST_TEST(contains(report({results})["remarks"].dump(), "extended after its first results: repeats from 2 to 3"));
+  BOOST_TEST(
+      contains(report({results})["remarks"].dump(), "extended after its first results: repeats from 2 to 3"));
   for (const auto& [path, hash] : finished) BOOST_TEST(runlog::hash_file(path) == hash);
 }
 
@@ -125,14 +128,18 @@ BOOST_AUTO_TEST_CASE(without_slurm_a_study_is_planned_but_not_run) {
 
 BOOST_AUTO_TEST_CASE(a_detached_study_runs_its_second_wave_and_writes_its_report) {
   // The noisy cell's figure alternates between 100 and 104.
-  const auto file = shell_study("echo >>count{step}; echo took $((100 + {step} * ($(wc -l <count{step}) % 2)))",
-                                "step = [0, 4]\nmetric = { pattern = 'took (.+)', better = 'lower' }\n[runtime.native]", "precision = 2.0");
+  const auto file =
+      shell_study("echo >>count{step}; echo took $((100 + {step} * ($(wc -l <count{step}) % 2)))",
+                  "step = [0, 4]\nmetric = { pattern = 'took (.+)', better = 'lower' }\n[runtime.native]",
+                  "precision = 2.0");
   BOOST_TEST_REQUIRE(succeeded(tare({"run", file, "-o", results, "--detach"})));
   BOOST_TEST_REQUIRE(eventually([&] { return fs::exists(results / "report.html") && queue_is_empty(); }));
   const auto rows = report({results})["throughput"];
   BOOST_TEST(rows[0]["n"] == 6);
   BOOST_TEST(rows[1]["n"] == 8);  // (t(5) * 0.02148 / log(1.02))^2 = 7.8
-  const auto is_second = [](const fs::path& log) { return runlog::read_summary(log).design.value_or(runlog::Design{}).wave == 2; };
+  const auto is_second = [](const fs::path& log) {
+    return runlog::read_summary(log).design.value_or(runlog::Design{}).wave == 2;
+  };
   BOOST_TEST(std::ranges::count_if(logs(), is_second) == 2);
 }
 

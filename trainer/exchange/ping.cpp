@@ -15,7 +15,9 @@ constexpr int kLargeBytes = 1 << 20;
 // The ranks for which `is_member` holds.
 class Group {
  public:
-  explicit Group(bool is_member) { MPI_Comm_split(MPI_COMM_WORLD, is_member ? 0 : MPI_UNDEFINED, 0, &group_); }
+  explicit Group(bool is_member) {
+    MPI_Comm_split(MPI_COMM_WORLD, is_member ? 0 : MPI_UNDEFINED, 0, &group_);
+  }
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;
   ~Group() {
@@ -29,9 +31,11 @@ class Group {
     std::vector<float> values(kLargeBytes / sizeof(float));
     figures["latency" + suffix] = 1e6 * one_way(values.data(), kSmallBytes);
     figures["bandwidth" + suffix] = kLargeBytes / one_way(values.data(), kLargeBytes) / 1e9;
-    figures["allreduce" + suffix] = 1e6 * together([&] {
-      MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_FLOAT, MPI_SUM, group_);
-    });
+    figures["allreduce" + suffix] =
+        1e6 * together([&] {
+          MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_FLOAT, MPI_SUM,
+                        group_);
+        });
   }
 
  private:
@@ -47,10 +51,11 @@ class Group {
     int rank = 0;
     MPI_Comm_rank(group_, &rank);
     return together([&] {
-      if (rank == 0) MPI_Send(buffer, bytes, MPI_BYTE, 1, 0, group_);
-      if (rank < 2) MPI_Recv(buffer, bytes, MPI_BYTE, 1 - rank, 0, group_, MPI_STATUS_IGNORE);
-      if (rank == 1) MPI_Send(buffer, bytes, MPI_BYTE, 0, 0, group_);
-    }) / 2;
+             if (rank == 0) MPI_Send(buffer, bytes, MPI_BYTE, 1, 0, group_);
+             if (rank < 2) MPI_Recv(buffer, bytes, MPI_BYTE, 1 - rank, 0, group_, MPI_STATUS_IGNORE);
+             if (rank == 1) MPI_Send(buffer, bytes, MPI_BYTE, 0, 0, group_);
+           }) /
+           2;
   }
 
   MPI_Comm group_ = MPI_COMM_NULL;

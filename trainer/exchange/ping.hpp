@@ -5,8 +5,8 @@
 
 namespace tare::trainer {
 
-// Latency, bandwidth and all-reduce within rank 0's node and between nodes, as far as the ranks' places allow.
-// `host` names this rank's node. The result is rank 0's.
+// Latency, bandwidth and all-reduce within rank 0's node and between nodes, as far as the ranks' places
+// allow. `host` names this rank's node. The result is rank 0's.
 runlog::Figures probe_mpi(const World& world, const std::string& host);
 
 }  // namespace tare::trainer

@@ -26,7 +26,8 @@ void check_readable(fs::path path) {
     if (entry == fs::directory_iterator()) break;
     path = entry->path();
   }
-  if (!std::ifstream(path)) throw std::system_error(errno, std::generic_category(), "cannot read the data at " + path.string());
+  if (!std::ifstream(path))
+    throw std::system_error(errno, std::generic_category(), "cannot read the data at " + path.string());
 }
 
 void probe(const fs::path& program, std::string_view request, std::span<char*> paths) {

@@ -23,7 +23,8 @@ constexpr double kGiga = 1e9;
 // A call that fails is quick, and would pass for a fast one.
 template <typename Result>
 Result checked(Result result, const char* call) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), fmt::format("the probe's {} failed", call));
+  if (result < 0)
+    throw std::system_error(errno, std::generic_category(), fmt::format("the probe's {} failed", call));
   return result;
 }
 
@@ -34,11 +35,12 @@ double system_call() {
   utsname system{};
   std::array<char, 4096> folder{};
   return seconds_each([&] {
-    checked(syscall(SYS_getppid), "getppid");
-    checked(uname(&system), "uname");
-    checked(syscall(SYS_getcwd, folder.data(), folder.size()), "getcwd");
-    checked(access("/", F_OK), "access");
-  }) / 4;
+           checked(syscall(SYS_getppid), "getppid");
+           checked(uname(&system), "uname");
+           checked(syscall(SYS_getcwd, folder.data(), folder.size()), "getcwd");
+           checked(access("/", F_OK), "access");
+         }) /
+         4;
 }
 
 double metadata(const fs::path& file) {
@@ -58,7 +60,8 @@ double large_read(const fs::path& file) {
   std::vector<char> buffer(size_t{1} << 20);
   const int descriptor = checked(open(file.c_str(), O_RDONLY | O_CLOEXEC), "open");
   ssize_t bytes = 0;
-  const double seconds = seconds_each([&] { bytes = checked(pread(descriptor, buffer.data(), buffer.size(), 0), "read"); });
+  const double seconds =
+      seconds_each([&] { bytes = checked(pread(descriptor, buffer.data(), buffer.size(), 0), "read"); });
   close(descriptor);
   return static_cast<double>(bytes) / seconds;
 }
@@ -76,9 +79,9 @@ double memory_bandwidth() {
   const std::vector<double> first(kLength, 1);
   const std::vector<double> second(kLength, 2);
   return 3 * sizeof(double) * kLength / seconds_each([&] {
-    for (size_t index = 0; index < kLength; ++index) sum[index] = first[index] + 3 * second[index];
-    keep(sum.data());
-  });
+           for (size_t index = 0; index < kLength; ++index) sum[index] = first[index] + 3 * second[index];
+           keep(sum.data());
+         });
 }
 
 // In the first cache, and with the instructions that every processor has: a yardstick, not the peak.
@@ -86,9 +89,9 @@ double arithmetic() {
   constexpr size_t kLength = 1024;
   std::array<float, kLength> values{};
   return 2 * kLength / seconds_each([&] {
-    for (float& value : values) value = value * 0.5F + 1;
-    keep(values.data());
-  });
+           for (float& value : values) value = value * 0.5F + 1;
+           keep(values.data());
+         });
 }
 
 }  // namespace

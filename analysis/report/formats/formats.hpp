@@ -19,6 +19,7 @@ struct Picture {
   std::string svg;
 };
 // One file that opens offline. A picture follows the table whose name is its key.
-std::string write_html(const std::vector<Table>& tables, const std::map<std::string, Picture>& pictures, const std::string& page_template = "");
+std::string write_html(const std::vector<Table>& tables, const std::map<std::string, Picture>& pictures,
+                       const std::string& page_template = "");
 
 }  // namespace tare::analysis

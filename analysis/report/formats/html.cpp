@@ -40,7 +40,8 @@ json section_of(const Table& table) {
 
 }  // namespace
 
-std::string write_html(const std::vector<Table>& tables, const std::map<std::string, Picture>& pictures, const std::string& page_template) {
+std::string write_html(const std::vector<Table>& tables, const std::map<std::string, Picture>& pictures,
+                       const std::string& page_template) {
   auto sections = json::array();
   for (const auto& table : tables) {
     auto& section = sections.emplace_back(section_of(table));
@@ -51,7 +52,8 @@ std::string write_html(const std::vector<Table>& tables, const std::map<std::str
   }
   inja::Environment environment;
   environment.set_html_autoescape(true);
-  return environment.render(page_template.empty() ? templates::kReportHtml : page_template, {{"sections", sections}});
+  return environment.render(page_template.empty() ? templates::kReportHtml : page_template,
+                            {{"sections", sections}});
 }
 
 }  // namespace tare::analysis

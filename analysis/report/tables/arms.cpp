@@ -102,7 +102,8 @@ Table throughput_table(const Analysis& analysis) {
        .caption = fmt::format(
            "The geometric mean of {} ({}{} is better) with its 95% interval, and the coefficient of "
            "variation between repeats.",
-           measurements.value_name, measurements.unit.empty() ? "" : measurements.unit + "; ", measurements.better == Better::higher ? "higher" : "lower"),
+           measurements.value_name, measurements.unit.empty() ? "" : measurements.unit + "; ",
+           measurements.better == Better::higher ? "higher" : "lower"),
        .columns = {{"n", "n"}, {"mean", "mean"}, {"low", "low"}, {"high", "high"}, {"cv_pct", "CV %"}},
        .headline = "mean"},
       throughput_cells);
@@ -115,22 +116,24 @@ Table ranking_table(const Analysis& analysis) {
   table.caption = "Best first; where intervals overlap, the order may be chance. " + table.caption;
   const auto mean_column = std::ranges::find(table.columns, "mean", &Column::key) - table.columns.begin();
   const double sign = analysis.measurements.better == Better::higher ? -1 : 1;
-  std::ranges::stable_sort(table.rows, {},
-                           [&](const Row& row) { return sign * std::get<double>(row.cells[mean_column].value); });
+  std::ranges::stable_sort(
+      table.rows, {}, [&](const Row& row) { return sign * std::get<double>(row.cells[mean_column].value); });
   table.columns.push_back({"place", "place"});
   for (size_t place = 0; auto& row : table.rows) row.cells.push_back(count_cell(++place));
   return table;
 }
 
 Table resources_table(const Analysis& analysis) {
-  return of_each_arm(analysis,
-                     {.name = "resources",
-                      .title = "Resources",
-                      .caption = "Medians over the runs: the slowest rank's wall time, the CPU time of all ranks, the "
-                                 "largest process's peak memory, and the time that its allocation took to stage.",
-                      .columns = {{"wall_s", "wall s"}, {"cpu_s", "CPU s"}, {"peak_mb", "peak MB"}, {"staging_s", "staging s"}},
-                      .headline = "wall_s"},
-                     resource_cells);
+  return of_each_arm(
+      analysis,
+      {.name = "resources",
+       .title = "Resources",
+       .caption = "Medians over the runs: the slowest rank's wall time, the CPU time of all ranks, the "
+                  "largest process's peak memory, and the time that its allocation took to stage.",
+       .columns =
+           {{"wall_s", "wall s"}, {"cpu_s", "CPU s"}, {"peak_mb", "peak MB"}, {"staging_s", "staging s"}},
+       .headline = "wall_s"},
+      resource_cells);
 }
 
 Table phases_table(const Analysis& analysis) {

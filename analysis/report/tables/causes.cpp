@@ -14,11 +14,14 @@ namespace {
 
 using Role = Column::Role;
 
-const Arm& baseline_of(const Overhead& row, const Grouping& grouping) { return *row.group->find(grouping.baseline); }
+const Arm& baseline_of(const Overhead& row, const Grouping& grouping) {
+  return *row.group->find(grouping.baseline);
+}
 
 // The probes that were slower under the row's arm at the row's scale, and do the like of this phase if one is
 // named.
-std::vector<std::string> slower_probes(const Analysis& analysis, const Overhead& row, const std::string& phase) {
+std::vector<std::string> slower_probes(const Analysis& analysis, const Overhead& row,
+                                       const std::string& phase) {
   const auto& columns = analysis.grouping.columns;
   std::vector<std::string> found;
   for (const auto& probe_row : analysis.probes) {
@@ -27,7 +30,8 @@ std::vector<std::string> slower_probes(const Analysis& analysis, const Overhead&
                    (phase.empty() || probe.phases.find(phase) != std::string_view::npos);
     for (size_t index = 0; const auto& column : analysis.probe_grouping.columns) {
       const auto shared = std::ranges::find(columns, column);
-      applies &= shared == columns.end() || row.group->labels[shared - columns.begin()] == probe_row.group->labels[index];
+      applies &= shared == columns.end() ||
+                 row.group->labels[shared - columns.begin()] == probe_row.group->labels[index];
       ++index;
     }
     if (applies) found.push_back(fmt::format("{} {:.2f}x", probe.title, std::exp(probe_row.log_time.value)));
@@ -39,9 +43,11 @@ std::vector<std::string> slower_probes(const Analysis& analysis, const Overhead&
 std::vector<std::string> observations(const Arm& arm, const Arm& baseline) {
   std::vector<std::string> found;
   const auto differs = [&](const char* item) {
-    return !recorded(arm.samples, item).empty() && recorded(arm.samples, item) != recorded(baseline.samples, item);
+    return !recorded(arm.samples, item).empty() &&
+           recorded(arm.samples, item) != recorded(baseline.samples, item);
   };
-  if (differs("traced") && recorded(arm.samples, "traced").contains("yes")) found.emplace_back("system calls are traced");
+  if (differs("traced") && recorded(arm.samples, "traced").contains("yes"))
+    found.emplace_back("system calls are traced");
   for (const auto& [item, title] : {std::pair{"root_file_system", "the root is mounted as"},
                                     {"transport", "MPI's transport is"},
                                     {"gpu_transport", "NCCL's transport is"}}) {
@@ -58,11 +64,13 @@ std::string explanation(const Analysis& analysis, const Overhead& row) {
   if (blamed) {
     text += fmt::format(", mostly in the {} phase ({:.1f} points)", blamed->phase, blamed->extra_pct.value);
   } else {
-    text += shares.empty() ? ", for no cause that these runs show" : ", and no one phase is shown to be the cause";
+    text += shares.empty() ? ", for no cause that these runs show"
+                           : ", and no one phase is shown to be the cause";
   }
   if (const auto probes = slower_probes(analysis, row, blamed ? blamed->phase : ""); !probes.empty()) {
-    text += fmt::format("; {} {}", blamed ? "the probes of such work take longer too:" : "the probes that take longer are",
-                        fmt::join(probes, ", "));
+    text += fmt::format(
+        "; {} {}", blamed ? "the probes of such work take longer too:" : "the probes that take longer are",
+        fmt::join(probes, ", "));
   }
   if (const auto seen = observations(*row.arm, baseline); !seen.empty())
     text += fmt::format("; its logs show that {}", fmt::join(seen, " and "));
@@ -76,12 +84,13 @@ std::string recommendation(const Analysis& analysis, std::vector<const Overhead*
   if (rows.empty()) return "no runtime can be compared fairly.";
   std::vector<std::string> harmless;
   for (const auto* row : rows) {
-    if (row->verdict == Verdict::equivalent || row->verdict == Verdict::faster) harmless.push_back(row->arm->name);
+    if (row->verdict == Verdict::equivalent || row->verdict == Verdict::faster)
+      harmless.push_back(row->arm->name);
   }
   const auto& baseline = analysis.grouping.baseline;
   if (!harmless.empty()) {
-    return fmt::format("use {}, which costs less than {}% against {}.", fmt::join(harmless, " or "), analysis.margin_pct,
-                       baseline);
+    return fmt::format("use {}, which costs less than {}% against {}.", fmt::join(harmless, " or "),
+                       analysis.margin_pct, baseline);
   }
   const auto is_slower = [](const Overhead* row) { return row->verdict == Verdict::slower; };
   if (std::ranges::all_of(rows, is_slower)) return fmt::format("stay with {} if you can.", baseline);
@@ -90,8 +99,9 @@ std::string recommendation(const Analysis& analysis, std::vector<const Overhead*
   };
   const auto* safest = std::ranges::min(rows, {}, most);
   if (std::isinf(most(safest))) return "these runs are too few to advise on.";
-  return fmt::format("no runtime is shown to be within {}% of {}; {} has the lowest bound on its cost, {:.1f}%.",
-                     analysis.margin_pct, baseline, safest->arm->name, most(safest));
+  return fmt::format(
+      "no runtime is shown to be within {}% of {}; {} has the lowest bound on its cost, {:.1f}%.",
+      analysis.margin_pct, baseline, safest->arm->name, most(safest));
 }
 
 }  // namespace
@@ -100,9 +110,10 @@ Table probes_table(const Analysis& analysis) {
   const auto& grouping = analysis.probe_grouping;
   Table table{.name = "probes",
               .title = "Probes",
-              .caption = fmt::format("How many times as long each probe takes as under {}, from geometric means, with "
-                                     "95% intervals. Holm's correction covers {}.",
-                                     grouping.baseline, counted(holm_family(analysis.probes), "test")),
+              .caption = fmt::format(
+                  "How many times as long each probe takes as under {}, from geometric means, with "
+                  "95% intervals. Holm's correction covers {}.",
+                  grouping.baseline, counted(holm_family(analysis.probes), "test")),
               .columns = columns_for(grouping.columns, grouping.compare,
                                      {{"n", "n"},
                                       {"baseline_value", grouping.baseline},
@@ -127,9 +138,10 @@ Table probes_table(const Analysis& analysis) {
   }
   for (const auto& group : grouping.groups) {
     if (group.arms.size() > 1 || group.arms[0].name != grouping.baseline) continue;
-    table.rows.push_back(row_for(
-        group.labels, grouping.baseline,
-        {{count_cell(group.arms[0].samples.size())}, own_figure(group, group.arms[0]), std::vector<Cell>(5)}));
+    table.rows.push_back(row_for(group.labels, grouping.baseline,
+                                 {{count_cell(group.arms[0].samples.size())},
+                                  own_figure(group, group.arms[0]),
+                                  std::vector<Cell>(5)}));
   }
   return table;
 }
@@ -138,9 +150,10 @@ Table causes_table(const Analysis& analysis) {
   const auto& grouping = analysis.grouping;
   Table table{.name = "causes",
               .title = "Overhead by phase",
-              .caption = fmt::format("Extra time in each phase, in percent of the mean step under {}. A phase is blamed "
-                                     "if it holds over half of the extra time of a slower row, at p < 0.01.",
-                                     grouping.baseline),
+              .caption = fmt::format(
+                  "Extra time in each phase, in percent of the mean step under {}. A phase is blamed "
+                  "if it holds over half of the extra time of a slower row, at p < 0.01.",
+                  grouping.baseline),
               .headline = "step_pct"};
   std::vector<Column> columns{{"step_pct", "step %"}};
   for (const std::string phase : runlog::kPhases) columns.push_back({phase + "_pct", phase});
@@ -156,8 +169,9 @@ Table causes_table(const Analysis& analysis) {
       cells.push_back(number_cell(share.extra_pct.value, 1));
     }
     const auto blamed = row.verdict == Verdict::slower ? blamed_phase(shares) : std::nullopt;
-    table.rows.push_back(row_for(row.group->labels, row.arm->name,
-                                 {{number_cell(step, 1)}, cells, {blamed ? text_cell(blamed->phase) : Cell{}}}));
+    table.rows.push_back(
+        row_for(row.group->labels, row.arm->name,
+                {{number_cell(step, 1)}, cells, {blamed ? text_cell(blamed->phase) : Cell{}}}));
   }
   return table;
 }
@@ -178,7 +192,8 @@ Table advice_table(const Analysis& analysis) {
     text[0] = static_cast<char>(std::toupper(text[0]));
     table.rows.push_back({{where, text_cell(text)}});
     for (const auto* one : rows) {
-      if (one->verdict == Verdict::slower) table.rows.push_back({{where, text_cell(explanation(analysis, *one))}});
+      if (one->verdict == Verdict::slower)
+        table.rows.push_back({{where, text_cell(explanation(analysis, *one))}});
     }
   }
   return table;

@@ -91,7 +91,8 @@ void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sente
                                   analysis.measurements.value_name, counted(runs.size(), "run"),
                                   counted(analysis.grouping.groups.size(), "configuration"),
                                   arms.contains("") ? "" : " under " + listed(arms), count_span(repeats)));
-  if (!std::ranges::all_of(runs, [](const Sample& run) { return run.details != nullptr && run.details->design; }))
+  if (!std::ranges::all_of(runs,
+                           [](const Sample& run) { return run.details != nullptr && run.details->design; }))
     return;
   const auto all_designs = [&](const std::function<bool(const runlog::Design&)>& test) {
     return std::ranges::all_of(analysis.measurements.details,
@@ -100,17 +101,20 @@ void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sente
   const auto& figure_name = analysis.measurements.value_name;
   if (figure_name == runlog::kImagesPerSecond && figure("seconds")(runs[0])) {
     sentences.emplace_back(
-        "A run's figure is the images of all ranks over the slowest rank's time for the steps after warm-up.");
+        "A run's figure is the images of all ranks over the slowest rank's time for the steps after "
+        "warm-up.");
   } else if (figure_name == runlog::kWallTime) {
     sentences.emplace_back("A run's figure is the slowest rank's wall time, taken inside its container.");
   }
-  sentences.push_back(fmt::format(
-      "Each block ran all runtimes of a configuration back to back in one allocation, {}in a seeded order balanced "
-      "across blocks.",
-      all_designs(&runlog::Design::warmed_up) ? "after one discarded run, " : ""));
+  sentences.push_back(
+      fmt::format("Each block ran all runtimes of a configuration back to back in one allocation, {}in a "
+                  "seeded order balanced "
+                  "across blocks.",
+                  all_designs(&runlog::Design::warmed_up) ? "after one discarded run, " : ""));
   if (!all_designs([](const runlog::Design& design) { return design.wave == 1; })) {
     sentences.emplace_back(
-        "The number of blocks followed from a first wave by Stein's two-stage rule, and paired intervals keep that "
+        "The number of blocks followed from a first wave by Stein's two-stage rule, and paired intervals "
+        "keep that "
         "wave's variance and degrees of freedom.");
   }
 }

@@ -1,0 +1,3 @@
+repo:
+  namespace: tare
+  api: v2.0

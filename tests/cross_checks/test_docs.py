@@ -1,0 +1,59 @@
+import re
+import shlex
+
+from tests.cross_checks.common import SOURCE, InFolder, run
+
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+# The others need a build, outside data, a GPU or hours.
+RUNNABLE = ["first-study", "studies", "programs", "reports", "runtimes", "watching"]
+
+# Each study is cut down as it is used, so that the pages take seconds.
+SHRINK = r"""
+tare() {
+  find . -maxdepth 2 -name '*.toml' ! -name compare.toml -exec sed -i 's/resnet50/mnist-cnn/; s/^steps = .*/steps = 3/
+    s/^repeats = .*/repeats = 1\nwarm_up = false/; /^warm_up/d; s/^cpus_per_rank = .*//; /runtime.singularity/d' {} +
+  if [ "$1" = compare ]; then set -- compare --repeats 1 "${@:2}"; fi
+  command tare "$@"
+}
+"""
+
+
+def blocks_of(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+class Docs(InFolder):
+    def test_every_option_exists(self):
+        count = 0
+        for page in PAGES:
+            code = "".join(text for language, text in blocks_of(page) if language == "sh").replace("\\\n", "")
+            for line in re.findall(r"(?:^|\s)(tare(?:-train)? .*)", re.sub(r" #.*| -- .*", "", code)):
+                words = shlex.split(line)
+                command = words[: 1 if words[0] == "tare-train" else 3 if words[1] == "image" else 2]
+                known = run(*command, "--help").stdout
+                for option in re.findall(r" (--[\w-]+)", line):
+                    self.assertRegex(known, rf"{option}\s", f"{page.name}: {line}")
+                    count += 1
+        self.assertGreater(count, 30)
+
+    def test_every_link_leads_somewhere(self):
+        for page in PAGES:
+            for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+                text = (page.parent / (file or page.name)).read_text()
+                headings = [
+                    re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+                    for title in re.findall("^#+ (.*)", text, re.MULTILINE)
+                ]
+                self.assertIn(anchor, ["", *headings], page.name)
+
+    def test_the_commands_run(self):
+        """In the order of the pages and in one folder. A study that starts with its file's name is saved first."""
+        script = [SHRINK]
+        for name in RUNNABLE:
+            for language, text in blocks_of(SOURCE / "docs" / f"{name}.md"):
+                if language == "toml" and (file := re.match(r"# (\S+\.toml)", text)):
+                    (self.folder / file[1]).write_text(text)
+                elif language == "sh":
+                    script.append(text)
+        run(SOURCE / "share/test-cluster", "bash", "-exc", "\n".join(script), cwd=self.folder)
+        self.assertIn(r"\toprule", (self.folder / "overhead.tex").read_text())
