@@ -42,14 +42,16 @@ void expand_scratch(std::vector<std::string>& words) {
     next = words.insert(next, replaced(option, kEachScratchFolder, folder)) + 1;
 }
 
-// Some runtimes do not make them. PRoot makes those that are missing and removes them when it ends, from
+// Some runtimes make no mount points. PRoot makes those that are missing and removes them when it ends, from
 // under the ranks that share its container and are still running.
-void make_mount_points(const std::vector<std::string>& words) {
+void prepare_root(std::vector<std::string>& words) {
   namespace fs = std::filesystem;
   const auto root = variable(kMountPointsVariable);
   unsetenv(kMountPointsVariable);
-  for (const auto& word : words) {
-    if (root.empty() || !(word.starts_with("--volume=") || word.starts_with("--bind="))) continue;
+  if (root.empty()) return;
+  for (auto& word : words) {
+    if (word == root) word = fs::weakly_canonical(root);  // runc takes no path through a link
+    if ( !(word.starts_with("--volume=") || word.starts_with("--bind="))) continue;
     const auto mount = word.substr(word.find('=') + 1);
     const auto point = root / fs::path(mount.substr(mount.find(':') + 1)).relative_path();
     std::error_code left_to_the_runtime;
@@ -121,7 +123,7 @@ void become(const std::vector<std::string>& settings, std::vector<std::string> w
 
   std::ranges::transform(words, words.begin(), on_this_node);
   expand_scratch(words);
-  make_mount_points(words);
+  prepare_root(words);
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   execvp(pointers[0], pointers.data());

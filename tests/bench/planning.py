@@ -1,11 +1,10 @@
 """`tare plan` into a new folder, on a throw-away cluster so that the partition is asked too."""
 
 import json
-import subprocess
 import sys
 from pathlib import Path
 
-from tests.bench.timing import measure, megabytes, print_table, seconds
+from tests.bench.timing import measure, megabytes, on_test_cluster, print_table, seconds
 
 STUDY = """
 [workload]
@@ -37,9 +36,7 @@ def time_plans(folder, rounds):
 
 
 def run(folder, arguments):
-    subprocess.run(
-        ["share/test-cluster", sys.executable, "-m", __name__, folder, str(arguments.rounds)], check=True
-    )
+    on_test_cluster(__name__, folder, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -37,6 +38,10 @@ def alternate(contenders, rounds):
         for name in list(contenders)[:: -1 if turn % 2 else 1]:
             runs[name].append(measure(*contenders[name]))
     return runs
+
+
+def on_test_cluster(module, *arguments):
+    subprocess.run(["share/test-cluster", sys.executable, "-m", module, *map(str, arguments)], check=True)
 
 
 def seconds(runs):

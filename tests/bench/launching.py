@@ -1,0 +1,103 @@
+"""What the launcher itself costs, on a throw-away cluster. ReFrame is measured if `reframe` is on PATH."""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+from statistics import median
+
+from tests.bench.timing import alternate, measure, on_test_cluster, print_table, seconds
+
+RUNS = 100
+STUDY = """
+[workload]
+command = ["true", "{{cell}}"]
+cell = {cells}
+estimate = "0:01"
+[runtime.native]
+[runtime.again]
+kind = "native"
+[site]
+max_parallel = 2
+[design]
+{design}
+"""
+REFRAME_SETTINGS = """
+site_configuration = {
+    "systems": [{"name": "test", "hostnames": [".*"], "partitions": [
+        {"name": "main", "scheduler": "squeue", "launcher": "srun", "environs": ["builtin"], "max_jobs": 100}]}],
+    "general": [{"poll_rate_max": 20, "poll_rate_min": 5}],
+}
+"""
+REFRAME_TEST = """
+import reframe as rfm
+import reframe.utility.sanity as sn
+
+@rfm.simple_test
+class Run(rfm.RunOnlyRegressionTest):
+    cell, arm, repeat = parameter(range(20)), parameter(range(2)), parameter(range(5))
+    valid_systems = valid_prog_environs = ["*"]
+    executable = "true"
+    exclusive_access = True
+    sanity_patterns = sn.assert_true(True)
+"""
+
+
+def write_study(folder, cells, design):
+    (folder / "study.toml").write_text(STUDY.format(cells=list(range(cells)), design=design))
+    return folder / "study.toml"
+
+
+def time_steps(folder, rounds):
+    """One script as it is, and with each line cut down to its srun."""
+    study = write_study(folder, RUNS // 2, "repeats = 1\nwarm_up = false")
+    times = {"bare": [], "tare": []}
+    for turn in range(rounds):
+        measure(["tare", "plan", study, "-o", folder / f"steps{turn}"])
+        (script,) = (folder / f"steps{turn}/scripts").glob("*.sbatch")
+        text = script.read_text().replace("\ncase ", "\nstart=$EPOCHREALTIME\ncase ")
+        text = text.replace("\nesac", f"\nesac\necho $start $EPOCHREALTIME >{folder}/clock")
+        variants = {"bare": re.sub(r"tare step .*? -- (srun .*?) \"\$results.*", r"\1 true", text), "tare": text}
+        for name in list(variants)[:: -1 if turn % 2 else 1]:
+            script.write_text(variants[name])
+            measure(["sbatch", "--wait", script])
+            start, end = map(float, (folder / "clock").read_text().split())
+            times[name].append(1000 * (end - start) / RUNS)
+        assert len(list((folder / f"steps{turn}").glob("runs/*/*/*/*.h5"))) == RUNS
+    bare, tare = median(times["bare"]), median(times["tare"])
+    print_table(["Bare srun, ms", "tare step, ms", "Added"], [[f"{bare:.1f}", f"{tare:.1f}", f"{tare - bare:.1f}"]])
+
+
+def time_status(folder, rounds):
+    """Of a finished study, whose journal is made up: `status` reads nothing else."""
+    results = folder / "large"
+    plan = measure(["tare", "plan", write_study(folder, 1000, "repeats = 50"), "-o", results])
+    cells = json.loads((results / "roster.json").read_text())["cells"]
+    for block in range(1, 51):
+        lines = [f"{cell['id']} {block} job{block} {arm} D 1.0 1.0 .\n" for cell in cells for arm in cell["arms"]]
+        (results / f"journal/job{block}").write_text("".join(lines))
+    runs = [measure(["tare", "status", results]) for _ in range(rounds)]
+    assert "100000 of 100000" in runs[0].output
+    print_table(["Runs", "plan, s", "status, s"], [["100,000", f"{plan.seconds:.2f}", f"{seconds(runs):.2f}"]])
+
+
+def time_study(folder, rounds):
+    study = write_study(folder, 20, "repeats = 5")
+    contenders = {"tare": (["sh", "-c", f"rm -rf {folder}/r; tare run {study} -o {folder}/r"], None)}
+    if shutil.which("reframe"):
+        (folder / "settings.py").write_text(REFRAME_SETTINGS)
+        (folder / "test.py").write_text(REFRAME_TEST)
+        options = ["-C", folder / "settings.py", "-c", folder / "test.py", "--prefix", folder / "reframe", "-r"]
+        contenders["ReFrame"] = (["env", "-C", folder, "reframe", *options], {"HOME": str(folder)})
+    runs = alternate(contenders, rounds)
+    print_table(["200 runs under", "Seconds"], [[name, f"{seconds(runs[name]):.1f}"] for name in runs])
+
+
+def run(folder, arguments):
+    on_test_cluster(__name__, folder, arguments.rounds)
+
+
+if __name__ == "__main__":
+    for part in (time_steps, time_status, time_study):
+        part(Path(sys.argv[1]), int(sys.argv[2]))
