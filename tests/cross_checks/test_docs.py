@@ -27,7 +27,7 @@ class Docs(InFolder):
         count = 0
         for page in PAGES:
             code = "".join(text for language, text in blocks_of(page) if language == "sh").replace("\\\n", "")
-            for line in re.findall(r"(?:^|\s)(tare(?:-train)? .*)", re.sub(r" #.*| -- .*", "", code)):
+            for line in re.findall(r"(?:^|\s)(tare(?:-train)? +\S.*)", re.sub(r" #.*| -- .*", "", code)):
                 words = shlex.split(line)
                 command = words[: 1 if words[0] == "tare-train" else 3 if words[1] == "image" else 2]
                 known = run(*command, "--help").stdout

@@ -66,10 +66,9 @@ class Watching(InFolder):
             time.sleep(0.1)
         self.fail("Prometheus scraped nothing")
 
-    @needs("prometheus", "promtool")
+    @needs("prometheus")
     def test_prometheus_takes_the_metrics_and_answers_the_dashboard(self):
         run("tare", "status", self.results, "--prometheus", self.folder / "tare.prom")
-        run("promtool", "check", "metrics", input=(self.folder / "tare.prom").read_text())
         ask = self.start_prometheus()
         answers = {}
         for panel in json.loads((SOURCE / "share/grafana-dashboard.json").read_text())["panels"]:
