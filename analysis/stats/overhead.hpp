@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "analysis/stats/arms.hpp"
 
 namespace tare::analysis {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "launcher/campaign/watch.hpp"
 
 namespace tare::launcher {

@@ -66,9 +66,10 @@ class Display {
     if (on_terminal_) {
       bar_.set_option(indicators::option::PostfixText(text));
       bar_.set_progress(99 * done / total);  // at 100 the bar would end its line
-    } else if (done != shown_ && (done == total || Clock::now() >= next_line_)) {
+    } else if (const std::pair now(done, text.find("HELD") != std::string::npos);
+               now != shown_ && (done == total || Clock::now() >= next_line_)) {
       std::cerr << text << '\n';
-      shown_ = done;
+      shown_ = now;
       next_line_ = Clock::now() + 10s;
     }
   }
@@ -76,7 +77,7 @@ class Display {
  private:
   bool on_terminal_ = isatty(STDERR_FILENO) == 1;
   indicators::ProgressBar bar_{indicators::option::BarWidth(16), indicators::option::Stream(std::cerr)};
-  std::optional<size_t> shown_;
+  std::optional<std::pair<size_t, bool>> shown_;
   Clock::time_point next_line_;
 };
 
@@ -97,6 +98,7 @@ void poll(const Folder& folder, const Scheduler& scheduler, const std::function<
 void watch(const Folder& folder, const Scheduler& scheduler, const std::filesystem::path& prometheus) {
   Pace pace;
   Display display;
+  int releases_left = 10;  // each further failure may drain another node
   poll(folder, scheduler, [&](const Status& status) {
     const auto& progress = status.progress;
     const auto left = format_duration(pace.seconds_left(work_left(progress, status.manifest.estimates)));
@@ -104,6 +106,8 @@ void watch(const Folder& folder, const Scheduler& scheduler, const std::filesyst
                  fmt::format("{}/{} runs, {}{}", progress.runs_done, progress.runs,
                              status.is_active() ? left + " left, " : "",
                              status.jobs ? status.queue : "no answer from Slurm"));
+    const bool is_held = status.jobs && std::ranges::count(*status.jobs, "HELD", &ActiveJob::state) > 0;
+    if (is_held && releases_left > 0 && scheduler.release_failed_launches()) --releases_left;
     if (!prometheus.empty()) runlog::publish_text(prometheus, status_metrics(status));
     return status.is_active();
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "launcher/os/process.hpp"
@@ -54,6 +55,8 @@ class Scheduler {
   virtual void continue_later(const Command& command) const = 0;
   // But for the one that asks.
   [[nodiscard]] virtual std::vector<ActiveJob> active_jobs() const = 0;
+  // Slurm holds a job whose launch failed on a node until someone releases it. Returns whether there was one.
+  [[nodiscard]] virtual bool release_failed_launches() const { return false; }
   virtual void cancel(const std::vector<ActiveJob>& jobs) const = 0;
 };
 

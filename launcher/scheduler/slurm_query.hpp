@@ -31,6 +31,8 @@ std::vector<QueuedJob> queued_jobs();
 std::map<std::string, Partition> partitions();
 // None on a machine that has no Slurm, or has only its commands. A cluster that does not answer still throws.
 std::map<std::string, Partition> reachable_partitions();
+// Of the jobs whose names end so. Returns whether there was one.
+bool release_failed_launches(const std::string& name_end);
 void cancel(const std::vector<std::string>& array_ids);
 
 // The controller's settings, such as MaxArraySize. Empty where a site keeps them to itself.
