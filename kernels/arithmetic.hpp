@@ -108,17 +108,17 @@ struct Blend {
 
 // What lifts fp16 gradients out of the subnormal range, by the rule of torch.amp.GradScaler.
 struct LossScale {
-  static constexpr float kPassesBeforeGrowth = 2000;
+  static constexpr float kStepsBeforeGrowth = 2000;
 
   float factor = 65536;
-  float good_passes = 0;
-  float overflowed = 0;
+  float good_steps = 0;
+  float overflowed = 0;  // floats, so that ranks can add it and checkpoints hold it
 
-  // Before each backward pass.
+  // Before each step.
   TARE_ELEMENT void adapt() {
     if (overflowed != 0) {
       *this = {factor > 1 ? factor / 2 : 1};
-    } else if (++good_passes > kPassesBeforeGrowth) {
+    } else if (++good_steps > kStepsBeforeGrowth) {
       *this = {factor < 0x1p24F ? factor * 2 : factor};
     }
   }
@@ -150,7 +150,9 @@ struct Response {
   TARE_ELEMENT static Response of(float squares) { return {1 + kAlpha * squares}; }
   [[nodiscard]] TARE_ELEMENT float gain() const { return 1 / std::sqrt(base * std::sqrt(base)); }
   // dx = dy * gain + x * (the sum of this over the channels within the radius).
-  [[nodiscard]] TARE_ELEMENT float pull(float x, float dy) const { return -1.5F * kAlpha * x * dy * gain() / base; }
+  [[nodiscard]] TARE_ELEMENT float pull(float x, float dy) const {
+    return -1.5F * kAlpha * x * dy * gain() / base;
+  }
 };
 
 // SplitMix64's output function, and the step between its states.
@@ -195,9 +197,11 @@ struct Softmax {
   }
 
   TARE_ELEMENT void merge(const Softmax& other) {
+    if (other.exponentials == 0) return;
     const bool wins = other.largest > largest || (other.largest == largest && other.likeliest < likeliest);
     const float both = wins ? other.largest : largest;
-    *this = {both, exponentials * std::exp(largest - both) + other.exponentials * std::exp(other.largest - both),
+    *this = {both,
+             exponentials * std::exp(largest - both) + other.exponentials * std::exp(other.largest - both),
              logits + other.logits, wins ? other.likeliest : likeliest};
   }
 

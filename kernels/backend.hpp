@@ -20,10 +20,13 @@ enum class Mode : uint8_t {
   replay,  // of a normalisation: writes the last training pass's output again, and changes nothing else
 };
 
-// Of the factors in convolutions and dense layers, at the least. Sums, weights and their gradients are float32.
+// Of the factors in convolutions and dense layers, at the least. Sums, and the flat buffers of weights and
+// gradients, are float32.
 enum class Precision : uint8_t { fp32, tf32, bf16, fp16 };
 inline constexpr std::array kPrecisionNames{"fp32", "tf32", "bf16", "fp16"};
-constexpr const char* name_of(Precision precision) { return kPrecisionNames.at(static_cast<size_t>(precision)); }
+constexpr const char* name_of(Precision precision) {
+  return kPrecisionNames.at(static_cast<size_t>(precision));
+}
 
 // The algorithm for each computation, by a name that holds its shape.
 using Choices = std::map<std::string, std::string>;
@@ -38,7 +41,8 @@ struct BackendOptions {
 // What a plan must know of its back end.
 struct Traits {
   Precision activations = Precision::fp32;
-  bool replays = true;  // whether making a tensor again costs less than keeping it
+  bool replays = true;            // whether making a tensor again costs less than keeping it
+  size_t most_values = SIZE_MAX;  // of one tensor
 
   [[nodiscard]] size_t activation_bytes() const { return activations == Precision::fp32 ? 4 : 2; }
   // The room that activations take, in floats.
@@ -49,6 +53,7 @@ struct Traits {
 struct Step {
   UpdateRule rule;
   uint64_t pass;
+  bool begins_update = true;  // false for the later batches of an accumulation
 };
 
 class Kernel {
@@ -101,7 +106,7 @@ class Backend {
   virtual std::unique_ptr<Timeline> timeline(size_t marks) = 0;
 
   virtual void begin(const Step& step) = 0;
-  // By the step's rule. Under fp16, gradients that have overflowed change nothing.
+  // By the step's rule. It changes nothing if the loss scale has noted an overflow.
   virtual void update(const UpdateBuffers& buffers) = 0;
   virtual void blend(const Blend& blend) = 0;
   // Null unless the precision needs it. It belongs in a checkpoint.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/arithmetic.hpp"
+#include "kernels/backend.hpp"
 
 #ifdef __CUDACC__
 #include <cuda_bf16.h>
@@ -35,8 +35,9 @@ struct Fp16 {
     const float size = std::fabs(value);
     const int exponent = size >= 0x1p-14F && size < 65520 ? std::ilogb(size) : -14;
     const int code = std::isnan(value) ? 0x7e00
-                     : size >= 65520   ? 0x7c00
-                                       : ((exponent + 14) << 10) + static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent)));
+                     : size >= 65520 ? 0x7c00
+                                     : ((exponent + 14) << 10) +
+                                           static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent)));
     bits = static_cast<uint16_t>(std::signbit(value) ? code | 0x8000 : code);
 #endif
   }
@@ -46,12 +47,20 @@ struct Fp16 {
 #else
     const int exponent = bits >> 10 & 31;
     const auto fraction = static_cast<float>(bits & 1023);
-    const float size = exponent == 31 ? (fraction == 0 ? INFINITY : NAN)
+    const float size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
                        : exponent == 0 ? std::ldexp(fraction, -24)
                                        : std::ldexp(1024 + fraction, exponent - 25);
     return (bits & 0x8000) != 0 ? -size : size;
 #endif
   }
 };
+
+// Calls `body` with a value of the type that holds activations of this precision.
+template <typename Body>
+auto with_type(Precision precision, const Body& body) {
+  return precision == Precision::bf16   ? body(Bf16{})
+         : precision == Precision::fp16 ? body(Fp16{})
+                                        : body(float{});
+}
 
 }  // namespace tare::kernels

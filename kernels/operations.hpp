@@ -81,8 +81,8 @@ struct Convolution {
   bool relu = false;
 
   [[nodiscard]] bool is_dense() const {
-    return window.height == input.shape.height && window.width == input.shape.width && window.pad_height == 0 &&
-           window.pad_width == 0;
+    return window.height == input.shape.height && window.width == input.shape.width &&
+           window.pad_height == 0 && window.pad_width == 0;
   }
 };
 
@@ -156,7 +156,7 @@ struct Loss {
   float smoothing = 0;
 };
 
-using Operation =
-    std::variant<Convolution, Normalization, MaxPool, AveragePool, Concatenation, Padding, ResponseNormalization, Dropout, Loss>;
+using Operation = std::variant<Convolution, Normalization, MaxPool, AveragePool, Concatenation, Padding,
+                               ResponseNormalization, Dropout, Loss>;
 
 }  // namespace tare::kernels

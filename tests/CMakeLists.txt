@@ -27,7 +27,7 @@ tare_add_suites(system SUITES faults local runtimes slurm training
   LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster")
 
 set(TARE_PYTHON python3 CACHE FILEPATH "A Python with PyTorch, torchvision, SciPy and h5py, for the cross-checks")
-foreach(check h5py pytorch rendering scipy)
+foreach(check h5py pillow pytorch rendering scipy)
   add_test(NAME cross_checks.${check} COMMAND "${TARE_PYTHON}" -B -m tests.cross_checks ${check}
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(cross_checks.${check} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS cross_checks

@@ -26,7 +26,8 @@ json identity(const Workload& workload) {
   return {{"format", 1},
           {"model", options.model},
           {"classes", workload.graph.classes()},
-          {"data", fmt::format("{} images of {}x{}", workload.is_synthetic() ? 0 : data.images, data.height, data.width)},
+          {"data", fmt::format("{} images of {}x{}", workload.is_synthetic() ? 0 : data.images, data.height,
+                               data.width)},
           {"ranks", workload.shard.ranks},
           {"batch-size", options.batch_size},
           {"accumulate", options.accumulate},
@@ -73,8 +74,8 @@ Progress read_progress(const Workload& workload) try {
   const auto own = identity(workload);
   for (const auto& [name, value] : own.items()) {
     if (const auto& stored = header.at("identity").at(name); stored != value) {
-      throw std::runtime_error(fmt::format("it was made with {} {}, not {}. Name another file to start anew", name,
-                                           stored.dump(), value.dump()));
+      throw std::runtime_error(fmt::format("it was made with {} {}, not {}. Name another file to start anew",
+                                           name, stored.dump(), value.dump()));
     }
   }
   return {header.at("steps"), header.at("seconds"), header.at("batches_seen"), header.at("reached_target")};
@@ -88,7 +89,9 @@ void write_checkpoint(const Workload& workload, const World& world, kernels::Bac
     for (size_t index = 0; const auto& [values, alike] : regions) {
       const auto own = text_of(backend.lend(values.data(), values.size()));
       if (!alike) {
-        world.collect(own, [&](int rank, std::string_view bytes) { store(*file, dataset_name(index, false, rank), bytes); });
+        world.collect(own, [&](int rank, std::string_view bytes) {
+          store(*file, dataset_name(index, false, rank), bytes);
+        });
       } else if (file != nullptr) {
         store(*file, dataset_name(index, true, 0), own);
       }
@@ -108,7 +111,8 @@ void write_checkpoint(const Workload& workload, const World& world, kernels::Bac
   });
 }
 
-void load_checkpoint(const Workload& workload, kernels::Backend& backend, std::span<const Strategy::Region> regions) try {
+void load_checkpoint(const Workload& workload, kernels::Backend& backend,
+                     std::span<const Strategy::Region> regions) try {
   const auto file = runlog::open_hdf5(workload.options.checkpoint);
   for (size_t index = 0; const auto& [values, alike] : regions) {
     const auto dataset = file.getDataSet(dataset_name(index++, alike, workload.shard.rank));
@@ -126,7 +130,8 @@ void load_checkpoint(const Workload& workload, kernels::Backend& backend, std::s
 void listen_for_signals() {
   for (const int signal : {SIGUSR1, SIGUSR2, SIGTERM}) {
     std::ignore = std::signal(signal, [](int number) {
-      request = std::max(request.load(), number == SIGTERM ? Request::checkpoint_and_stop : Request::checkpoint);
+      request =
+          std::max(request.load(), number == SIGTERM ? Request::checkpoint_and_stop : Request::checkpoint);
     });
   }
 }

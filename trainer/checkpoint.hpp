@@ -12,7 +12,8 @@ Progress read_progress(const Workload& workload);
 // Every rank calls these. Rank 0 alone writes, and the file appears whole or not at all.
 void write_checkpoint(const Workload& workload, const World& world, kernels::Backend& backend,
                       std::span<const Strategy::Region> regions, const Progress& progress);
-void load_checkpoint(const Workload& workload, kernels::Backend& backend, std::span<const Strategy::Region> regions);
+void load_checkpoint(const Workload& workload, kernels::Backend& backend,
+                     std::span<const Strategy::Region> regions);
 
 // What a signal asks for, in rising order.
 enum class Request : uint8_t { nothing, checkpoint, checkpoint_and_stop };

@@ -14,7 +14,8 @@ struct Device {
 };
 
 // Every rank calls it. Asking for a GPU that is not there is an error, never a run on the CPU.
-Device open_device(const Options& options, const World& world, const kernels::Choices& choices = {}, bool measure = false);
+Device open_device(const Options& options, const World& world, const kernels::Choices& choices = {},
+                   bool measure = false);
 
 // Refuses a batch that the device has no room for, and names the largest that it has.
 void check_batch_fits(const Workload& workload, const kernels::Backend& backend);

@@ -14,10 +14,15 @@ constexpr double kFlopsOfInput = 2e8;
 double flops_of(const Workload& workload) {
   const auto& options = workload.options;
   const double forward = workload.graph.forward_flops();
-  const double input = workload.training_data->decodes() || options.input_only ? kFlopsOfInput * options.batch_size : 0;
-  const double pass = options.input_only ? 0 : options.forward_only ? forward : workload.graph.training_flops();
-  const int evaluations = (workload.evaluates() ? 1 : 0) + (options.target_accuracy ? workload.steps() / workload.evaluate_every : 0);
-  const auto batches = static_cast<double>(workload.shard.steps_to_cover(workload.evaluation_data().shape().images));
+  const double input =
+      workload.training_data->decodes() || options.input_only ? kFlopsOfInput * options.batch_size : 0;
+  const double pass = options.input_only     ? 0
+                      : options.forward_only ? forward
+                                             : workload.graph.training_flops();
+  const int evaluations = (workload.evaluates() ? 1 : 0) +
+                          (options.target_accuracy ? workload.steps() / workload.evaluate_every : 0);
+  const auto batches =
+      static_cast<double>(workload.shard.steps_to_cover(workload.evaluation_data().shape().images));
   return (input + pass) * workload.steps() * options.accumulate + (input + forward) * evaluations * batches;
 }
 

@@ -10,9 +10,9 @@
 #include "trainer/dry_run.hpp"
 #include "trainer/kernel_file.hpp"
 #include "trainer/model/models.hpp"
-#include "trainer/self_test.hpp"
 #include "trainer/profile.hpp"
 #include "trainer/record.hpp"
+#include "trainer/self_test.hpp"
 
 namespace tare::trainer {
 namespace {
@@ -56,7 +56,8 @@ void print_result(const Workload& workload, const runlog::Summary& summary, size
   if (workload.resumed.steps > 0) result["resumed_at"] = workload.resumed.steps;
   if (workload.options.target_accuracy) {
     result["time_to_accuracy_s"] = figure("time_to_accuracy_s");
-    if (result["time_to_accuracy_s"].is_null()) std::cerr << "tare-train: the target accuracy was not reached\n";
+    if (result["time_to_accuracy_s"].is_null())
+      std::cerr << "tare-train: the target accuracy was not reached\n";
   }
   if (workload.evaluates()) {
     result["accuracy"] = figure("accuracy");
@@ -78,16 +79,22 @@ void print_result(const Workload& workload, const runlog::Summary& summary, size
 void list_models(bool as_json) {
   constexpr const char* kRow = "{:<17} {:>11} {:>14} {:>15} {:>10} {:>8}\n";
   auto list = nlohmann::ordered_json::array();
-  if (!as_json) fmt::print(kRow, "model", "parameters", "forward GFLOP", "training GFLOP", "input", "classes");
+  if (!as_json)
+    fmt::print(kRow, "model", "parameters", "forward GFLOP", "training GFLOP", "input", "classes");
   for (const Model& model : models()) {
     const Graph graph = model.graph(model.image);
     const size_t parameters = lay_out_weights(graph).parameters;
     const std::array input{model.image.channels, model.image.height, model.image.width};
-    list.push_back({{"model", model.name}, {"parameters", parameters}, {"forward_flops", graph.forward_flops()},
-                    {"training_flops", graph.training_flops()}, {"input", input}, {"classes", model.classes}});
+    list.push_back({{"model", model.name},
+                    {"parameters", parameters},
+                    {"forward_flops", graph.forward_flops()},
+                    {"training_flops", graph.training_flops()},
+                    {"input", input},
+                    {"classes", model.classes}});
     if (as_json) continue;
     fmt::print(kRow, model.name, parameters, fmt::format("{:.3f}", graph.forward_flops() / 1e9),
-               fmt::format("{:.3f}", graph.training_flops() / 1e9), fmt::format("{}", fmt::join(input, "x")), model.classes);
+               fmt::format("{:.3f}", graph.training_flops() / 1e9), fmt::format("{}", fmt::join(input, "x")),
+               model.classes);
   }
   if (as_json) fmt::print("{}\n", list.dump());
 }
@@ -99,7 +106,8 @@ void train(const Options& options) {
   const World world;
   startup["mpi_s"] = stopwatch.lap();
   const auto workload = resolve_workload(options, world.rank(), world.size(), [&](DataRequest request) {
-    request.sharing = {world.rank(), world.size(), [&](const std::string& text) { return world.share(text); }};
+    request.sharing = {world.rank(), world.size(),
+                       [&](const std::string& text) { return world.share(text); }};
     return open_dataset(request);
   });
   startup["data_s"] = stopwatch.lap();
@@ -117,7 +125,8 @@ void train(const Options& options) {
   auto loader = load_training_data(workload, backend);
   startup["data_s"] += stopwatch.lap();
 
-  const auto steps = training ? training->train(*loader, profile.get()) : time_input(workload, world, backend, *loader);
+  const auto steps =
+      training ? training->train(*loader, profile.get()) : time_input(workload, world, backend, *loader);
   loader.reset();  // HDF5 serves one thread at a time
   if (training && world.rank() == 0 && !options.save.empty()) training->save(options.save);
 

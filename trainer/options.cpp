@@ -37,7 +37,8 @@ CLI::Validator one_of(const std::vector<std::string>& choices) {
 template <typename Items, typename Name = std::identity>
 CLI::Validator one_named(const Items& items, Name name = {}) {
   std::vector<std::string> names(items.size());
-  std::ranges::transform(items, names.begin(), [&](const auto& item) { return std::string(std::invoke(name, item)); });
+  std::ranges::transform(items, names.begin(),
+                         [&](const auto& item) { return std::string(std::invoke(name, item)); });
   return one_of(names);
 }
 
@@ -70,8 +71,10 @@ void declare_workload(CLI::App& app, Options& options) {
   text("--model", options.model, "The network")->check(one_named(models(), &Model::name));
   text("--data", options.data, "'synthetic', or IDX, CIFAR, TFRecord, tar, class folders or HDF5");
   integer("--classes", options.classes, 2, 100'000, "Outputs of the last layer [the model's]");
-  integer("--image-size", options.image_size, 1, 4096, "Pixels a side, of photographs and synthetic data [the model's]");
-  integer("--input-threads", options.input_threads, 1, 1024, "Threads that read and decode [for photographs the CPUs, else 1]");
+  integer("--image-size", options.image_size, 1, 4096,
+          "Pixels a side, of photographs and synthetic data [the model's]");
+  integer("--input-threads", options.input_threads, 1, 1024,
+          "Threads that read and decode [for photographs the CPUs, else 1]");
   integer("--accumulate", options.accumulate, 1, 4096, "Batches whose gradients make one step");
   integer("--batch-size", options.batch_size, 1, 65536, "Images a rank and pass");
   auto* steps = integer("--steps", options.steps, 0, kMostSteps, "Timed steps, which follow the warm-up");
@@ -80,11 +83,15 @@ void declare_workload(CLI::App& app, Options& options) {
   integer("--warmup", options.warmup, 0, kMostSteps, "Steps that train but are not timed [5]");
   text("--device", options.device, "Where to compute")->check(one_of({"cpu", "gpu"}));
   integer("--threads", options.threads, 1, 1024, "Threads a rank [the CPUs of the affinity mask]");
-  text("--precision", options.precision, "Of the factors in convolutions")->check(one_named(kernels::kPrecisionNames));
-  text("--strategy", options.strategy, "How ranks share their work")->check(one_named(strategies(), &StrategyKind::name));
+  text("--precision", options.precision, "Of the factors in convolutions")
+      ->check(one_named(kernels::kPrecisionNames));
+  text("--strategy", options.strategy, "How ranks share their work")
+      ->check(one_named(strategies(), &StrategyKind::name));
   text("--wire", options.wire, "Of the gradients that are all-reduced")->check(one_of({"fp32", "bf16"}));
-  integer("--average-every", options.average_every, 1, kMostSteps, "Steps between the averages of --strategy average");
-  text("--collectives", options.collectives, "What carries a GPU's exchanges [nccl, but mpi on a shared GPU]")->check(one_of({"auto", "mpi", "nccl"}));
+  integer("--average-every", options.average_every, 1, kMostSteps,
+          "Steps between the averages of --strategy average");
+  text("--collectives", options.collectives, "What carries a GPU's exchanges [nccl, but mpi on a shared GPU]")
+      ->check(one_of({"auto", "mpi", "nccl"}));
   flag("--share-gpu", options.share_gpu, "Let several ranks use one GPU");
   integer("--seed", options.seed, 0, 1e15, "Of the initial weights, the shuffle and synthetic data");
   app.add_option_function<std::string>(
@@ -99,16 +106,23 @@ void declare_workload(CLI::App& app, Options& options) {
   number("--lr", options.learning_rate, "Learning rate [0.001 for adam and rmsprop, else 0.01]");
   integer("--lr-warmup", options.lr_warmup, 0, kMostSteps, "Steps over which the rate rises to --lr");
   text("--lr-schedule", options.lr_schedule, "How the rate then falls")->check(one_named(Schedule::kShapes));
-  text("--lr-scaling", options.lr_scaling, "Of the rate, by an update's images over 256")->check(one_of({"none", "linear", "sqrt"}));
-  number("--label-smoothing", options.label_smoothing, "The share of a label spread over all classes")->check(between(0, 1));
+  text("--lr-scaling", options.lr_scaling, "Of the rate, by an update's images over 256")
+      ->check(one_of({"none", "linear", "sqrt"}));
+  number("--label-smoothing", options.label_smoothing, "The share of a label spread over all classes")
+      ->check(between(0, 1));
   number("--weight-decay", options.weight_decay, "L2 penalty on every parameter");
   number("--dropout", options.dropout, "Probability, in the models that have dropout [0.5]")
       ->check(between(0, 0.99));
   auto* evaluate = flag("--eval", options.evaluate, "Measure accuracy after training");
-  auto* target = number("--target-accuracy", options.target_accuracy, "Stop at this accuracy, and give the time to it")->check(between(0, 1));
-  integer("--eval-every", options.evaluate_every, 1, kMostSteps, "Steps between looks at the target [an epoch's]")->needs(target);
+  auto* target =
+      number("--target-accuracy", options.target_accuracy, "Stop at this accuracy, and give the time to it")
+          ->check(between(0, 1));
+  integer("--eval-every", options.evaluate_every, 1, kMostSteps,
+          "Steps between looks at the target [an epoch's]")
+      ->needs(target);
   auto* forward = flag("--forward-only", options.forward_only, "Time inference")->excludes(target);
-  flag("--input-only", options.input_only, "Time the input pipeline alone")->excludes(forward, evaluate, target);
+  flag("--input-only", options.input_only, "Time the input pipeline alone")
+      ->excludes(forward, evaluate, target);
   text("--init", options.init, "Start from the weights in this HDF5 file");
 }
 
@@ -127,21 +141,36 @@ void declare(CLI::App& app, Options& options) {
   app.add_flag("--profile", options.profile, "Print each layer's time and its share of the measured peak")
       ->group("Output")
       ->excludes("--json", "--log", "--forward-only", "--accumulate", "--target-accuracy");
-  auto* checkpoint = app.add_option("--checkpoint", options.checkpoint,
-                                    "Go on from this file if it exists. It is written at the end, and on SIGUSR1 and SIGTERM")
-                         ->group("Output")->excludes("--forward-only");
+  auto* checkpoint =
+      app.add_option(
+             "--checkpoint", options.checkpoint,
+             "Go on from this file if it exists. It is written at the end, and on SIGUSR1 and SIGTERM")
+          ->group("Output")
+          ->excludes("--forward-only");
   app.add_option("--checkpoint-every", options.checkpoint_every, "Also write it every so many steps")
-      ->group("Output")->transform(between(1, kMostSteps))->needs(checkpoint);
+      ->group("Output")
+      ->transform(between(1, kMostSteps))
+      ->needs(checkpoint);
   app.get_option("--input-only")->excludes("--save", "--checkpoint", "--profile");
 
   constexpr const char* kOther = "In place of training";
-  app.add_flag("--list-models", options.list_models, "Print each model's parameters, FLOPs and input size")->group(kOther);
-  app.add_flag("--self-test", options.self_test, "Hold the kernels of --device against plain loops")->group(kOther);
-  auto* make = app.add_option("--make-data", options.make_data.folder, "Write an ImageNet-shaped data set to this new folder")->group(kOther);
-  app.add_option("--form", options.make_data.form, "Of that data set")->group(kOther)->capture_default_str()
-      ->check(one_of({"tfrecord", "folders", "tar"}))->needs(make);
-  app.add_option("--images", options.make_data.images, "Its training images")->group(kOther)->capture_default_str()
-      ->transform(between(1, 20'000'000))->needs(make);
+  app.add_flag("--list-models", options.list_models, "Print each model's parameters, FLOPs and input size")
+      ->group(kOther);
+  app.add_flag("--self-test", options.self_test, "Hold the kernels of --device against plain loops")
+      ->group(kOther);
+  auto* make = app.add_option("--make-data", options.make_data.folder,
+                              "Write an ImageNet-shaped data set to this new folder")
+                   ->group(kOther);
+  app.add_option("--form", options.make_data.form, "Of that data set")
+      ->group(kOther)
+      ->capture_default_str()
+      ->check(one_of({"tfrecord", "folders", "tar"}))
+      ->needs(make);
+  app.add_option("--images", options.make_data.images, "Its training images")
+      ->group(kOther)
+      ->capture_default_str()
+      ->transform(between(1, 20'000'000))
+      ->needs(make);
   // How the launcher checks a study without knowing the trainer.
   app.add_flag("--list-options", options.list_options)->group("");
   app.add_flag("--dry-run", options.dry_run)->group("");

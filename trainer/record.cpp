@@ -14,7 +14,8 @@ namespace {
 void gather_steps(const World& world, const StepRecord& steps, runlog::RunLog& log) {
   std::vector<double> seconds(steps.phases.size());
   for (size_t phase = 0; const auto* name : runlog::kPhases) {
-    std::ranges::transform(steps.phases, seconds.begin(), [&](const Phases& phases) { return phases.at(phase); });
+    std::ranges::transform(steps.phases, seconds.begin(),
+                           [&](const Phases& phases) { return phases.at(phase); });
     log.steps[name] = world.gather(seconds);
     ++phase;
   }
@@ -34,7 +35,8 @@ void add_figures(const Workload& workload, runlog::RunLog& log) {
   const auto& sent = log.steps.at("sent_bytes");
   for (const auto& rank : sent) {
     const auto timed = std::span(rank).subspan(log.warmup_steps);
-    figures["sent_bytes"] += std::reduce(timed.begin(), timed.end()) / static_cast<double>(timed.size() * sent.size());
+    figures["sent_bytes"] +=
+        std::reduce(timed.begin(), timed.end()) / static_cast<double>(timed.size() * sent.size());
   }
 }
 
@@ -61,9 +63,10 @@ runlog::Labels factors_of(const Workload& workload, size_t nodes) {
       {"ranks_per_node", fmt::to_string(workload.shard.ranks / static_cast<double>(nodes))}};
   factors[options.epochs ? "epochs" : "steps"] = std::to_string(options.epochs.value_or(options.steps));
   // Defaults that follow from other factors are left out, so that those can be compared on their own.
-  for (const char* name : {"classes", "image_size", "input_threads", "accumulate", "wire", "average_every", "collectives",
-                           "share_gpu", "lr_warmup", "lr_schedule", "lr_scaling", "label_smoothing", "target_accuracy",
-                           "eval_every", "forward_only", "input_only"}) {
+  for (const char* name :
+       {"classes", "image_size", "input_threads", "accumulate", "wire", "average_every", "collectives",
+        "share_gpu", "lr_warmup", "lr_schedule", "lr_scaling", "label_smoothing", "target_accuracy",
+        "eval_every", "forward_only", "input_only"}) {
     if (options.given.contains(name)) factors[name] = options.given.at(name);
   }
   if (workload.resumed.steps > 0) factors["resumed_at"] = std::to_string(workload.resumed.steps);

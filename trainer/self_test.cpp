@@ -20,7 +20,8 @@ int run_checks(kernels::Backend& backend, kernels::Precision precision, int case
     } catch (const std::exception& error) {
       bench.failures.emplace_back(error.what());
     }
-    fmt::print("{} {:<24} {}\n", name_of(precision), check.name, bench.failures.empty() ? "passed" : "FAILED: " + bench.failures[0]);
+    fmt::print("{} {:<24} {}\n", name_of(precision), check.name,
+               bench.failures.empty() ? "passed" : "FAILED: " + bench.failures[0]);
     std::ignore = std::fflush(stdout);
     failed += bench.failures.empty() ? 0 : 1;
   }
@@ -45,7 +46,8 @@ void self_test(const Options& options) {
       fmt::print("{} is left out: {}\n", precision, error.what());
       continue;
     }
-    failed += run_checks(*device.backend, precision_of(own), options.given.contains("steps") ? std::max(options.steps, 1) : 10);
+    failed += run_checks(*device.backend, precision_of(own),
+                         options.given.contains("steps") ? std::max(options.steps, 1) : 10);
   }
   if (failed > 0) throw std::runtime_error(fmt::format("{} checks failed", failed));
 }

@@ -20,7 +20,8 @@ class StepClock {
   static constexpr std::array<size_t, 6> kMarks{0, 1, 2, 3, 4, 3};
 
   StepClock(kernels::Backend& backend, size_t steps, size_t passes_a_step)
-      : marks_a_step_(kMarks.size() * passes_a_step), timeline_(backend.timeline(1 + (marks_a_step_ + 1) * steps)) {}
+      : marks_a_step_(kMarks.size() * passes_a_step),
+        timeline_(backend.timeline(1 + (marks_a_step_ + 1) * steps)) {}
 
   // The time since the last mark counts for nothing. Steps count from the run's first.
   void start_at(size_t step) {

@@ -16,7 +16,8 @@ namespace {
 using kernels::Mode;
 
 std::span<std::byte> room_for_batches(const Workload& workload, kernels::Backend& backend) {
-  return backend.allocate_host<std::byte>(Loader::kRingSize * workload.shard.batch_size * workload.training_data->image_bytes());
+  return backend.allocate_host<std::byte>(Loader::kRingSize * workload.shard.batch_size *
+                                          workload.training_data->image_bytes());
 }
 
 // Each step's mean. A run that has diverged gives no figure, and overwrites no checkpoint.
@@ -38,13 +39,15 @@ std::vector<double> checked_losses(const Workload& workload, std::span<const Net
 std::unique_ptr<Loader> load_training_data(const Workload& workload, kernels::Backend& backend) {
   auto& data = *workload.training_data;
   const int64_t passes = workload.options.accumulate;
-  const Loader::Range batches{passes * workload.resumed.steps, passes * (workload.resumed.steps + workload.steps())};
+  const Loader::Range batches{passes * workload.resumed.steps,
+                              passes * (workload.resumed.steps + workload.steps())};
   return std::make_unique<Loader>(data, Sampler(data.shape().images, workload.shard, workload.options.seed),
-                                  workload.is_synthetic() ? Loader::Range{0, 1} : batches, workload.input_threads,
-                                  room_for_batches(workload, backend));
+                                  workload.is_synthetic() ? Loader::Range{0, 1} : batches,
+                                  workload.input_threads, room_for_batches(workload, backend));
 }
 
-StepRecord time_input(const Workload& workload, const World& world, kernels::Backend& backend, Loader& loader) {
+StepRecord time_input(const Workload& workload, const World& world, kernels::Backend& backend,
+                      Loader& loader) {
   const auto timeline = backend.timeline(1 + workload.steps());
   world.barrier();
   StepRecord record{.began = std::chrono::system_clock::now()};
@@ -60,7 +63,8 @@ StepRecord time_input(const Workload& workload, const World& world, kernels::Bac
   return record;
 }
 
-Training::Training(const Workload& workload, const World& world, kernels::Backend& backend, kernels::Collectives* collectives)
+Training::Training(const Workload& workload, const World& world, kernels::Backend& backend,
+                   kernels::Collectives* collectives)
     : workload_(&workload),
       world_(&world),
       backend_(&backend),
@@ -91,8 +95,10 @@ Training::Training(const Workload& workload, const World& world, kernels::Backen
 void Training::initialize() {
   const auto& options = workload_->options;
   on_host(*backend_, weights_.values, [&](std::span<float> values) {
-    if (world_->rank() == 0 && options.init.empty()) initialize_weights(weights_.layout, options.seed, values);
-    if (world_->rank() == 0 && !options.init.empty()) before_.batches_seen = load_weights(options.init, weights_.layout, values);
+    if (world_->rank() == 0 && options.init.empty())
+      initialize_weights(weights_.layout, options.seed, values);
+    if (world_->rank() == 0 && !options.init.empty())
+      before_.batches_seen = load_weights(options.init, weights_.layout, values);
     world_->broadcast(values);
   });
 }
@@ -101,7 +107,8 @@ void Training::accumulate(Pass pass, size_t begin, size_t end) {
   if ((pass.first && pass.last) || begin == end) return;
   float* gradients = &weights_.gradients[begin];
   float* earlier = accumulated_ + begin;
-  backend_->blend({pass.last ? gradients : earlier, pass.first ? 0.0F : 1.0F, pass.last ? earlier : gradients, 1, end - begin});
+  backend_->blend({pass.last ? gradients : earlier, pass.first ? 0.0F : 1.0F, pass.last ? earlier : gradients,
+                   1, end - begin});
 }
 
 void Training::queue(Pass pass, StepClock& clock, kernels::Timeline* profile) {
@@ -131,9 +138,11 @@ void Training::queue(Pass pass, StepClock& clock, kernels::Timeline* profile) {
 }
 
 // Returns the bytes that it sends.
-double Training::step(int step, Loader& loader, StepClock& clock, std::span<Network::Totals> totals, kernels::Timeline* profile) {
+double Training::step(int step, Loader& loader, StepClock& clock, std::span<Network::Totals> totals,
+                      kernels::Timeline* profile) {
   const auto& options = workload_->options;
-  const auto rule = kernels::UpdateRule::at_step(step + 1, workload_->optimizer, static_cast<float>(workload_->schedule.rate(step)),
+  const auto rule = kernels::UpdateRule::at_step(step + 1, workload_->optimizer,
+                                                 static_cast<float>(workload_->schedule.rate(step)),
                                                  static_cast<float>(options.weight_decay));
   double sent = 0;
   for (int index = 0; index < options.accumulate; ++index) {
@@ -171,7 +180,8 @@ Progress Training::progress(const StepRecord& record) const {
   return {.steps = before_.steps + steps,
           .seconds = before_.seconds + world_->largest(seconds),
           .batches_seen = before_.batches_seen + (options.forward_only ? 0 : steps * options.accumulate),
-          .reached_target = record.figures.contains("accuracy") && record.figures.at("accuracy") >= options.target_accuracy.value_or(2)};
+          .reached_target = record.figures.contains("accuracy") &&
+                            record.figures.at("accuracy") >= options.target_accuracy.value_or(2)};
 }
 
 StepRecord Training::train(Loader& loader, kernels::Timeline* profile) {
@@ -189,18 +199,25 @@ StepRecord Training::train(Loader& loader, kernels::Timeline* profile) {
     record.phases = clock.steps();
     record.losses = checked_losses(*workload_, totals.first(record.phases.size() * passes));
   };
-  const auto checkpoint = [&] { write_checkpoint(*workload_, *world_, *backend_, strategy_->regions(), progress(record)); };
+  const auto checkpoint = [&] {
+    write_checkpoint(*workload_, *world_, *backend_, strategy_->regions(), progress(record));
+  };
 
   world_->barrier();
   record.began = std::chrono::system_clock::now();
   clock.start_at(0);
   for (int done = 0; done < workload_->steps();) {
-    record.sent_bytes.push_back(step(before_.steps + done, loader, clock, totals.subspan(done * passes), profile));
+    record.sent_bytes.push_back(
+        step(before_.steps + done, loader, clock, totals.subspan(done * passes), profile));
     if (++done == workload_->steps()) break;
     const int steps = before_.steps + done;
-    auto request = options.checkpoint.empty() ? Request::nothing : static_cast<Request>(vote.cast(static_cast<int>(take_request()), serve));
-    if (options.checkpoint_every && steps % *options.checkpoint_every == 0) request = std::max(request, Request::checkpoint);
-    const bool evaluates = options.target_accuracy && steps % workload_->evaluate_every == 0 && done > workload_->warmup_steps;
+    auto request = options.checkpoint.empty()
+                       ? Request::nothing
+                       : static_cast<Request>(vote.cast(static_cast<int>(take_request()), serve));
+    if (options.checkpoint_every && steps % *options.checkpoint_every == 0)
+      request = std::max(request, Request::checkpoint);
+    const bool evaluates =
+        options.target_accuracy && steps % workload_->evaluate_every == 0 && done > workload_->warmup_steps;
     if (!evaluates && request == Request::nothing) continue;
     pause();
     if (evaluates) {
@@ -211,7 +228,8 @@ StepRecord Training::train(Loader& loader, kernels::Timeline* profile) {
     if (request != Request::nothing) checkpoint();
     if (request == Request::checkpoint_and_stop) {
       world_->barrier();
-      throw std::runtime_error(fmt::format("stopped by a signal after step {}. The same command goes on from {}", steps, options.checkpoint));
+      throw std::runtime_error(fmt::format(
+          "stopped by a signal after step {}. The same command goes on from {}", steps, options.checkpoint));
     }
     world_->barrier();
     clock.start_at(done);
@@ -261,7 +279,8 @@ double Training::evaluate_midway() {
 }
 
 void Training::save(const std::filesystem::path& path) {
-  save_weights(path, weights_.layout, backend_->lend(weights_.values.data(), weights_.values.size()), before_.batches_seen);
+  save_weights(path, weights_.layout, backend_->lend(weights_.values.data(), weights_.values.size()),
+               before_.batches_seen);
 }
 
 }  // namespace tare::trainer

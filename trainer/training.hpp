@@ -23,13 +23,15 @@ struct StepRecord {
 std::unique_ptr<Loader> load_training_data(const Workload& workload, kernels::Backend& backend);
 
 // Takes the batches, and does nothing with them.
-StepRecord time_input(const Workload& workload, const World& world, kernels::Backend& backend, Loader& loader);
+StepRecord time_input(const Workload& workload, const World& world, kernels::Backend& backend,
+                      Loader& loader);
 
 // A network with its weights and its optimiser, on one rank. Every rank makes the same calls.
 class Training {
  public:
   // Without `collectives` of the back end's own, ranks talk over MPI.
-  Training(const Workload& workload, const World& world, kernels::Backend& backend, kernels::Collectives* collectives);
+  Training(const Workload& workload, const World& world, kernels::Backend& backend,
+           kernels::Collectives* collectives);
 
   // Trains, with checkpoints and evaluations as the workload asks, and ends with the same model on all ranks.
   // `profile`, unless null, gets a mark before each step's first kernel and after each kernel.
@@ -45,7 +47,8 @@ class Training {
   };
 
   void initialize();
-  double step(int step, Loader& loader, StepClock& clock, std::span<Network::Totals> totals, kernels::Timeline* profile);
+  double step(int step, Loader& loader, StepClock& clock, std::span<Network::Totals> totals,
+              kernels::Timeline* profile);
   void queue(Pass pass, StepClock& clock, kernels::Timeline* profile);
   void accumulate(Pass pass, size_t begin, size_t end);
   // The share of right answers, over all ranks.

@@ -24,7 +24,8 @@ Shape with_images(Shape shape, int64_t images) {
 }
 
 int64_t steps_to_cover(const Workload& workload, int64_t epochs) {
-  return (epochs * workload.training_data->shape().images + workload.images_a_step() - 1) / workload.images_a_step();
+  return (epochs * workload.training_data->shape().images + workload.images_a_step() - 1) /
+         workload.images_a_step();
 }
 
 void count_steps(Workload& workload) {
@@ -54,7 +55,8 @@ void check_outputs(const Options& options) {
     return !other.empty() &&
            fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
   };
-  for (const auto& path : {options.save, options.log, options.checkpoint, fs::exists(options.kernels) ? "" : options.kernels}) {
+  for (const auto& path :
+       {options.save, options.log, options.checkpoint, fs::exists(options.kernels) ? "" : options.kernels}) {
     if (path.empty()) continue;
     const auto refuse = [&](std::string_view reason) {
       throw std::invalid_argument(fmt::format("cannot write {}: {}", path, reason));
@@ -66,7 +68,8 @@ void check_outputs(const Options& options) {
   if (!options.log.empty() && (same(options.log, options.save) || same(options.log, options.init))) {
     throw std::invalid_argument("--log would overwrite the weights: give it a file of its own");
   }
-  if (!options.checkpoint.empty() && (same(options.checkpoint, options.save) || same(options.checkpoint, options.log)))
+  if (!options.checkpoint.empty() &&
+      (same(options.checkpoint, options.save) || same(options.checkpoint, options.log)))
     throw std::invalid_argument("--checkpoint needs a file of its own");
 }
 
@@ -81,16 +84,19 @@ void check_combinations(const Options& options, int ranks) {
   refuse_if(synthetic && options.input_only, "synthetic data has no input to time: give --data");
   refuse_if(synthetic && options.target_accuracy, "--target-accuracy needs --data");
   const bool on_gpu = options.device == "gpu";
-  refuse_if(!on_gpu && (options.precision == "tf32" || options.precision == "fp16"), "tf32 and fp16 need --device gpu");
+  refuse_if(!on_gpu && (options.precision == "tf32" || options.precision == "fp16"),
+            "tf32 and fp16 need --device gpu");
   refuse_if(!on_gpu && options.collectives == "nccl", "--collectives nccl needs --device gpu");
-  refuse_if(int64_t{ranks} * options.batch_size * options.accumulate > 100'000'000, "a step is limited to 100,000,000 images");
+  refuse_if(int64_t{ranks} * options.batch_size * options.accumulate > 100'000'000,
+            "a step is limited to 100,000,000 images");
 }
 
 void check_split(const Workload& workload) {
   for (const Layer& layer : workload.graph.layers()) {
-    if (workload.options.strategy != "hybrid" || !layer.dense || layer.shape.channels >= workload.shard.ranks) continue;
-    throw std::invalid_argument(fmt::format("hybrid cannot split the {} outputs of {} over {} ranks", layer.shape.channels,
-                                            layer.name, workload.shard.ranks));
+    if (workload.options.strategy != "hybrid" || !layer.dense || layer.shape.channels >= workload.shard.ranks)
+      continue;
+    throw std::invalid_argument(fmt::format("hybrid cannot split the {} outputs of {} over {} ranks",
+                                            layer.shape.channels, layer.name, workload.shard.ranks));
   }
 }
 
@@ -100,8 +106,10 @@ double peak_rate(const Workload& workload) {
   const auto& options = workload.options;
   const bool adaptive = workload.optimizer == Optimizer::adam || workload.optimizer == Optimizer::rmsprop;
   const double ratio = options.batch_size / kReferenceBatch * workload.batches_summed;
-  return options.learning_rate.value_or(adaptive ? 0.001 : 0.01) *
-         (options.lr_scaling == "linear" ? ratio : options.lr_scaling == "sqrt" ? std::sqrt(ratio) : 1);
+  return options.learning_rate.value_or(adaptive ? 0.001 : 0.01) * (options.lr_scaling == "linear" ? ratio
+                                                                    : options.lr_scaling == "sqrt"
+                                                                        ? std::sqrt(ratio)
+                                                                        : 1);
 }
 
 // What is left of the steps warms up anew.
@@ -109,8 +117,9 @@ void resume(Workload& workload) {
   workload.resumed = read_progress(workload);
   const int left = workload.resumed.reached_target ? 0 : workload.steps() - workload.resumed.steps;
   if (left < 0) {
-    throw std::invalid_argument(fmt::format("checkpoint {}: it is at step {}, past this run's {}", workload.options.checkpoint,
-                                            workload.resumed.steps, workload.steps()));
+    throw std::invalid_argument(fmt::format("checkpoint {}: it is at step {}, past this run's {}",
+                                            workload.options.checkpoint, workload.resumed.steps,
+                                            workload.steps()));
   }
   workload.warmup_steps = std::clamp(left - 1, 0, workload.warmup_steps);
   workload.timed_steps = left - workload.warmup_steps;
@@ -125,9 +134,11 @@ Workload resolve_workload(const Options& options, int rank, int ranks, const Dat
   const int classes = options.classes.value_or(model.classes);
   const int side = options.image_size.value_or(model.image.height);
   const auto open_split = [&](Split split) { return open({options.data, split, side, classes}); };
-  const std::shared_ptr<Dataset> data = options.data == kSynthetic
-                        ? make_synthetic({static_cast<int>(shard.global_batch()), side, side, model.image.channels}, classes, options.seed)
-                        : open_split(Split::training);
+  const std::shared_ptr<Dataset> data =
+      options.data == kSynthetic
+          ? make_synthetic({static_cast<int>(shard.global_batch()), side, side, model.image.channels},
+                           classes, options.seed)
+          : open_split(Split::training);
   if (options.image_size && (data->shape().height != side || data->shape().width != side))
     throw std::invalid_argument("--image-size scales only photographs and synthetic data");
   Workload workload{
@@ -135,7 +146,8 @@ Workload resolve_workload(const Options& options, int rank, int ranks, const Dat
       .shard = shard,
       .graph = model.graph(with_images(data->shape(), options.batch_size), classes),
       .training_data = data,
-      .optimizer = options.optimizer.value_or(options.strategy == "downpour" ? kernels::Optimizer::adagrad : model.optimizer),
+      .optimizer = options.optimizer.value_or(options.strategy == "downpour" ? kernels::Optimizer::adagrad
+                                                                             : model.optimizer),
       .batches_summed = options.accumulate * (find_strategy(options.strategy).sums_batches ? ranks : 1),
       .input_threads = options.input_threads.value_or(data->decodes() ? runlog::allowed_cpus().size() : 1)};
   check_split(workload);
@@ -151,8 +163,9 @@ Workload resolve_workload(const Options& options, int rank, int ranks, const Dat
   if (rank == 0) check_outputs(options);
   if (!options.checkpoint.empty() && fs::exists(options.checkpoint)) resume(workload);
   if (workload.timed_steps == 0 && (!options.log.empty() || options.profile)) {
-    throw std::invalid_argument(workload.resumed.steps > 0 ? "the checkpoint's run is complete, so there is no step to log"
-                                                           : "a run log or a profile needs at least one timed step");
+    throw std::invalid_argument(workload.resumed.steps > 0
+                                    ? "the checkpoint's run is complete, so there is no step to log"
+                                    : "a run log or a profile needs at least one timed step");
   }
   if (!options.init.empty()) check_weight_file(options.init, lay_out_weights(workload.graph));
   return workload;

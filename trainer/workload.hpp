@@ -44,6 +44,7 @@ struct Workload {
 using DatasetOpener = std::function<std::shared_ptr<Dataset>(const DataRequest&)>;
 
 // Throws std::invalid_argument for whatever can be known to be wrong before training.
-Workload resolve_workload(const Options& options, int rank, int ranks, const DatasetOpener& open = open_dataset);
+Workload resolve_workload(const Options& options, int rank, int ranks,
+                          const DatasetOpener& open = open_dataset);
 
 }  // namespace tare::trainer

@@ -11,11 +11,6 @@ constexpr size_t kGuardSize = 32;
 constexpr float kGuard = 768;
 constexpr float kLossScale = 4;
 
-template <typename Body>
-auto with_type(Precision storage, const Body& body) {
-  return storage == Precision::bf16 ? body(Bf16{}) : storage == Precision::fp16 ? body(Fp16{}) : body(float{});
-}
-
 }  // namespace
 
 Buffer::Buffer(Backend& backend, Precision storage, const std::vector<float>& values)
@@ -64,14 +59,17 @@ Shape Bench::odd_shape(int smallest_side) {
 }
 
 Operand Bench::operand(Precision storage, Shape shape, float mean, float deviation) {
-  return {shape, Buffer(*backend, storage, normal(shape.size(), mean, deviation)), Buffer(*backend, storage, normal(shape.size())), toss()};
+  return {shape, Buffer(*backend, storage, normal(shape.size(), mean, deviation)),
+          Buffer(*backend, storage, normal(shape.size())), toss()};
 }
 
 Operand Bench::activation(Shape shape, float mean, float deviation) {
   return operand(backend->traits().activations, shape, mean, deviation);
 }
 
-Operand Bench::parameter(Shape shape, float mean, float deviation) { return operand(Precision::fp32, shape, mean, deviation); }
+Operand Bench::parameter(Shape shape, float mean, float deviation) {
+  return operand(Precision::fp32, shape, mean, deviation);
+}
 
 double Bench::loss_scale() const {
   if (backend->loss_scale() == nullptr) return 1;
@@ -88,7 +86,9 @@ void Bench::check(const char* what, const Buffer& buffer, const Values& expected
   const auto actual = buffer.current();
   if (actual.size() != expected.size()) throw std::logic_error("a check expects another number of values");
   // Two roundings.
-  tolerance = std::max(tolerance, buffer.storage() == Precision::bf16 ? 0x1p-7 : buffer.storage() == Precision::fp16 ? 0x1p-10 : 0);
+  tolerance = std::max(tolerance, buffer.storage() == Precision::bf16   ? 0x1p-7
+                                  : buffer.storage() == Precision::fp16 ? 0x1p-10
+                                                                        : 0);
   double largest = 1;
   for (const double value : expected) largest = std::max(largest, std::abs(value));
   size_t wrong = 0;
@@ -99,11 +99,13 @@ void Bench::check(const char* what, const Buffer& buffer, const Values& expected
 }
 
 void Bench::check_gradient(const char* what, const Operand& operand, Values expected, double tolerance) {
-  if (operand.accumulate) std::ranges::transform(expected, operand.gradient.initial(), expected.begin(), std::plus{});
+  if (operand.accumulate)
+    std::ranges::transform(expected, operand.gradient.initial(), expected.begin(), std::plus{});
   check(what, operand.gradient, expected, tolerance);
 }
 
-void Bench::check_parameter_gradient(const char* what, const Operand& operand, Values expected, double tolerance) {
+void Bench::check_parameter_gradient(const char* what, const Operand& operand, Values expected,
+                                     double tolerance) {
   for (double& value : expected) value /= backend->loss_scale() != nullptr ? kLossScale : 1;
   check(what, operand.gradient, expected, tolerance);
 }

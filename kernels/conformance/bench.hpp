@@ -53,7 +53,8 @@ class Bench {
   // Of a convolution. In float32 it leaves room for Winograd's transforms.
   static constexpr double tolerance_of(Precision factors) { return factors == Precision::fp32 ? 1e-4 : 2e-2; }
 
-  Bench(Backend& device, double tolerance, unsigned seed = 1) : backend(&device), product_tolerance(tolerance), engine_(seed) {}
+  Bench(Backend& device, double tolerance, unsigned seed = 1)
+      : backend(&device), product_tolerance(tolerance), engine_(seed) {}
 
   int between(int least, int most) { return std::uniform_int_distribution(least, most)(engine_); }
   bool toss() { return between(0, 1) == 1; }
@@ -71,7 +72,8 @@ class Bench {
   // With the gradient that was there, where the operand asks for that.
   void check_gradient(const char* what, const Operand& operand, Values expected, double tolerance = kFloat);
   // Which the back end has freed of the loss scale.
-  void check_parameter_gradient(const char* what, const Operand& operand, Values expected, double tolerance = kFloat);
+  void check_parameter_gradient(const char* what, const Operand& operand, Values expected,
+                                double tolerance = kFloat);
 
   Backend* backend;
   double product_tolerance;

@@ -6,7 +6,8 @@ namespace {
 // Rounding decides on which side of zero an output lands that is within the tolerance of it.
 Values where_active(const Operand& output) {
   auto dy = output.gradient.initial();
-  std::ranges::transform(dy, output.values.current(), dy.begin(), [](double gradient, double y) { return y > 0 ? gradient : 0; });
+  std::ranges::transform(dy, output.values.current(), dy.begin(),
+                         [](double gradient, double y) { return y > 0 ? gradient : 0; });
   return dy;
 }
 
@@ -17,16 +18,28 @@ int32_t* upload_labels(Bench& bench, const std::vector<int32_t>& labels) {
 }
 
 void convolution(Bench& bench, int index) {
-  constexpr std::array<Window, 9> kWindows{{{1, 1, 1, 0, 0}, {1, 1, 2, 0, 0}, {3, 3, 1, 1, 1}, {3, 3, 2, 1, 1}, {3, 3, 1, 0, 0},
-                                           {7, 7, 2, 3, 3}, {5, 5, 1, 2, 2}, {1, 7, 1, 0, 3}, {2, 3, 3, 0, 1}}};
+  constexpr std::array<Window, 9> kWindows{{{1, 1, 1, 0, 0},
+                                            {1, 1, 2, 0, 0},
+                                            {3, 3, 1, 1, 1},
+                                            {3, 3, 2, 1, 1},
+                                            {3, 3, 1, 0, 0},
+                                            {7, 7, 2, 3, 3},
+                                            {5, 5, 1, 2, 2},
+                                            {1, 7, 1, 0, 3},
+                                            {2, 3, 3, 0, 1}}};
   const Shape shape = bench.odd_shape(3);
   const int filters = bench.odd_shape(1).channels;
-  check_convolution(bench, shape, index % 10 == 9 ? Window{shape.height, shape.width} : kWindows.at(index % 10), filters, bench.toss());
+  check_convolution(bench, shape,
+                    index % 10 == 9 ? Window{shape.height, shape.width} : kWindows.at(index % 10), filters,
+                    bench.toss());
 }
 
 void normalization(Bench& bench, int index) {
-  // A mean far from zero shows a variance that cancels. Many pixels take a GPU's sums through all their stages.
-  const auto input = bench.activation(index % 8 == 7 ? Shape{3, 57, 61, 8 * bench.between(1, 3)} : bench.odd_shape(2), index % 3 == 0 ? 100 : 0);
+  // A mean far from zero shows a variance that cancels. Many pixels take a GPU's sums through all their
+  // stages.
+  const auto input =
+      bench.activation(index % 8 == 7 ? Shape{3, 57, 61, 8 * bench.between(1, 3)} : bench.odd_shape(2),
+                       index % 3 == 0 ? 100 : 0);
   const Shape per_channel{1, 1, 1, input.shape.channels};
   const auto output = bench.activation(input.shape);
   const auto residual = bench.activation(input.shape);
@@ -38,16 +51,21 @@ void normalization(Bench& bench, int index) {
   const bool relu = bench.toss();
   const Values added = adds ? residual.values.initial() : Values(input.shape.size());
   const auto reference_with = [&](const Values& dy, bool rectified) {
-    return reference::normalization(input.values.initial(), scale.values.initial(), shift.values.initial(), added, rectified, dy);
+    return reference::normalization(input.values.initial(), scale.values.initial(), shift.values.initial(),
+                                    added, rectified, dy);
   };
   auto expected = reference_with(output.gradient.initial(), relu);
-  const auto kernel = bench.backend->compile(Normalization{input.tensor(), output.tensor(), adds ? residual.tensor() : Tensor{},
-                                                           scale.parameter(), shift.parameter(), mean.values.device(),
-                                                           variance.values.device(), relu});
+  const auto kernel = bench.backend->compile(
+      Normalization{input.tensor(), output.tensor(), adds ? residual.tensor() : Tensor{}, scale.parameter(),
+                    shift.parameter(), mean.values.device(), variance.values.device(), relu});
   Values inferred = added;
   for (size_t i = 0; i < inferred.size(); ++i) {
-    const auto of_channel = [&](const Operand& operand) { return operand.values.initial()[i % per_channel.size()]; };
-    inferred[i] += (input.values.initial()[i] - of_channel(mean)) / std::sqrt(of_channel(variance) + 1e-5) * of_channel(scale) + of_channel(shift);
+    const auto of_channel = [&](const Operand& operand) {
+      return operand.values.initial()[i % per_channel.size()];
+    };
+    inferred[i] += (input.values.initial()[i] - of_channel(mean)) / std::sqrt(of_channel(variance) + 1e-5) *
+                       of_channel(scale) +
+                   of_channel(shift);
     if (relu) inferred[i] = std::max(inferred[i], 0.0);
   }
   kernel->forward(Mode::inference);
@@ -76,7 +94,8 @@ void normalization(Bench& bench, int index) {
 }
 
 // For an operation of one input, whose backward pass reads no output.
-void check_passes(Bench& bench, const Operation& operation, const Operand& input, const Operand& output, const reference::Result& expected) {
+void check_passes(Bench& bench, const Operation& operation, const Operand& input, const Operand& output,
+                  const reference::Result& expected) {
   const auto kernel = bench.backend->compile(operation);
   kernel->forward(Mode::training);
   bench.check("output", output.values, expected.output);
@@ -87,20 +106,24 @@ void check_passes(Bench& bench, const Operation& operation, const Operand& input
 }
 
 void pooling(Bench& bench, int index) {
-  constexpr std::array<Window, 5> kWindows{{{2, 2, 2, 0, 0}, {3, 3, 2, 1, 1}, {3, 3, 2, 0, 0}, {3, 3, 1, 1, 1}, {3, 3, 2, 0, 0, 1}}};
+  constexpr std::array<Window, 5> kWindows{
+      {{2, 2, 2, 0, 0}, {3, 3, 2, 1, 1}, {3, 3, 2, 0, 0}, {3, 3, 1, 1, 1}, {3, 3, 2, 0, 0, 1}}};
   const bool global = index % 6 == 5;
   const bool average = global || index % 5 == 3;
   // Equal values show which of them wins.
-  const auto input = bench.activation(bench.odd_shape(3), index % 7 == 0 ? 1000 : -0.5F, index % 7 == 0 ? 1e-4F : 1);
+  const auto input =
+      bench.activation(bench.odd_shape(3), index % 7 == 0 ? 1000 : -0.5F, index % 7 == 0 ? 1e-4F : 1);
   const Window window = global ? Window{input.shape.height, input.shape.width} : kWindows.at(index % 6);
   const auto output = bench.activation(window.slide_over(input.shape, input.shape.channels));
   const auto& x = input.values.initial();
   const auto& dy = output.gradient.initial();
   if (average) {
-    check_passes(bench, AveragePool{input.tensor(), output.tensor(), window}, input, output, reference::average_pool(input.shape, window, x, dy));
+    check_passes(bench, AveragePool{input.tensor(), output.tensor(), window}, input, output,
+                 reference::average_pool(input.shape, window, x, dy));
   } else {
     const bool relu = bench.toss();
-    check_passes(bench, MaxPool{input.tensor(), output.tensor(), window, relu}, input, output, reference::max_pool(input.shape, window, x, relu, dy));
+    check_passes(bench, MaxPool{input.tensor(), output.tensor(), window, relu}, input, output,
+                 reference::max_pool(input.shape, window, x, relu, dy));
   }
 }
 
@@ -109,8 +132,9 @@ void padding(Bench& bench, int index) {
   const Window window{.stride = 1 + index % 2, .overhang = index / 2 % 2};
   const int margin = index % 3 * 4;
   const auto output = bench.activation(window.slide_over(input.shape, input.shape.channels + 2 * margin));
-  check_passes(bench, Padding{input.tensor(), output.tensor(), window.stride, margin}, input, output,
-               reference::padding(input.shape, window, margin, input.values.initial(), output.gradient.initial()));
+  check_passes(
+      bench, Padding{input.tensor(), output.tensor(), window.stride, margin}, input, output,
+      reference::padding(input.shape, window, margin, input.values.initial(), output.gradient.initial()));
 }
 
 void response_normalization(Bench& bench, int /*index*/) {
@@ -118,7 +142,8 @@ void response_normalization(Bench& bench, int /*index*/) {
   const auto input = bench.activation(bench.odd_shape(1), 0, 40);
   const auto output = bench.activation(input.shape);
   check_passes(bench, ResponseNormalization{input.tensor(), output.tensor()}, input, output,
-               reference::response_normalization(input.shape.channels, input.values.initial(), output.gradient.initial()));
+               reference::response_normalization(input.shape.channels, input.values.initial(),
+                                                 output.gradient.initial()));
 }
 
 void concatenation(Bench& bench, int index) {
@@ -136,7 +161,8 @@ void concatenation(Bench& bench, int index) {
     joined.push_back((in_first ? first : second).values.initial()[gradient.size()]);
     gradient.push_back(output.gradient.initial()[place]);
   }
-  const auto kernel = bench.backend->compile(Concatenation{{first.tensor(), second.tensor()}, output.tensor()});
+  const auto kernel =
+      bench.backend->compile(Concatenation{{first.tensor(), second.tensor()}, output.tensor()});
   kernel->forward(Mode::training);
   kernel->backward();
   bench.check("output", output.values, joined);
@@ -147,7 +173,8 @@ void concatenation(Bench& bench, int index) {
 void dropout(Bench& bench, int index) {
   const auto input = bench.activation({3, 1, 1, 3001}, 10);
   const auto output = bench.activation(input.shape);
-  const auto kernel = bench.backend->compile(Dropout{input.tensor(), output.tensor(), 0.25F, static_cast<uint64_t>(index)});
+  const auto kernel =
+      bench.backend->compile(Dropout{input.tensor(), output.tensor(), 0.25F, static_cast<uint64_t>(index)});
   kernel->forward(Mode::inference);
   bench.check("inference", output.values, input.values.initial());
   const auto output_of = [&](uint64_t pass) {
@@ -167,21 +194,26 @@ void dropout(Bench& bench, int index) {
   }
   bench.check("output", output.values, values);
   bench.check_gradient("input gradient", input, gradient);
-  bench.expect(std::abs(static_cast<double>(std::ranges::count(values, 0)) / 9003 - 0.25) < 0.02, "a quarter is not dropped");
+  bench.expect(std::abs(static_cast<double>(std::ranges::count(values, 0)) / 9003 - 0.25) < 0.02,
+               "a quarter is not dropped");
   bench.expect(std::abs(dropped_twice / 9003 - 0.25 * 0.25) < 0.02, "two passes' masks are not independent");
 }
 
 void loss(Bench& bench, int index) {
   // exp(100) overflows a float.
-  const auto logits = bench.activation({bench.between(1, 9), 1, 1, bench.between(2, index % 4 == 3 ? 12 : 1001)}, index % 2 == 0 ? 100 : 0, 3);
+  const auto logits = bench.activation(
+      {bench.between(1, 9), 1, 1, bench.between(2, index % 4 == 3 ? 12 : 1001)}, index % 2 == 0 ? 100 : 0, 3);
   std::vector<int32_t> labels(logits.shape.images);
-  for (auto& label : labels) label = bench.between(0, 4) == 0 ? -1 : bench.between(0, logits.shape.channels - 1);
+  for (auto& label : labels)
+    label = bench.between(0, 4) == 0 ? -1 : bench.between(0, logits.shape.channels - 1);
   const auto& values = logits.values.initial();
-  labels[0] = static_cast<int32_t>(std::max_element(values.begin(), values.begin() + logits.shape.channels) - values.begin());
+  labels[0] = static_cast<int32_t>(std::max_element(values.begin(), values.begin() + logits.shape.channels) -
+                                   values.begin());
   const auto totals = bench.parameter({1, 1, 1, 2});
   const float smoothing = index % 3 == 0 ? 0.1F : 0;
   const auto expected = reference::loss(values, labels, 0.25 * bench.loss_scale(), smoothing);
-  const auto kernel = bench.backend->compile(Loss{logits.tensor(), upload_labels(bench, labels), totals.values.device(), 0.25F, smoothing});
+  const auto kernel = bench.backend->compile(
+      Loss{logits.tensor(), upload_labels(bench, labels), totals.values.device(), 0.25F, smoothing});
   kernel->forward(Mode::training);
   kernel->backward();
   bench.check("totals", totals.values, expected.output);
@@ -210,7 +242,9 @@ void optimizers(Bench& bench, int index) {
   }
   bench.check("weights", weights.values, descent.weights);
   const auto marks = timeline->seconds();
-  bench.expect(marks.size() == kSteps && std::ranges::adjacent_find(marks, std::greater_equal{}) == marks.end(), "the steps' marks do not rise");
+  bench.expect(
+      marks.size() == kSteps && std::ranges::adjacent_find(marks, std::greater_equal{}) == marks.end(),
+      "the steps' marks do not rise");
 }
 
 void blending(Bench& bench, int index) {
@@ -218,7 +252,8 @@ void blending(Bench& bench, int index) {
   const float keep = index % 2 == 0 ? 0 : 0.5F;
   if (keep == 0) operand.values.spoil();
   Values expected = operand.values.initial();
-  for (size_t i = 0; i < expected.size(); ++i) expected[i] = keep * expected[i] + 3 * operand.gradient.initial()[i];
+  for (size_t i = 0; i < expected.size(); ++i)
+    expected[i] = keep * expected[i] + 3 * operand.gradient.initial()[i];
   bench.backend->blend({operand.values.device(), keep, operand.gradient.device(), 3, expected.size()});
   bench.check("blend", operand.values, expected);
   for (float& value : bench.backend->lend(operand.values.device(), expected.size())) value = -value;
@@ -242,9 +277,11 @@ void input(Bench& bench, int index) {
     const std::vector<float> floats(bytes.begin(), bytes.end());
     feed->send(format.bytes ? std::as_bytes(std::span(bytes)) : std::as_bytes(std::span(floats)), labels);
     Values expected(bytes.size());
-    for (size_t i = 0; i < bytes.size(); ++i) expected[i] = floats[i] * format.scale.at(i % shape.channels) + format.offset.at(i % shape.channels);
+    for (size_t i = 0; i < bytes.size(); ++i)
+      expected[i] = floats[i] * format.scale.at(i % shape.channels) + format.offset.at(i % shape.channels);
     bench.check("images", images.values, expected);
-    bench.expect(std::ranges::equal(bench.backend->lend(device_labels, labels.size()), labels), "the labels are wrong");
+    bench.expect(std::ranges::equal(bench.backend->lend(device_labels, labels.size()), labels),
+                 "the labels are wrong");
   }
 }
 
@@ -272,8 +309,9 @@ void check_convolution(Bench& bench, Shape shape, Window window, int filters, bo
     return reference::convolution(shape, window, input.values.initial(), weights.values.initial(),
                                   has_bias ? bias.values.initial() : Values(filters), rectified, dy);
   };
-  const auto kernel = bench.backend->compile(Convolution{input.tensor(), output.tensor(), window, weights.parameter(),
-                                                         has_bias ? bias.parameter() : Parameter{}, relu});
+  const auto kernel =
+      bench.backend->compile(Convolution{input.tensor(), output.tensor(), window, weights.parameter(),
+                                         has_bias ? bias.parameter() : Parameter{}, relu});
   kernel->forward(Mode::training);
   auto expected = reference_with(output.gradient.initial(), relu);
   const double tolerance = bench.product_tolerance;

@@ -175,7 +175,8 @@ struct Descent {
       } else if (optimizer == Optimizer::adam) {
         first[i] = 0.9 * first[i] + 0.1 * gradient;
         second[i] = 0.999 * second[i] + 0.001 * gradient * gradient;
-        direction = first[i] / (1 - std::pow(0.9, number)) / (std::sqrt(second[i] / (1 - std::pow(0.999, number))) + 1e-8);
+        direction = first[i] / (1 - std::pow(0.9, number)) /
+                    (std::sqrt(second[i] / (1 - std::pow(0.999, number))) + 1e-8);
       } else if (optimizer == Optimizer::adagrad) {
         second[i] += gradient * gradient;
         direction /= std::sqrt(second[i]) + 1e-10;
@@ -189,7 +190,8 @@ struct Descent {
 };
 
 // The output is the sum of the losses, and the number of right answers.
-inline Result loss(const Values& logits, const std::vector<int32_t>& labels, double gradient_scale, double smoothing) {
+inline Result loss(const Values& logits, const std::vector<int32_t>& labels, double gradient_scale,
+                   double smoothing) {
   const size_t classes = logits.size() / labels.size();
   Result result{Values(2), Values(logits.size())};
   for (size_t image = 0; image < labels.size(); ++image) {
@@ -198,7 +200,8 @@ inline Result loss(const Values& logits, const std::vector<int32_t>& labels, dou
     double sum = 0;
     for (size_t k = 0; k < classes; ++k) sum += std::exp(row[k]);
     for (size_t k = 0; k < classes; ++k) {
-      const double wanted = smoothing / static_cast<double>(classes) + (static_cast<int>(k) == labels[image] ? 1 - smoothing : 0);
+      const double wanted = smoothing / static_cast<double>(classes) +
+                            (static_cast<int>(k) == labels[image] ? 1 - smoothing : 0);
       result.input_gradient[image * classes + k] = gradient_scale * (std::exp(row[k]) / sum - wanted);
       result.output[0] += wanted * (std::log(sum) - row[k]);
     }

@@ -117,7 +117,9 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  void* allocate_bytes(size_t bytes, bool /*on_host*/) override { return allocations_.emplace_back(map_pages(bytes)).get(); }
+  void* allocate_bytes(size_t bytes, bool /*on_host*/) override {
+    return allocations_.emplace_back(map_pages(bytes)).get();
+  }
   void* lend_bytes(void* device, size_t /*bytes*/) override { return device; }
   void take_back_bytes(void* /*device*/, size_t /*bytes*/) override {}
 

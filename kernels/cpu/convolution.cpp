@@ -7,6 +7,7 @@
 #include "kernels/cpu/convolution_pass.hpp"
 #include "kernels/cpu/kernels.hpp"
 #include "kernels/cpu/parallel.hpp"
+#include "kernels/describe.hpp"
 
 namespace tare::kernels::cpu {
 namespace {
@@ -16,11 +17,7 @@ constexpr const char* kOwn = "own";
 
 std::string name_of(const Convolution& layer, Pass::Kind kind, Precision precision) {
   constexpr std::array kKinds{"forward", "input gradient", "weight gradient"};
-  const auto& [images, height, width, channels] = layer.input.shape;
-  const Window& window = layer.window;
-  return fmt::format("{}x{}x{}x{} to {} by {}x{}/{} padded {}x{} {} {}{}", images, height, width, channels,
-                     layer.output.shape.channels, window.height, window.width, window.stride,
-                     window.pad_height, window.pad_width, precision == Precision::bf16 ? "bf16" : "fp32",
+  return fmt::format("{} {} {}{}", describe(layer), kernels::name_of(precision),
                      kKinds.at(static_cast<size_t>(kind)),
                      kind == Pass::Kind::input_gradient && layer.input.accumulate ? ", added" : "");
 }

@@ -54,7 +54,8 @@ class PaddingKernel final : public Kernel {
     const Tensor& x = layer_.input;
     if (x.gradient == nullptr) return;
     each_pixel(x.accumulate ? nullptr : x.gradient, x.shape, [&](size_t input, size_t output) {
-      write_gradient(x, input, x.shape.channels, [&](size_t c) { return layer_.output.gradient[output + c]; });
+      write_gradient(x, input, x.shape.channels,
+                     [&](size_t c) { return layer_.output.gradient[output + c]; });
     });
   }
 

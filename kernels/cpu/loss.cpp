@@ -30,7 +30,8 @@ class LossKernel final : public Kernel {
       const int label = layer_.labels[image];
       const float scale = label < 0 ? 0 : layer_.gradient_scale;
       write_gradient(layer_.logits, image * classes, classes, [&](size_t index) {
-        return scale * softmax_[image].gradient(logits[index], static_cast<int>(index) == label, static_cast<int>(classes), layer_.smoothing);
+        return scale * softmax_[image].gradient(logits[index], static_cast<int>(index) == label,
+                                                static_cast<int>(classes), layer_.smoothing);
       });
     }
   }

@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/kernels.hpp"
 #include "kernels/cpu/parallel.hpp"
+#include "kernels/statistics.hpp"
 
 // oneDNN's normalisation cannot add a residual on CPUs, so this is tare's own: two passes over the
 // tensor each way, the first to sum over each channel and the second to apply the result.
@@ -12,15 +13,6 @@ namespace {
 
 // Pixels summed in float before the sum moves on in double.
 constexpr size_t kPixelsInFloat = 128;
-
-// y = (x - mean) * gain + shift, and dx = (dy - offset - (x - mean) * slope) * gain.
-struct Coefficients {
-  std::vector<float> mean;
-  std::vector<float> inverse_deviation;
-  std::vector<float> gain;
-  std::vector<float> offset;
-  std::vector<float> slope;
-};
 
 // One thread's two sums for each channel: the first of every channel, then the second.
 struct Sums {
@@ -33,7 +25,7 @@ struct Sums {
   }
 };
 
-// Sums x - pivot and its square. The pivot, a value of the channel, keeps the variance from cancelling.
+// Sums x - pivot and its square. The first pixel is the pivot.
 void sum_moments(const Tensor& input, Sums& sums, Share share) {
   const size_t channels = input.shape.channels;
   const float* pivot = input.values;
@@ -50,10 +42,11 @@ void sum_moments(const Tensor& input, Sums& sums, Share share) {
   }
 }
 
-void normalize(const Normalization& layer, const Coefficients& coefficients, Share share) {
+void normalize(const Statistics& statistics, Share share) {
+  const Normalization& layer = statistics.layer;
   const size_t channels = layer.input.shape.channels;
-  const float* mean = coefficients.mean.data();
-  const float* gain = coefficients.gain.data();
+  const float* mean = statistics.mean;
+  const float* gain = statistics.gain;
   const float* shift = layer.shift.values;
   const float floor = layer.relu ? 0 : -std::numeric_limits<float>::infinity();
   for (size_t start = share.begin * channels; start < share.end * channels; start += channels) {
@@ -77,10 +70,11 @@ void normalize(const Normalization& layer, const Coefficients& coefficients, Sha
 }
 
 // Takes dy back through the ReLU, in place, and sums dy and dy * (x - mean).
-void sum_gradients(const Normalization& layer, const Coefficients& coefficients, Sums& sums, Share share) {
+void sum_gradients(const Statistics& statistics, Sums& sums, Share share) {
+  const Normalization& layer = statistics.layer;
   const size_t channels = layer.input.shape.channels;
-  const float* mean = coefficients.mean.data();
-  const float* gain = coefficients.gain.data();
+  const float* mean = statistics.mean;
+  const float* gain = statistics.gain;
   const float* shift = layer.shift.values;
   float* sum = sums.recent.data();
   for (size_t pixel = share.begin; pixel < share.end; ++pixel) {
@@ -103,12 +97,13 @@ void sum_gradients(const Normalization& layer, const Coefficients& coefficients,
   }
 }
 
-void propagate(const Normalization& layer, const Coefficients& coefficients, Share share) {
+void propagate(const Statistics& statistics, Share share) {
+  const Normalization& layer = statistics.layer;
   const size_t channels = layer.input.shape.channels;
-  const float* mean = coefficients.mean.data();
-  const float* gain = coefficients.gain.data();
-  const float* offset = coefficients.offset.data();
-  const float* slope = coefficients.slope.data();
+  const float* mean = statistics.mean;
+  const float* gain = statistics.gain;
+  const float* offset = statistics.offset;
+  const float* slope = statistics.slope;
   for (size_t start = share.begin * channels; start < share.end * channels; start += channels) {
     const float* x = layer.input.values + start;
     const float* dy = layer.output.gradient + start;
@@ -121,38 +116,34 @@ void propagate(const Normalization& layer, const Coefficients& coefficients, Sha
 class NormalizationKernel final : public Kernel {
  public:
   explicit NormalizationKernel(const Normalization& layer)
-      : layer_(layer),
-        channels_(layer.input.shape.channels),
+      : channels_(layer.input.shape.channels),
         pixels_(layer.input.shape.pixels()),
+        room_(Statistics::kArrays * channels_),
+        statistics_(layer, room_.data()),
         sums_(omp_get_max_threads(),
-              {std::vector<float>(2 * channels_), std::vector<double>(2 * channels_)}) {
-    const std::vector<float> zeros(channels_);
-    coefficients_ = {zeros, zeros, zeros, zeros, zeros};
-  }
+              {std::vector<float>(2 * channels_), std::vector<double>(2 * channels_)}) {}
 
   void forward(Mode mode) override {
+    const Tensor& input = statistics_.layer.input;
     if (mode == Mode::training) {
-      use_batch_statistics();
+      vectorized(pixels_, [&](Share share) { sum_moments(input, sums_[share.thread], share); });
+      for (size_t c = 0; c < channels_; ++c)
+        statistics_.use_batch(c, input.values[c], take_total(c), take_total(channels_ + c));
     } else if (mode == Mode::inference) {
-      for (size_t c = 0; c < channels_; ++c) use(c, layer_.running_mean[c], layer_.running_variance[c]);
+      for (size_t c = 0; c < channels_; ++c) statistics_.use_running(c);
     }
-    vectorized(pixels_, [&](Share share) { normalize(layer_, coefficients_, share); });
+    vectorized(pixels_, [&](Share share) { normalize(statistics_, share); });
   }
 
   void backward() override {
-    vectorized(pixels_,
-               [&](Share share) { sum_gradients(layer_, coefficients_, sums_[share.thread], share); });
-    const auto count = static_cast<double>(pixels_);
+    vectorized(pixels_, [&](Share share) { sum_gradients(statistics_, sums_[share.thread], share); });
     for (size_t c = 0; c < channels_; ++c) {
-      const double inverse_deviation = coefficients_.inverse_deviation[c];
-      const double shift_gradient = take_total(c);
-      const double scale_gradient = take_total(channels_ + c) * inverse_deviation;
-      layer_.shift.gradient[c] = static_cast<float>(shift_gradient);
-      layer_.scale.gradient[c] = static_cast<float>(scale_gradient);
-      coefficients_.offset[c] = static_cast<float>(shift_gradient / count);
-      coefficients_.slope[c] = static_cast<float>(scale_gradient * inverse_deviation / count);
+      const auto [of_scale, of_shift] =
+          statistics_.use_gradients(c, take_total(c), take_total(channels_ + c));
+      statistics_.layer.scale.gradient[c] = of_scale;
+      statistics_.layer.shift.gradient[c] = of_shift;
     }
-    vectorized(pixels_, [&](Share share) { propagate(layer_, coefficients_, share); });
+    vectorized(pixels_, [&](Share share) { propagate(statistics_, share); });
   }
 
  private:
@@ -162,33 +153,10 @@ class NormalizationKernel final : public Kernel {
     return total;
   }
 
-  void use(size_t channel, double mean, double variance) {
-    const double inverse_deviation = 1 / std::sqrt(variance + layer_.epsilon);
-    coefficients_.mean[channel] = static_cast<float>(mean);
-    coefficients_.inverse_deviation[channel] = static_cast<float>(inverse_deviation);
-    coefficients_.gain[channel] = static_cast<float>(inverse_deviation * layer_.scale.values[channel]);
-  }
-
-  void use_batch_statistics() {
-    vectorized(pixels_, [&](Share share) { sum_moments(layer_.input, sums_[share.thread], share); });
-    const auto count = static_cast<double>(pixels_);
-    const auto follow = [](float& running, double value) {
-      running += static_cast<float>(Normalization::kMomentum * (value - running));
-    };
-    for (size_t c = 0; c < channels_; ++c) {
-      const double centred_mean = take_total(c) / count;
-      const double variance = std::max(take_total(channels_ + c) / count - centred_mean * centred_mean, 0.0);
-      const double mean = layer_.input.values[c] + centred_mean;
-      use(c, mean, variance);
-      follow(layer_.running_mean[c], mean);
-      follow(layer_.running_variance[c], variance * count / std::max(count - 1, 1.0));
-    }
-  }
-
-  Normalization layer_;
   size_t channels_;
   size_t pixels_;
-  Coefficients coefficients_;
+  std::vector<float> room_;
+  Statistics statistics_;
   std::vector<Sums> sums_;
 };
 

@@ -38,7 +38,8 @@ class ResponseKernel final : public Kernel {
         pulls[kRadius + c] = Response{base}.pull(x[c], dy[c]);
         dy[c] *= Response{base}.gain();
       }
-      write_gradient(layer_.input, start, channels_, [=](size_t c) { return dy[c] + x[c] * sum_around(pulls, c); });
+      write_gradient(layer_.input, start, channels_,
+                     [=](size_t c) { return dy[c] + x[c] * sum_around(pulls, c); });
     });
   }
 

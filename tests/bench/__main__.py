@@ -1,17 +1,24 @@
-"""Benchmarks against the peers. They print the tables of docs/performance.md."""
+"""Benchmarks against the peers. They print the tables of docs/performance.md and trainer-performance.md."""
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from tests.bench import planning, reporting, training
+from tests.bench import input_pipeline, planning, ranks, reporting, training
 
-PARTS = {"training": training.run, "planning": planning.run, "reporting": reporting.run}
+PARTS = {
+    "training": training.run,
+    "input": input_pipeline.run,
+    "ranks": ranks.run,
+    "planning": planning.run,
+    "reporting": reporting.run,
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all by default")
 parser.add_argument("--rounds", type=int, default=3, help="how often the contenders take turns")
 parser.add_argument("--models", nargs="+", choices=list(training.CASES), default=list(training.CASES))
+parser.add_argument("--contenders", nargs="+", help="of the training table's columns; all by default")
 parser.add_argument("--compile", action="store_true", help="also try torch.compile and XLA, which take long")
 parser.add_argument("--tensorflow", metavar="PYTHON", help="a Python that has TensorFlow")
 arguments = parser.parse_args()

@@ -8,7 +8,7 @@ import keras
 import tensorflow as tf
 from keras import layers
 
-from tests.bench.peer import parse_options, time_steps
+from tests.bench.peer import parse_options, print_rate, seconds_for
 
 
 def convolution(x, channels, size, stride=1, pad=0, **more):
@@ -81,4 +81,4 @@ def step():
     return loss
 
 
-time_steps(lambda: float(step()), options)
+print_rate(seconds_for(lambda: float(step()), options), options)

@@ -1,5 +1,6 @@
 """Runs contenders in turn, since a shared machine's speed wanders."""
 
+import json
 import os
 import subprocess
 import tempfile
@@ -41,6 +42,10 @@ def alternate(contenders, rounds):
 
 def seconds(runs):
     return median(run.seconds for run in runs)
+
+
+def images_per_second(runs):
+    return median(json.loads(run.output)["images_per_second"] for run in runs)
 
 
 def megabytes(runs):

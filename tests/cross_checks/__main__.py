@@ -10,7 +10,7 @@ try:
         __import__(f"tests.cross_checks.test_{sys.argv[1]}", fromlist=["tests"])
     )
 except ModuleNotFoundError as error:
-    if error.name not in ("h5py", "numpy", "scipy", "torch", "torchvision"):
+    if error.name not in ("h5py", "numpy", "PIL", "scipy", "torch", "torchvision"):
         raise
     print(f"skipped: {sys.executable} has no {error.name}")
     sys.exit(SKIPPED)

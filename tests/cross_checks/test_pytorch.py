@@ -8,8 +8,8 @@ from tests import torch_peer
 from tests.cross_checks.common import InFolder, run
 
 
-def flat(state, names):
-    return torch.cat([state[name].double().flatten() for name in names])
+def squared_gaps(state, exact):
+    return {name: float((state[name] - value).double().square().sum()) for name, value in exact.items()}
 
 
 class Updates(InFolder):
@@ -48,26 +48,32 @@ class Updates(InFolder):
         copy.deepcopy(self.model).load_state_dict(state, strict=True)
         return result, state
 
-    def pytorch(self, precision, optimizer_name, steps, **settings):
+    def pytorch(self, precision, optimizer_name, steps, smoothing, **settings):
         model = copy.deepcopy(self.model).to(precision)
         optimizer = torch_peer.make_optimizer(optimizer_name, model, **settings)
         for _ in range(steps):
             optimizer.zero_grad()
-            loss = torch.nn.functional.cross_entropy(model(self.images.to(precision)), self.labels)
+            logits = model(self.images.to(precision))
+            loss = torch.nn.functional.cross_entropy(logits, self.labels, label_smoothing=smoothing)
             loss.backward()
             optimizer.step()
         return loss.item(), model.state_dict()
 
-    def check_update(self, optimizer, steps, lr, weight_decay):
+    def check_update(self, optimizer, steps, lr, weight_decay, smoothing=0.0):
         options = ["--optimizer", optimizer, "--steps", steps, "--lr", lr, "--weight-decay", weight_decay]
-        result, ours = self.tare(*options)
-        loss, exact = self.pytorch(torch.float64, optimizer, steps, lr=lr, weight_decay=weight_decay)
-        _, single = self.pytorch(torch.float32, optimizer, steps, lr=lr, weight_decay=weight_decay)
+        result, ours = self.tare(*options, "--label-smoothing", smoothing)
+        loss, exact = self.pytorch(
+            torch.float64, optimizer, steps, smoothing, lr=lr, weight_decay=weight_decay
+        )
+        _, single = self.pytorch(torch.float32, optimizer, steps, smoothing, lr=lr, weight_decay=weight_decay)
         self.assertAlmostEqual(result["loss"], loss, delta=1e-3 * loss)
 
-        def error(state, names):
-            update = flat(exact, names) - flat(self.model.state_dict(), names)
-            return float((flat(state, names) - flat(exact, names)).norm() / update.norm())
+        update, ours, single = (
+            squared_gaps(state, exact) for state in (self.model.state_dict(), ours, single)
+        )
+
+        def error(gaps, names):
+            return (sum(gaps[name] for name in names) / sum(update[name] for name in names)) ** 0.5
 
         parameters = [name for name, _ in self.model.named_parameters()]
         for who, state in (("tare", ours), ("PyTorch in float32", single)):
@@ -80,14 +86,42 @@ class Updates(InFolder):
         self.check_update("sgd", steps=1, lr=0.1, weight_decay=0)
 
     def test_the_other_models_sgd_step(self):
-        for name, batch in (("alexnet", 4), ("vgg16", 2), ("inception3", 4)):
-            self.prepare(name, batch, torch_peer.IMAGES[name][1:])
-            self.check_update("sgd", steps=1, lr=0.1, weight_decay=0)
+        batches = {
+            "alexnet": 4,
+            "vgg16": 2,
+            "inception3": 4,
+            "tf-alexnet": 2,
+            "tf-alexnet-cifar": 4,
+            "tf-resnet56": 32,
+        }
+        for name, batch in batches.items():
+            with self.subTest(name):
+                self.prepare(name, batch, torch_peer.IMAGES[name][1:])
+                self.check_update("sgd", steps=1, lr=0.1, weight_decay=0)
+
+    # Where rounding puts one ReLU on the other side of zero, an update changes by about 1%, in PyTorch too,
+    # and fresh deep networks amplify that. These start from weights that show errors more sharply.
+    def test_the_other_resnets_sgd_step(self):
+        for name in ("resnet18", "resnet101", "resnet152", "tf-resnet50"):
+            with self.subTest(name):
+                self.prepare(name, 4, (96, 96))
+                for key, value in self.model.state_dict().items():
+                    if key.endswith("bn3.weight"):
+                        value.fill_(0.1)
+                    elif name == "resnet18" and key.endswith(("1.bias", "2.bias")):
+                        value.fill_(2)
+                self.check_update("sgd", steps=1, lr=0.1, weight_decay=0)
+
+    def test_the_peers_are_tare_s_models(self):
+        listed = json.loads(run("tare-train", "--list-models", "--json").stdout)
+        self.assertEqual({entry["model"]: tuple(entry["input"]) for entry in listed}, torch_peer.IMAGES)
 
     def test_mnist_cnn_under_each_optimizer(self):
         self.prepare("mnist-cnn", 9, (28, 28))
-        for optimizer, lr in (("sgd", 0.1), ("momentum", 0.05), ("adam", 0.001)):
+        rates = {"sgd": 0.1, "momentum": 0.05, "adam": 0.001, "adagrad": 0.001, "rmsprop": 0.0001}
+        for optimizer, lr in rates.items():
             self.check_update(optimizer, steps=4, lr=lr, weight_decay=0.01)
+        self.check_update("sgd", steps=4, lr=0.1, weight_decay=0, smoothing=0.2)
 
     def test_evaluation_uses_the_running_statistics(self):
         self.prepare("resnet50", 8, (65, 48))

@@ -2,7 +2,7 @@
 
 #include "analysis/runlog/hdf5_file.hpp"
 #include "tests/support/support.hpp"
-#include "trainer/data/loader.hpp"
+#include "tests/trainer/batches.hpp"
 
 namespace tare::test {
 
@@ -23,10 +23,8 @@ struct IdxFolder : Scratch {
     write("train-labels-idx1-ubyte", "\0\0\x08\x01\0\0\0\x03\x07\x00\x02"s);
   }
 
-  [[nodiscard]] std::vector<float> image(size_t sample) const {
-    std::vector<float> pixels(2);
-    open_dataset(folder, Split::training)->read(sample, pixels);
-    return pixels;
+  [[nodiscard]] std::vector<int> image(size_t sample) const {
+    return sample_of(*open_dataset({folder}), sample).pixels;
   }
   [[nodiscard]] std::string refusal() const {
     return refusal_of([&] { std::ignore = image(0); });
@@ -45,13 +43,13 @@ std::vector<size_t> samples_of(Sampler sampler, int64_t step) {
 BOOST_AUTO_TEST_SUITE(data_test)
 
 BOOST_FIXTURE_TEST_CASE(idx_reads_the_same_gzipped_or_not, IdxFolder) {
-  BOOST_TEST(image(1) == (std::vector{0.2F, 0.4F}));
+  BOOST_TEST(image(1) == (std::vector{0x33, 0x66}));
   launcher::output_of({{"gzip", "--recursive", folder}});
-  BOOST_TEST(image(1) == (std::vector{0.2F, 0.4F}));
-  BOOST_TEST(open_dataset(folder, Split::training)->label(0) == 7);
-  BOOST_TEST(!open_dataset(folder, Split::test));
-  BOOST_TEST(contains(refusal_of([&] { check_labels(*open_dataset(folder, Split::training), 5); }),
-                      "sample 0 of the data has the label 7"));
+  BOOST_TEST(image(1) == (std::vector{0x33, 0x66}));
+  BOOST_TEST(sample_of(*open_dataset({folder}), 0).label == 7);
+  BOOST_TEST(!open_dataset({folder, Split::test}));
+  BOOST_TEST(contains(refusal_of([&] { open_dataset({.path = folder, .classes = 5}); }),
+                      "sample 0: it has the label 7"));
   fs::resize_file(folder / "train-images-idx3-ubyte.gz",
                   fs::file_size(folder / "train-images-idx3-ubyte.gz") - 6);
   BOOST_TEST(contains(refusal(), "truncated"));
@@ -74,10 +72,11 @@ BOOST_FIXTURE_TEST_CASE(hdf5_images_become_channels_last, Scratch) {
     file.createDataSet<float>("images", HighFive::DataSpace({2, 2, 1, 2})).write_raw(planes.data());
     file.createDataSet("labels", std::vector<int64_t>{4, 9});
   });
-  const auto data = open_dataset(folder / "d.h5", Split::training);
-  Loader loader(*data, Sampler(2, {0, 1, 1}, std::nullopt), 2);
+  const auto data = open_dataset({folder / "d.h5"});
+  std::vector<std::byte> room(Loader::kRingSize * data->image_bytes());
+  Loader loader(*data, Sampler(2, {0, 1, 1}, std::nullopt), {0, 2}, 1, room);
   const Batch& batch = loader.next();
-  BOOST_TEST(batch.images == (std::vector<float>{1, 30, 2, 40}));
+  BOOST_TEST(std::ranges::equal(span_of<float>(batch.pixels), std::array{1, 30, 2, 40}));
   BOOST_TEST(batch.labels[0] == 4);
   BOOST_TEST(contains(refusal_of([&] { loader.next(); }), "image 1 of the data holds a NaN"));
 }
@@ -108,12 +107,31 @@ BOOST_FIXTURE_TEST_CASE(ranks_cover_each_sample_once_an_epoch, Dice) {
 
 BOOST_AUTO_TEST_CASE(the_loader_keeps_order_and_pads_a_single_pass) {
   const auto data = make_synthetic({101, 2, 2, 1}, 10, 3);
-  Loader loader(*data, Sampler(101, {0, 1, 4}, std::nullopt), 26);
-  for (size_t first = 0; first < 104; first += 4) {
-    const Batch& batch = loader.next();
-    for (size_t slot = 0; slot < 4; ++slot)
-      BOOST_TEST(batch.labels[slot] == (first + slot < 101 ? data->label(first + slot) : -1));
-  }
+  const auto samples = load(*data, Sampler(101, {0, 1, 4}, std::nullopt), 26, 3);
+  for (size_t index = 0; index < 101; ++index) BOOST_TEST((samples.at(index) == sample_of(*data, index)));
+  for (size_t index = 101; index < 104; ++index) BOOST_TEST(samples.at(index).label == -1);
+}
+
+BOOST_FIXTURE_TEST_CASE(cifar_is_read_in_both_kinds, Scratch) {
+  std::string planes = std::string(1024, 10) + std::string(1024, 20) + std::string(1024, 30);
+  planes[1] = 99;
+  write("ten/cifar-10-batches-bin/data_batch_1.bin", '\3' + planes);
+  write("ten/cifar-10-batches-bin/data_batch_2.bin", '\4' + planes + '\5' + planes);
+  const auto ten = open_dataset({folder / "ten"});
+  BOOST_TEST((ten->shape() == kernels::Shape{3, 32, 32, 3}));
+  const auto last = sample_of(*ten, 2);
+  BOOST_TEST(last.label == 5);
+  BOOST_TEST(std::ranges::equal(std::span(last.pixels).first(6), std::array{10, 20, 30, 99, 20, 30}));
+  const auto shifted = load(*ten, Sampler(3, {0, 1, 3}, 1), 30, 2);
+  BOOST_TEST(std::ranges::count(shifted, last.pixels, &Sample::pixels) < 5);
+
+  write("hundred/train.bin", "\1\x55" + planes);
+  write("hundred/test.bin", "\1\x56" + planes + "\1\2short");
+  BOOST_TEST(sample_of(*open_dataset({folder / "hundred"}), 0).label == 0x55);
+  BOOST_TEST(contains(refusal_of([&] { open_dataset({.path = folder / "hundred", .classes = 11}); }),
+                      "train.bin, record at offset 0: it has the label 85"));
+  BOOST_TEST(contains(refusal_of([&] { open_dataset({folder / "hundred", Split::test}); }),
+                      "test.bin, record at offset 3074: it is truncated"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

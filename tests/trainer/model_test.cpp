@@ -7,6 +7,7 @@
 #include "trainer/model/models.hpp"
 #include "trainer/model/network.hpp"
 #include "trainer/model/weight_file.hpp"
+#include "trainer/schedule.hpp"
 
 namespace tare::test {
 
@@ -25,11 +26,26 @@ Graph graph_of(std::string_view name, int batch = 1) {
 BOOST_AUTO_TEST_SUITE(model_test)
 
 BOOST_AUTO_TEST_CASE(parameter_counts) {
-  BOOST_TEST(lay_out_weights(graph_of("mnist-cnn")).parameters == 390'410U);
-  BOOST_TEST(lay_out_weights(graph_of("resnet50")).parameters == 25'557'032U);
-  BOOST_TEST(lay_out_weights(graph_of("alexnet")).parameters == 61'100'840U);
-  BOOST_TEST(lay_out_weights(graph_of("vgg16")).parameters == 138'357'544U);
-  BOOST_TEST(lay_out_weights(graph_of("inception3")).parameters == 23'834'568U);
+  const std::map<std::string_view, size_t> expected{
+      {"mnist-cnn", 390'410},      {"alexnet", 61'100'840},         {"vgg16", 138'357'544},
+      {"resnet18", 11'689'512},    {"resnet50", 25'557'032},        {"resnet101", 44'549'160},
+      {"resnet152", 60'192'808},   {"inception3", 23'834'568},      {"tf-alexnet", 61'842'345},
+      {"tf-resnet50", 25'559'081}, {"tf-alexnet-cifar", 1'756'619}, {"tf-resnet56", 853'083}};
+  BOOST_TEST(models().size() == expected.size());
+  for (const auto& [name, count] : expected)
+    BOOST_TEST(lay_out_weights(graph_of(name)).parameters == count, name);
+}
+
+BOOST_AUTO_TEST_CASE(the_rate_rises_and_then_follows_its_shape, *boost::unit_test::tolerance(1e-12)) {
+  const auto rate = [](const char* shape, int step) { return Schedule{2, shape, 10, 90}.rate(step); };
+  BOOST_TEST(rate("cosine", 0) == 0.2);
+  BOOST_TEST(rate("cosine", 9) == 2.0);
+  BOOST_TEST(rate("cosine", 30) == 1 + std::sqrt(0.5));
+  BOOST_TEST(rate("linear", 30) == 1.5);
+  BOOST_TEST(rate("constant", 89) == 2.0);
+  BOOST_TEST(rate("step", 29) == 2.0);
+  BOOST_TEST(rate("step", 30) == 0.2);
+  BOOST_TEST(rate("step", 80) == 0.002);
 }
 
 BOOST_AUTO_TEST_CASE(every_relu_and_add_is_fused) {
@@ -86,10 +102,11 @@ BOOST_AUTO_TEST_CASE(activations_and_gradients_share_memory) {
 
 BOOST_AUTO_TEST_CASE(steps_take_no_new_memory) {
   const auto backend = kernels::make_cpu_backend({.threads = 2});
-  Network network(find_model("resnet50").graph({2, 64, 64, 3}), *backend, {});
-  Network::Totals totals{};
+  const auto graph = find_model("resnet50").graph({2, 64, 64, 3});
+  const Weights weights(graph, *backend);
+  Network network(graph, *backend, weights, {});
   const auto step = [&] {
-    network.forward(kernels::Mode::training, totals);
+    network.forward(kernels::Mode::training, [] {});
     network.backward([](size_t) {});
   };
   const auto page_faults = [] {

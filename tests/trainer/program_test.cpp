@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/runlog/files.hpp"
-#include "tests/support/support.hpp"
+#include "tests/trainer/runs.hpp"
 
 namespace tare::test {
 
@@ -31,7 +31,7 @@ BOOST_AUTO_TEST_CASE(the_figure_is_the_timed_steps_of_the_log) {
 }
 
 BOOST_AUTO_TEST_CASE(warm_up_steps_train_too) {
-  const auto weights_after = [&](const char* warmup, const char* steps, const char* seed) {
+  const auto loss_after = [&](const char* warmup, const char* steps, const char* seed) {
     const auto file = folder / "w.h5";
     BOOST_TEST_REQUIRE(succeeded(
         train({"--warmup", warmup, "--steps", steps, "--seed", seed, "--batch-size", "4", "--save", file})));
@@ -39,10 +39,10 @@ BOOST_AUTO_TEST_CASE(warm_up_steps_train_too) {
         train({"--init", file, "--warmup", "0", "--steps", "1", "--batch-size", "4", "--json"})
             .output)["loss"];
   };
-  const auto loss = weights_after("2", "1", "5");
-  BOOST_TEST(loss == weights_after("0", "3", "5"));
-  BOOST_TEST(loss != weights_after("0", "1", "5"));
-  BOOST_TEST(loss != weights_after("0", "3", "6"));
+  const auto loss = loss_after("2", "1", "5");
+  BOOST_TEST(loss == loss_after("0", "3", "5"));
+  BOOST_TEST(loss != loss_after("0", "1", "5"));
+  BOOST_TEST(loss != loss_after("0", "3", "6"));
 }
 
 BOOST_AUTO_TEST_CASE(kernels_are_measured_once_and_then_replayed) {
@@ -70,10 +70,67 @@ BOOST_AUTO_TEST_CASE(the_profile_names_each_layer) {
     BOOST_TEST(contains(output, part));
 }
 
+BOOST_AUTO_TEST_CASE(models_are_listed_with_their_costs) {
+  const auto list = nlohmann::json::parse(train({"--list-models", "--json"}).output);
+  BOOST_TEST(list[4]["model"] == "resnet50");
+  // torchvision states 4.089 G multiply-adds.
+  BOOST_TEST(list[4]["forward_flops"].get<double>() == 2 * 4.089e9, boost::test_tools::tolerance(2e-4));
+  BOOST_TEST(contains(train({"--list-models"}).output, "3x299x299"));
+}
+
+BOOST_AUTO_TEST_CASE(accumulated_batches_make_the_update_of_a_large_one) {
+  const auto after = [&](const char* batch, const char* passes, const char* steps) {
+    return weights_after(1,
+                         {"--data", fashion_mnist(), "--batch-size", batch, "--accumulate", passes, "--steps",
+                          steps, "--optimizer=momentum", "--lr=1", "--lr-scaling=linear"},
+                         folder);
+  };
+  const auto whole = after("24", "1", "3");
+  BOOST_TEST(gap(after("8", "3", "3"), whole) < 1e-3 * gap(after("24", "1", "0"), whole));
+  BOOST_TEST(result_of(1, {"--batch-size=8", "--accumulate=3", "--steps=2", "--log",
+                           folder / "run.h5"})["steps"] == 2);
+  const auto summary = runlog::read_summary(folder / "run.h5");
+  BOOST_TEST(summary.images_per_second == 48 / summary.figures.at("seconds"),
+             boost::test_tools::tolerance(1e-9));
+}
+
+BOOST_AUTO_TEST_CASE(inference_changes_no_weight) {
+  BOOST_TEST(gap(weights_after(1, {"--forward-only", "--steps=3"}, folder),
+                 weights_after(1, {"--steps=0"}, folder)) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(training_stops_at_the_target_accuracy) {
+  const auto aiming_at = [&](const char* accuracy, const char* steps) {
+    return result_of(1, {"--data", fashion_mnist(), "--target-accuracy", accuracy, "--eval-every=40",
+                         "--steps", steps, "--log", folder / "run.h5"});
+  };
+  BOOST_TEST(aiming_at("0.99", "10")["time_to_accuracy_s"].is_null());
+  BOOST_TEST(!runlog::read_summary(folder / "run.h5").figures.contains("time_to_accuracy_s"));
+  const auto result = aiming_at("0.7", "1000");
+  BOOST_TEST(result["accuracy"] >= 0.7);
+  const auto log = runlog::read(folder / "run.h5");
+  const auto& steps = log.steps.at("total")[0];
+  BOOST_TEST((steps.size() % 40 == 0 && steps.size() <= 200));
+  BOOST_TEST(log.summary.figures.at("time_to_accuracy_s") == std::reduce(steps.begin(), steps.end()),
+             boost::test_tools::tolerance(1e-9));
+}
+
+BOOST_AUTO_TEST_CASE(the_self_test_passes_on_the_cpu) {
+  const auto outcome = train({"--self-test"});
+  BOOST_TEST(succeeded(outcome));
+  BOOST_TEST(contains(outcome.output, "fp32 normalization            passed"));
+}
+
 BOOST_AUTO_TEST_CASE(bad_usage_is_refused_before_training) {
   const std::vector<std::pair<Command, std::string>> cases{
       {{"--model", "lenet"}, "this build has mnist-cnn, alexnet"},
-      {{"--device", "gpu"}, "'gpu' is not available"},
+      {{"--device", "tpu"}, "'tpu' is not available"},
+      {{"--precision", "fp16"}, "need --device gpu"},
+      {{"--input-only"}, "synthetic data has no input to time"},
+      {{"--target-accuracy", "0.5"}, "needs --data"},
+      {{"--strategy", "average", "--wire", "bf16"}, "--wire is for"},
+      {{"--model", "resnet18", "--data", fashion_mnist()}, "but the data has 1x28x28"},
+      {{"--classes", "4", "--data", fashion_mnist()}, "the model's are 0 to 3"},
       {{"--batch-size", "0"}, "--batch-size: '0' is not a number from 1"},
       {{"--lr", "nan"}, "--lr"},
       {{"--steps", "3", "--epochs", "1"}, "excludes"},

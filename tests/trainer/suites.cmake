@@ -1,1 +1,12 @@
-tare_add_suites(trainer SUITES data model program)
+tare_add_suites(trainer SUITES data model photographs program ranks)
+
+add_executable(tare-decode EXCLUDE_FROM_ALL trainer/decode.cpp)
+target_link_libraries(tare-decode PRIVATE tare_trainer)
+
+add_executable(tare-fuzz EXCLUDE_FROM_ALL trainer/fuzz.cpp)
+target_compile_definitions(tare-fuzz PRIVATE TARE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(tare-fuzz PRIVATE tare_checked_parsers)
+add_test(NAME trainer.fuzz COMMAND tare-fuzz 600 1)
+set_tests_properties(trainer.fuzz PROPERTIES TIMEOUT 900 LABELS trainer)
+
+add_dependencies(tests tare-decode tare-fuzz)

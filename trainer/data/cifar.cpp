@@ -26,7 +26,8 @@ class CifarDataset final : public Dataset {
           checked_label(label_of((start + offset) / record_bytes_), classes);
         }
       } catch (const std::invalid_argument& error) {
-        throw std::invalid_argument(fmt::format("{}, record at offset {}: {}", path.string(), offset, error.what()));
+        throw std::invalid_argument(
+            fmt::format("{}, record at offset {}: {}", path.string(), offset, error.what()));
       }
     }
     shape_ = checked_shape(records_.size() / record_bytes_, kSide, kSide, 3);
@@ -50,13 +51,16 @@ class CifarDataset final : public Dataset {
       const int column = (flip ? kSide - 1 - pixel % kSide : pixel % kSide) + across;
       const bool inside = row >= 0 && row < kSide && column >= 0 && column < kSide;
       for (int c = 0; c < 3; ++c)
-        pixels[3 * pixel + c] = static_cast<std::byte>(inside ? planes[(c * kSide + row) * kSide + column] : 0);
+        pixels[3 * pixel + c] =
+            static_cast<std::byte>(inside ? planes[(c * kSide + row) * kSide + column] : 0);
     }
     return label_of(sample);
   }
 
  private:
-  [[nodiscard]] uint8_t label_of(size_t sample) const { return records_[(sample + 1) * record_bytes_ - kImageBytes - 1]; }
+  [[nodiscard]] uint8_t label_of(size_t sample) const {
+    return records_[(sample + 1) * record_bytes_ - kImageBytes - 1];
+  }
 
   size_t record_bytes_;
   std::string records_;

@@ -21,7 +21,8 @@ void check_size(uint64_t width, uint64_t height, size_t bytes, uint64_t densest)
   if (width * height > densest * bytes)
     throw std::invalid_argument(fmt::format("it claims {}x{} pixels in only {} bytes", width, height, bytes));
   if (width * height > kMostPixels)
-    throw std::invalid_argument(fmt::format("{}x{} pixels are past the limit of {}", width, height, kMostPixels));
+    throw std::invalid_argument(
+        fmt::format("{}x{} pixels are past the limit of {}", width, height, kMostPixels));
 }
 
 void set_size(Picture& picture, size_t width, size_t height) {
@@ -71,7 +72,8 @@ Crop decode_jpeg(std::string_view encoded, std::optional<Random> augmentation, i
   jpeg_mem_src(&jpeg, reinterpret_cast<const uint8_t*>(encoded.data()), encoded.size());
   jpeg_read_header(&jpeg, TRUE);
   check_size(jpeg.image_width, jpeg.image_height, encoded.size(), 512);  // a bit a block
-  Crop crop = choose_crop(static_cast<int>(jpeg.image_width), static_cast<int>(jpeg.image_height), augmentation);
+  Crop crop =
+      choose_crop(static_cast<int>(jpeg.image_width), static_cast<int>(jpeg.image_height), augmentation);
   for (; jpeg.scale_denom < 8 && std::min(crop.width, crop.height) >= 2 * side; jpeg.scale_denom *= 2)
     crop = {crop.left / 2, crop.top / 2, crop.width / 2, crop.height / 2, crop.flip};
   const bool inks = jpeg.num_components == 4;
@@ -80,7 +82,9 @@ Crop decode_jpeg(std::string_view encoded, std::optional<Random> augmentation, i
 
   auto left = static_cast<JDIMENSION>(crop.left);
   const auto top = static_cast<JDIMENSION>(crop.top);
-  const auto end = [](double edge, JDIMENSION limit) { return std::min(static_cast<JDIMENSION>(std::ceil(edge)), limit); };
+  const auto end = [](double edge, JDIMENSION limit) {
+    return std::min(static_cast<JDIMENSION>(std::ceil(edge)), limit);
+  };
   JDIMENSION width = end(crop.left + crop.width, jpeg.output_width) - left;
   const JDIMENSION bottom = end(crop.top + crop.height, jpeg.output_height);
   jpeg_crop_scanline(&jpeg, &left, &width);
@@ -110,7 +114,8 @@ Crop decode_png(std::string_view encoded, std::optional<Random> augmentation, Pi
 
 }  // namespace
 
-void decode(std::string_view encoded, std::optional<Random> augmentation, int side, std::span<uint8_t> target) {
+void decode(std::string_view encoded, std::optional<Random> augmentation, int side,
+            std::span<uint8_t> target) {
   thread_local Picture picture;
   const Crop crop = encoded.starts_with("\x89PNG") ? decode_png(encoded, augmentation, picture)
                                                    : decode_jpeg(encoded, augmentation, side, picture);

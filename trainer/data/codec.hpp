@@ -10,7 +10,8 @@ namespace tare::trainer {
 
 // Makes side x side RGB pixels of a JPEG or PNG: of a random crop with `augmentation`, else of the centre.
 // Throws std::invalid_argument, with the reason alone.
-void decode(std::string_view encoded, std::optional<Random> augmentation, int side, std::span<uint8_t> target);
+void decode(std::string_view encoded, std::optional<Random> augmentation, int side,
+            std::span<uint8_t> target);
 
 std::string encode_jpeg(const Picture& picture, int quality);
 

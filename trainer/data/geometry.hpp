@@ -33,7 +33,9 @@ inline Crop random_crop(int width, int height, Random random) {
     const double across = std::round(std::sqrt(area * ratio));
     const double down = std::round(std::sqrt(area / ratio));
     if (across < 1 || across > width || down < 1 || down > height) continue;
-    const auto place = [&](double spare) { return static_cast<double>(random.below(static_cast<uint64_t>(spare) + 1)); };
+    const auto place = [&](double spare) {
+      return static_cast<double>(random.below(static_cast<uint64_t>(spare) + 1));
+    };
     return {place(width - across), place(height - down), across, down, flip};
   }
   const double across = std::min<double>(width, height * kWidest);

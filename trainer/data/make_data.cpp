@@ -29,7 +29,8 @@ std::string paint(int label, Random random) {
   const auto waves = [&](int count) {
     std::vector<int> heights(count);
     const double frequency = random.between(0.02, 0.3);
-    for (int place = 0; place < count; ++place) heights[place] = static_cast<int>(14 * std::sin(frequency * place));
+    for (int place = 0; place < count; ++place)
+      heights[place] = static_cast<int>(14 * std::sin(frequency * place));
     return heights;
   };
   const auto across = waves(picture.width);
@@ -89,7 +90,8 @@ std::vector<Shard> plan_shards(int images) {
     const int first = training ? 0 : images;
     const auto of = static_cast<int>((count + kImagesInShard - 1) / kImagesInShard);
     const auto edge = [&](int number) { return first + static_cast<int>(count * number / of); };
-    for (int number = 0; number < of; ++number) shards.push_back({training, number, of, edge(number), edge(number + 1)});
+    for (int number = 0; number < of; ++number)
+      shards.push_back({training, number, of, edge(number), edge(number + 1)});
   }
   return shards;
 }
@@ -100,12 +102,13 @@ void make_data(const DataOrder& order, uint64_t seed, int threads) {
   auto folder = fs::weakly_canonical(fs::absolute(order.folder));
   if (!folder.has_filename()) folder = folder.parent_path();
   if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder)))
-    throw std::invalid_argument(fmt::format("{} exists: give --make-data a new or empty folder", order.folder));
+    throw std::invalid_argument(
+        fmt::format("{} exists: give --make-data a new or empty folder", order.folder));
   fs::create_directories(folder.parent_path());
   const double needed = 1.04 * kBytesOfImage * order.images;
   if (const auto free = static_cast<double>(fs::space(folder.parent_path()).available); needed > free) {
-    throw std::invalid_argument(
-        fmt::format("{} images take about {:.1f} GB, and only {:.1f} GB are free", order.images, needed / 1e9, free / 1e9));
+    throw std::invalid_argument(fmt::format("{} images take about {:.1f} GB, and only {:.1f} GB are free",
+                                            order.images, needed / 1e9, free / 1e9));
   }
   const auto draft = folder.parent_path() / fmt::format(".draft-{}-{}", folder.filename().string(), getpid());
   fs::create_directory(draft);
@@ -115,7 +118,8 @@ void make_data(const DataOrder& order, uint64_t seed, int threads) {
     std::vector<std::future<void>> workers(threads);
     for (auto& worker : workers) {
       worker = std::async(std::launch::async, [&] {
-        for (size_t shard = 0; (shard = next++) < shards.size();) write_shard(draft, order, shards[shard], seed);
+        for (size_t shard = 0; (shard = next++) < shards.size();)
+          write_shard(draft, order, shards[shard], seed);
       });
     }
     for (auto& worker : workers) worker.get();

@@ -31,9 +31,10 @@ Paths entries_of(const fs::path& folder, const Wanted& wanted) {
 
 bool is_test_name(const fs::path& path) {
   const auto name = path.filename().string();
-  return std::ranges::any_of(std::array{"val", "test", "-val", "_val", "-test", "_test"}, [&](std::string_view word) {
-    return std::isalpha(word[0]) != 0 ? name.starts_with(word) : name.find(word) != std::string::npos;
-  });
+  return std::ranges::any_of(
+      std::array{"val", "test", "-val", "_val", "-test", "_test"}, [&](std::string_view word) {
+        return std::isalpha(word[0]) != 0 ? name.starts_with(word) : name.find(word) != std::string::npos;
+      });
 }
 
 Paths classes_in(const fs::path& folder) {
@@ -55,9 +56,11 @@ Paths parts_of(const fs::path& path, Split split) {
   if (!fs::is_directory(path)) return split == Split::training ? Paths{path} : Paths{};
   const auto folder = folder_of(path, split);
   const bool mixed = folder == path;
-  auto shards = entries_of(folder, [&](const auto& entry) { return !entry.is_directory() && is_shard(entry.path()); });
+  auto shards =
+      entries_of(folder, [&](const auto& entry) { return !entry.is_directory() && is_shard(entry.path()); });
   if (shards.empty()) return mixed && split == Split::test ? Paths{} : classes_in(folder);
-  if (mixed) std::erase_if(shards, [&](const auto& shard) { return is_test_name(shard) != (split == Split::test); });
+  if (mixed)
+    std::erase_if(shards, [&](const auto& shard) { return is_test_name(shard) != (split == Split::test); });
   return shards;
 }
 
@@ -101,9 +104,11 @@ struct Index {
 };
 
 Index index_of(const fs::path& part) try {
-  if (form_of(part) != Form::folder) return {form_of(part) == Form::tar ? index_tar(part) : index_tfrecords(part)};
+  if (form_of(part) != Form::folder)
+    return {form_of(part) == Form::tar ? index_tar(part) : index_tfrecords(part)};
   Index index;
-  for (const auto& file : entries_of(part, [](const auto& entry) { return has_image_extension(entry.path().native()); })) {
+  for (const auto& file :
+       entries_of(part, [](const auto& entry) { return has_image_extension(entry.path().native()); })) {
     const auto name = file.filename().string();
     index.places.push_back({index.names.size(), static_cast<uint32_t>(name.size()), Place::kNoLabel});
     index.names += name;
@@ -119,7 +124,8 @@ std::vector<Index> index_all(const Paths& parts, const Sharing& sharing) {
   std::vector<Index> indexes(parts.size());
   std::atomic<size_t> next = sharing.rank;
   const auto work = [&] {
-    for (size_t part = 0; (part = next.fetch_add(sharing.ranks)) < parts.size();) indexes[part] = index_of(parts[part]);
+    for (size_t part = 0; (part = next.fetch_add(sharing.ranks)) < parts.size();)
+      indexes[part] = index_of(parts[part]);
   };
   std::vector<std::future<void>> workers(std::min(kThreads, parts.size()));
   for (auto& worker : workers) worker = std::async(std::launch::async, work);
@@ -129,7 +135,8 @@ std::vector<Index> index_all(const Paths& parts, const Sharing& sharing) {
   for (size_t part = sharing.rank; part < parts.size(); part += sharing.ranks) indexes[part].append_to(own);
   for (size_t rank = 0; const auto& text : sharing.gather(own)) {
     std::string_view rest = text;
-    for (size_t part = rank++; part < parts.size() && !rest.empty(); part += sharing.ranks) indexes[part] = Index::take_from(rest);
+    for (size_t part = rank++; part < parts.size() && !rest.empty(); part += sharing.ranks)
+      indexes[part] = Index::take_from(rest);
   }
   return indexes;
 }
@@ -138,7 +145,8 @@ std::vector<Index> index_all(const Paths& parts, const Sharing& sharing) {
 int class_of(const fs::path& part, const Paths& training) {
   const auto found = std::ranges::find(training, part.stem(), &fs::path::stem);
   const auto exact = std::ranges::find(training, part.filename(), &fs::path::filename);
-  if (found == training.end()) throw std::invalid_argument("it has no label, and no training class has its name");
+  if (found == training.end())
+    throw std::invalid_argument("it has no label, and no training class has its name");
   return static_cast<int>((exact != training.end() ? exact : found) - training.begin());
 }
 
@@ -165,7 +173,9 @@ class Photographs final : public Dataset {
 
   // By ImageNet's means and deviations, as torchvision's models expect.
   [[nodiscard]] kernels::PixelFormat format() const override {
-    return {true, {1 / (255 * 0.229F), 1 / (255 * 0.224F), 1 / (255 * 0.225F)}, {-0.485F / 0.229F, -0.456F / 0.224F, -0.406F / 0.225F}};
+    return {true,
+            {1 / (255 * 0.229F), 1 / (255 * 0.224F), 1 / (255 * 0.225F)},
+            {-0.485F / 0.229F, -0.456F / 0.224F, -0.406F / 0.225F}};
   }
 
   int32_t read(size_t sample, std::optional<Random> augmentation, std::span<std::byte> pixels) override {
@@ -173,7 +183,8 @@ class Photographs final : public Dataset {
     const Place place = indexes_[part].places[sample - (part > 0 ? ends_[part - 1] : 0)];
     try {
       const File file(path_of(part, place));
-      const auto bytes = form_ == Form::folder ? file.read(0, file.size()) : file.read(place.offset, place.bytes);
+      const auto bytes =
+          form_ == Form::folder ? file.read(0, file.size()) : file.read(place.offset, place.bytes);
       const auto example = form_ == Form::tfrecord ? parse_tfrecord(bytes) : Example{bytes, place.label};
       // ImageNet's TFRecords keep label 0 for a background class, which models of 1000 classes lack.
       const bool from_one = !example.synset.empty() && classes_ == 1000 && example.label > 0;
@@ -187,27 +198,32 @@ class Photographs final : public Dataset {
 
  private:
   [[nodiscard]] fs::path path_of(size_t part, const Place& place) const {
-    return form_ == Form::folder ? parts_[part] / indexes_[part].names.substr(place.offset, place.bytes) : parts_[part];
+    return form_ == Form::folder ? parts_[part] / indexes_[part].names.substr(place.offset, place.bytes)
+                                 : parts_[part];
   }
 
   [[noreturn]] void refuse(size_t part, const Place& place, std::string_view reason) const {
-    throw std::invalid_argument(fmt::format("{}{}: {}", path_of(part, place).string(),
-                                            form_ == Form::folder ? "" : fmt::format(", record at offset {}", place.offset), reason));
+    throw std::invalid_argument(
+        fmt::format("{}{}: {}", path_of(part, place).string(),
+                    form_ == Form::folder ? "" : fmt::format(", record at offset {}", place.offset), reason));
   }
 
   // ImageNet's own archive has a tar file a class, without labels.
   void label(size_t part, const Paths& training) {
     auto& places = indexes_[part].places;
     const auto stem = parts_[part].stem().string();
-    const bool is_synset = stem.size() == 9 && stem[0] == 'n' && stem.find_first_not_of("0123456789", 1) == std::string::npos;
+    const bool is_synset =
+        stem.size() == 9 && stem[0] == 'n' && stem.find_first_not_of("0123456789", 1) == std::string::npos;
     std::optional<int> own_class;
     for (Place& place : places) {
       try {
         if (place.label == Place::kNoLabel && !own_class) {
-          if (form_ == Form::tar && !is_synset) throw std::invalid_argument("the image has no .cls file beside it");
+          if (form_ == Form::tar && !is_synset)
+            throw std::invalid_argument("the image has no .cls file beside it");
           own_class = class_of(parts_[part], training);
         }
-        place.label = checked_label(place.label == Place::kNoLabel ? own_class.value_or(-1) : place.label, classes_);
+        place.label =
+            checked_label(place.label == Place::kNoLabel ? own_class.value_or(-1) : place.label, classes_);
       } catch (const std::invalid_argument& error) {
         refuse(part, place, error.what());
       }
@@ -228,7 +244,8 @@ class Photographs final : public Dataset {
 bool is_shard(const fs::path& path) {
   const auto name = path.filename().string();
   const auto of = name.rfind("-of-");
-  const bool numbered = of != std::string::npos && name.find_first_not_of("0123456789", of + 4) == std::string::npos;
+  const bool numbered =
+      of != std::string::npos && name.find_first_not_of("0123456789", of + 4) == std::string::npos;
   return numbered || name.ends_with(".tar") || name.ends_with(".tfrecord") || name.ends_with(".tfrecords");
 }
 
@@ -237,7 +254,8 @@ std::unique_ptr<Dataset> open_photographs(const DataRequest& request) {
   if (parts.empty()) return nullptr;
   if (fs::is_directory(request.path) && form_of(parts[0]) != Form::folder) check_complete(parts);
   auto photographs = std::make_unique<Photographs>(std::move(parts), request);
-  if (photographs->is_empty() && !fs::is_directory(request.path)) throw std::invalid_argument("it holds no images");
+  if (photographs->is_empty() && !fs::is_directory(request.path))
+    throw std::invalid_argument("it holds no images");
   return photographs->is_empty() ? nullptr : std::move(photographs);
 }
 

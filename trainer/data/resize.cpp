@@ -24,7 +24,8 @@ struct Filter {
       const auto own = std::span(weights).subspan(static_cast<size_t>(output) * taps, taps);
       float sum = 0;
       for (int tap = 0; tap < taps; ++tap)
-        sum += own[tap] = static_cast<float>(std::max(1 - std::abs(first[output] + tap + 0.5 - centre) / reach, 1e-9));
+        sum += own[tap] =
+            static_cast<float>(std::max(1 - std::abs(first[output] + tap + 0.5 - centre) / reach, 1e-9));
       for (float& weight : own) weight /= sum;
     }
   }
@@ -76,8 +77,8 @@ void resize(const Picture& picture, const Crop& crop, int side, std::span<uint8_
   std::vector<uint8_t> row(row_bytes + 1);
   for (int output = 0; output < side; ++output) {
     for (int tap = 0; tap < down.taps; ++tap) {
-      add_row(&picture.pixels[(down.first[output] + tap) * stride + begin], down.weights[output * down.taps + tap],
-              tap == 0, &mixed[begin], end - begin);
+      add_row(&picture.pixels[(down.first[output] + tap) * stride + begin],
+              down.weights[output * down.taps + tap], tap == 0, &mixed[begin], end - begin);
     }
     mix_columns(mixed.data(), across, crop.flip, row.data());
     std::memcpy(&target[output * row_bytes], row.data(), row_bytes);

@@ -15,7 +15,8 @@ struct Picture {
   std::vector<uint8_t> pixels;
 };
 
-// Scales the crop to side x side RGB pixels, with a triangle filter that widens as it shrinks, as Pillow's does.
+// Scales the crop to side x side RGB pixels, with a triangle filter that widens as it shrinks, as Pillow's
+// does.
 void resize(const Picture& picture, const Crop& crop, int side, std::span<uint8_t> target);
 
 }  // namespace tare::trainer

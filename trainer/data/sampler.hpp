@@ -25,7 +25,8 @@ class Sampler {
   };
 
   // With a seed, the sequence is epoch after epoch, each shuffled anew. Without, one pass in order.
-  Sampler(size_t samples, Shard shard, std::optional<uint64_t> seed) : samples_(samples), shard_(shard), seed_(seed) {}
+  Sampler(size_t samples, Shard shard, std::optional<uint64_t> seed)
+      : samples_(samples), shard_(shard), seed_(seed) {}
 
   // Nothing past the end of a single pass.
   [[nodiscard]] std::optional<size_t> sample(int64_t batch, int slot) const {

@@ -22,7 +22,8 @@ std::string reason(const Archive& tar) {
 int32_t parse_label(const std::string& text) {
   int32_t label = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), label);
-  if (error != std::errc() || label < 0 || text.find_first_not_of(" \r\n", end - text.data()) != std::string::npos)
+  if (error != std::errc() || label < 0 ||
+      text.find_first_not_of(" \r\n", end - text.data()) != std::string::npos)
     throw std::invalid_argument("it is not the number of a class");
   return label;
 }
@@ -33,7 +34,8 @@ class Samples {
   explicit Samples(const std::filesystem::path& path) : file_(path) {}
 
   void add(std::string_view name, uint64_t offset, uint64_t bytes) {
-    if (offset > file_.size() || bytes > std::min<uint64_t>(file_.size() - offset, std::numeric_limits<uint32_t>::max()))
+    if (offset > file_.size() ||
+        bytes > std::min<uint64_t>(file_.size() - offset, std::numeric_limits<uint32_t>::max()))
       throw std::invalid_argument(fmt::format("it claims {} bytes, more than follow", bytes));
     const size_t base = name.rfind('/') + 1;
     if (name.substr(base).starts_with('.')) return;
@@ -44,7 +46,8 @@ class Samples {
     }
     if (name.ends_with(".cls")) label_ = parse_label(file_.read(offset, std::min<uint64_t>(bytes, 64)));
     if (has_image_extension(name)) places.push_back({offset, static_cast<uint32_t>(bytes), label_});
-    if (name.ends_with(".cls")) std::for_each(places.begin() + first_, places.end(), [&](Place& place) { place.label = label_; });
+    if (name.ends_with(".cls"))
+      std::for_each(places.begin() + first_, places.end(), [&](Place& place) { place.label = label_; });
   }
 
   std::vector<Place> places;
@@ -93,7 +96,8 @@ void write_tar(const std::filesystem::path& path, const std::vector<TarMember>& 
   archive_write_set_format_ustar(tar.get());
   check(archive_write_open_filename(tar.get(), path.c_str()) == ARCHIVE_OK);
   for (const auto& [name, content] : members) {
-    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(), archive_entry_free);
+    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
+                                                                              archive_entry_free);
     archive_entry_set_pathname(entry.get(), name.c_str());
     archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
     archive_entry_set_size(entry.get(), std::ssize(content));

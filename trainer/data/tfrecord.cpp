@@ -46,7 +46,8 @@ class Message {
     malformed();
   }
 
-  // The bytes of the next field with this number. Those of a single integer are those of a packed list of one.
+  // The bytes of the next field with this number. Those of a single integer are those of a packed list of
+  // one.
   std::optional<std::string_view> next(uint64_t number) {
     while (!rest_.empty()) {
       const uint64_t tag = varint();
@@ -76,7 +77,9 @@ class Message {
   std::string_view rest_;
 };
 
-std::string_view field(std::string_view message, uint64_t number) { return Message(message).next(number).value_or(""); }
+std::string_view field(std::string_view message, uint64_t number) {
+  return Message(message).next(number).value_or("");
+}
 
 // Example.features.feature[name].list.value[0]
 std::string_view feature(std::string_view example, std::string_view name, uint64_t list) {
@@ -136,7 +139,8 @@ Example parse_tfrecord(std::string_view record) {
     if (value.empty()) throw std::invalid_argument(fmt::format("it has no feature '{}'", name));
     return value;
   };
-  return {required(kImage, kBytesList), static_cast<int64_t>(Message(required(kLabel, kIntegerList)).varint()),
+  return {required(kImage, kBytesList),
+          static_cast<int64_t>(Message(required(kLabel, kIntegerList)).varint()),
           feature(example, kSynset, kBytesList)};
 }
 
@@ -146,8 +150,9 @@ std::string frame_tfrecord(const std::string& message) {
 }
 
 std::string make_tfrecord(const Example& example) {
-  return frame_tfrecord(nested(1, entry(kImage, kBytesList, example.image) + entry(kLabel, kIntegerList, varint(example.label)) +
-                                     (example.synset.empty() ? "" : entry(kSynset, kBytesList, example.synset))));
+  return frame_tfrecord(nested(
+      1, entry(kImage, kBytesList, example.image) + entry(kLabel, kIntegerList, varint(example.label)) +
+             (example.synset.empty() ? "" : entry(kSynset, kBytesList, example.synset))));
 }
 
 }  // namespace tare::trainer

@@ -6,9 +6,9 @@
 
 #include "trainer/exchange/strategy.hpp"
 
-// Every rank is a worker, and the server of one shard, which it serves between its own kernels. A worker pushes
-// its gradient and goes on. Each server applies it on arrival, and answers with its weights, which the worker
-// takes up a step later. So no rank waits for another's step.
+// Every rank is a worker, and the server of one shard, which it serves between its own kernels. A worker
+// pushes its gradient and goes on. Each server applies it on arrival, and answers with its weights, which the
+// worker takes up a step later. So no rank waits for another's step.
 namespace tare::trainer {
 namespace {
 
@@ -17,7 +17,9 @@ class Message {
  public:
   explicit Message(size_t count) : words_(count + sizeof(int64_t) / sizeof(float)), count_(count) {}
 
-  [[nodiscard]] std::span<std::byte> payload() { return std::as_writable_bytes(std::span(words_).first(count_)); }
+  [[nodiscard]] std::span<std::byte> payload() {
+    return std::as_writable_bytes(std::span(words_).first(count_));
+  }
 
   [[nodiscard]] int64_t version() const {
     int64_t version = 0;
@@ -29,12 +31,14 @@ class Message {
     team.backend->download(payload(), device);
     team.backend->finish();
     std::memcpy(&words_[count_], &version, sizeof version);
-    MPI_Isend(words_.data(), static_cast<int>(words_.size()), MPI_FLOAT, peer, tag, MPI_COMM_WORLD, &request_);
+    MPI_Isend(words_.data(), static_cast<int>(words_.size()), MPI_FLOAT, peer, tag, MPI_COMM_WORLD,
+              &request_);
     team.link->count_sent(static_cast<double>(payload().size()));
   }
 
   void expect(int peer, int tag) {
-    MPI_Irecv(words_.data(), static_cast<int>(words_.size()), MPI_FLOAT, peer, tag, MPI_COMM_WORLD, &request_);
+    MPI_Irecv(words_.data(), static_cast<int>(words_.size()), MPI_FLOAT, peer, tag, MPI_COMM_WORLD,
+              &request_);
   }
 
   bool is_done() {
@@ -98,7 +102,8 @@ class Downpour final : public Strategy {
       const int64_t version = peer.version;
       take_weights(peer);
       peer.pull.expect(peer.rank, World::kPullTag);
-      peer.push.send(team, shard(peer.rank, team.weights->gradients).data(), version, peer.rank, World::kPushTag);
+      peer.push.send(team, shard(peer.rank, team.weights->gradients).data(), version, peer.rank,
+                     World::kPushTag);
       peer.owes_weights = true;
     }
   }

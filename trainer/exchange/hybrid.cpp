@@ -2,8 +2,8 @@
 
 #include "trainer/exchange/strategy.hpp"
 
-// Krizhevsky's "one weird trick": convolutions have few weights and are data parallel. Dense layers have most,
-// so each rank keeps some of their outputs, and the activations travel instead.
+// Krizhevsky's "one weird trick": convolutions have few weights and are data parallel. Dense layers have
+// most, so each rank keeps some of their outputs, and the activations travel instead.
 namespace tare::trainer {
 namespace {
 
@@ -20,7 +20,8 @@ struct Rows {
         length(layer.input.shape.size() / layer.input.shape.images) {}
 
   [[nodiscard]] std::array<std::span<float>, 2> parameters(const Convolution& layer) const {
-    return {std::span(layer.weights.values + first * length, count * length), std::span(layer.bias.values + first, count)};
+    return {std::span(layer.weights.values + first * length, count * length),
+            std::span(layer.bias.values + first, count)};
   }
 
   size_t first;
@@ -28,7 +29,8 @@ struct Rows {
   size_t length;
 };
 
-// Takes and gives this rank's images, as any kernel does. In between, all ranks' images meet this rank's rows.
+// Takes and gives this rank's images, as any kernel does. In between, all ranks' images meet this rank's
+// rows.
 class SplitDense final : public kernels::Kernel {
  public:
   SplitDense(const Convolution& layer, const Team& team) : team_(team) {
@@ -40,7 +42,8 @@ class SplitDense final : public kernels::Kernel {
     all_inputs.images *= ranks;
     const Tensor inputs = allocate(all_inputs);
     const Tensor outputs = allocate({images * ranks, 1, 1, own.count});
-    dense_ = team.backend->compile(Convolution{inputs, outputs, layer.window, at(layer.weights, own.first * own.length),
+    dense_ = team.backend->compile(Convolution{inputs, outputs, layer.window,
+                                               at(layer.weights, own.first * own.length),
                                                at(layer.bias, own.first), layer.relu});
 
     // A concatenation of one tensor is a copy, whose backward pass can add.
@@ -49,14 +52,19 @@ class SplitDense final : public kernels::Kernel {
     sum.accumulate = true;
     std::vector<Tensor> pieces;
     for (int peer = 0; peer < ranks; ++peer) {
-      pieces.push_back(peer == rank ? block(outputs, rank) : allocate({images, 1, 1, Rows(layer, peer, ranks).count}));
+      pieces.push_back(peer == rank ? block(outputs, rank)
+                                    : allocate({images, 1, 1, Rows(layer, peer, ranks).count}));
       if (peer == rank) continue;
       const Tensor share = allocate(layer.input.shape);
       copies_.push_back(team.backend->compile(Concatenation{{sum}, share}));
-      inputs_.add(parcel(peer, block(inputs, rank), &Tensor::values), parcel(peer, block(inputs, peer), &Tensor::values));
-      outputs_.add(parcel(peer, block(outputs, peer), &Tensor::values), parcel(peer, pieces[peer], &Tensor::values));
-      output_gradients_.add(parcel(peer, pieces[peer], &Tensor::gradient), parcel(peer, block(outputs, peer), &Tensor::gradient));
-      input_gradients_.add(parcel(peer, block(inputs, peer), &Tensor::gradient), parcel(peer, share, &Tensor::gradient));
+      inputs_.add(parcel(peer, block(inputs, rank), &Tensor::values),
+                  parcel(peer, block(inputs, peer), &Tensor::values));
+      outputs_.add(parcel(peer, block(outputs, peer), &Tensor::values),
+                   parcel(peer, pieces[peer], &Tensor::values));
+      output_gradients_.add(parcel(peer, pieces[peer], &Tensor::gradient),
+                            parcel(peer, block(outputs, peer), &Tensor::gradient));
+      input_gradients_.add(parcel(peer, block(inputs, peer), &Tensor::gradient),
+                           parcel(peer, share, &Tensor::gradient));
     }
     join_ = team.backend->compile(Concatenation{pieces, layer.output});
   }
@@ -88,9 +96,13 @@ class SplitDense final : public kernels::Kernel {
     }
   };
 
-  static kernels::Parameter at(kernels::Parameter whole, size_t offset) { return {whole.values + offset, whole.gradient + offset}; }
+  static kernels::Parameter at(kernels::Parameter whole, size_t offset) {
+    return {whole.values + offset, whole.gradient + offset};
+  }
 
-  [[nodiscard]] size_t bytes(Shape shape) const { return shape.size() * team_.backend->traits().activation_bytes(); }
+  [[nodiscard]] size_t bytes(Shape shape) const {
+    return shape.size() * team_.backend->traits().activation_bytes();
+  }
 
   [[nodiscard]] Tensor allocate(Shape shape) const {
     const size_t room = team_.backend->traits().room(shape.size());
@@ -143,7 +155,8 @@ class Hybrid final : public Strategy {
   }
 
   void completed_from(size_t offset) override {
-    if (const auto bucket = buckets_.completed_from(offset); !bucket.empty()) team.link->sum(bucket, team.wire);
+    if (const auto bucket = buckets_.completed_from(offset); !bucket.empty())
+      team.link->sum(bucket, team.wire);
     team.link->progress();
   }
 
@@ -155,14 +168,17 @@ class Hybrid final : public Strategy {
   void settle() override {
     for (const auto& layer : layers_) {
       for (int rank = 0; rank < team.world->size(); ++rank) {
-        for (const auto part : Rows(layer, rank, team.world->size()).parameters(layer)) team.link->broadcast(rank, part);
+        for (const auto part : Rows(layer, rank, team.world->size()).parameters(layer))
+          team.link->broadcast(rank, part);
       }
     }
     team.link->wait();
   }
 
  private:
-  [[nodiscard]] size_t offset_of(const float* parameter) const { return parameter - team.weights->values.data(); }
+  [[nodiscard]] size_t offset_of(const float* parameter) const {
+    return parameter - team.weights->values.data();
+  }
 
   size_t shared_;
   std::vector<Convolution> layers_;

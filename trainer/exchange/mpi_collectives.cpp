@@ -37,14 +37,15 @@ class MpiCollectives final : public kernels::Collectives {
     auto& halves = halves_[values.data()];
     halves.resize(lent.size());
     std::ranges::transform(lent, halves.begin(), [](float value) { return to_bf16(value); });
-    MPI_Iallreduce(MPI_IN_PLACE, halves.data(), count(lent), MPI_UINT16_T, add_bf16_, MPI_COMM_WORLD, request());
+    MPI_Iallreduce(MPI_IN_PLACE, halves.data(), count(lent), MPI_UINT16_T, add_bf16_, MPI_COMM_WORLD,
+                   request());
     narrowed_.emplace_back(halves, lent);
   }
 
   void sum_to(int root, std::span<float> values) override {
     const auto lent = borrow(values, root == rank_);
-    MPI_Ireduce(root == rank_ ? MPI_IN_PLACE : lent.data(), root == rank_ ? lent.data() : nullptr, count(lent),
-                MPI_FLOAT, MPI_SUM, root, MPI_COMM_WORLD, request());
+    MPI_Ireduce(root == rank_ ? MPI_IN_PLACE : lent.data(), root == rank_ ? lent.data() : nullptr,
+                count(lent), MPI_FLOAT, MPI_SUM, root, MPI_COMM_WORLD, request());
   }
 
   void broadcast(int root, std::span<float> values) override {
@@ -60,7 +61,8 @@ class MpiCollectives final : public kernels::Collectives {
     std::span<std::byte> lent;
     for (const std::byte* last = nullptr; const auto& [peer, start, bytes] : sent) {
       // What goes to several ranks is borrowed once.
-      if (std::exchange(last, start) != start || bytes != lent.size()) lent = borrow(std::span(start, bytes), false);
+      if (std::exchange(last, start) != start || bytes != lent.size())
+        lent = borrow(std::span(start, bytes), false);
       MPI_Isend(lent.data(), count(lent), MPI_BYTE, peer, World::kSwapTag, MPI_COMM_WORLD, request());
     }
   }

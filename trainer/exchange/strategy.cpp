@@ -17,7 +17,8 @@ class Allreduce final : public Strategy {
   }
 
   void completed_from(size_t offset) override {
-    if (const auto bucket = buckets_.completed_from(offset); !bucket.empty()) team.link->sum(bucket, team.wire);
+    if (const auto bucket = buckets_.completed_from(offset); !bucket.empty())
+      team.link->sum(bucket, team.wire);
     team.link->progress();
   }
 
@@ -84,7 +85,8 @@ class Average final : public Independent {
     const auto values = team.weights->values;
     team.link->sum(values, kernels::Wire::fp32);
     team.link->wait();
-    team.backend->blend({values.data(), 0, values.data(), 1.0F / static_cast<float>(team.world->size()), values.size()});
+    team.backend->blend(
+        {values.data(), 0, values.data(), 1.0F / static_cast<float>(team.world->size()), values.size()});
   }
 };
 
@@ -117,16 +119,20 @@ std::vector<Strategy::Region> Strategy::regions() const {
 }
 
 void Strategy::own(size_t begin, size_t end) {
-  owned.push_back({.values = team.weights->values.data() + begin,
-                   .gradients = team.weights->gradients.data() + begin,
-                   .state = team.backend->allocate<float>((end - begin) * state_per_parameter(team.optimizer)),
-                   .count = end - begin});
+  owned.push_back(
+      {.values = team.weights->values.data() + begin,
+       .gradients = team.weights->gradients.data() + begin,
+       .state = team.backend->allocate<float>((end - begin) * state_per_parameter(team.optimizer)),
+       .count = end - begin});
 }
 
-size_t Strategy::shard_start(int rank) const { return aligned(team.weights->gradients.size() * rank / team.world->size()); }
+size_t Strategy::shard_start(int rank) const {
+  return aligned(team.weights->gradients.size() * rank / team.world->size());
+}
 
 void Strategy::broadcast_shards() {
-  for (int server = 0; server < team.world->size(); ++server) team.link->broadcast(server, shard(server, team.weights->values));
+  for (int server = 0; server < team.world->size(); ++server)
+    team.link->broadcast(server, shard(server, team.weights->values));
   team.link->wait();
 }
 
@@ -134,7 +140,9 @@ std::span<float> Buckets::completed_from(size_t offset) {
   // Large enough for bandwidth to outweigh latency, small enough for the last one to be quick.
   constexpr size_t kSmallest = size_t{1} << 18;
   constexpr size_t kMost = 32;
-  if (offset >= sent_from_ || (offset > 0 && sent_from_ - offset < std::max(kSmallest, gradients_.size() / kMost))) return {};
+  if (offset >= sent_from_ ||
+      (offset > 0 && sent_from_ - offset < std::max(kSmallest, gradients_.size() / kMost)))
+    return {};
   return gradients_.subspan(offset, std::exchange(sent_from_, offset) - offset);
 }
 

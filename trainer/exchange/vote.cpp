@@ -25,7 +25,8 @@ int Vote::cast(int value, const std::function<void()>& meanwhile) {
   const size_t index = ballots_->next++ % 2;
   ballots_->await(index, meanwhile);
   const int result = std::exchange(ballots_->values.at(index), value);
-  MPI_Iallreduce(MPI_IN_PLACE, &ballots_->values.at(index), 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &ballots_->requests.at(index));
+  MPI_Iallreduce(MPI_IN_PLACE, &ballots_->values.at(index), 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD,
+                 &ballots_->requests.at(index));
   return result;
 }
 

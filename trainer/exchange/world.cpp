@@ -37,10 +37,11 @@ template <typename Sequence>
 std::vector<Sequence> gather_sequences(const World& world, const Sequence& own) {
   std::vector<Sequence> all;
   constexpr size_t kSize = sizeof(own[0]);
-  world.collect({reinterpret_cast<const char*>(own.data()), own.size() * kSize}, [&](int /*rank*/, std::string_view bytes) {
-    all.emplace_back().resize(bytes.size() / kSize);
-    bytes.copy(reinterpret_cast<char*>(all.back().data()), bytes.size());
-  });
+  world.collect({reinterpret_cast<const char*>(own.data()), own.size() * kSize},
+                [&](int /*rank*/, std::string_view bytes) {
+                  all.emplace_back().resize(bytes.size() / kSize);
+                  bytes.copy(reinterpret_cast<char*>(all.back().data()), bytes.size());
+                });
   return all;
 }
 
@@ -97,7 +98,8 @@ std::vector<std::string> World::share(const std::string& text) const {
   std::vector<int> starts(size_);
   std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
   std::string all(starts.back() + lengths.back(), '\0');
-  MPI_Allgatherv(text.data(), length, MPI_CHAR, all.data(), lengths.data(), starts.data(), MPI_CHAR, MPI_COMM_WORLD);
+  MPI_Allgatherv(text.data(), length, MPI_CHAR, all.data(), lengths.data(), starts.data(), MPI_CHAR,
+                 MPI_COMM_WORLD);
   std::vector<std::string> texts(size_);
   for (int rank = 0; rank < size_; ++rank) texts[rank] = all.substr(starts[rank], lengths[rank]);
   return texts;

@@ -102,7 +102,8 @@ std::vector<size_t> pack(std::span<const Lifetime> buffers) {
   return offsets;
 }
 
-ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> stages, kernels::Traits traits) {
+ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> stages,
+                                     kernels::Traits traits) {
   using Part = Lifetimes::Part;
   Lifetimes lifetimes(graph, traits);
   ActivationLayout layout{.replays = std::vector<std::vector<size_t>>(stages.size())};

@@ -31,6 +31,7 @@ struct ActivationLayout {
   std::vector<std::vector<size_t>> replays;
 };
 
-ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> stages, kernels::Traits traits = {});
+ActivationLayout lay_out_activations(const Graph& graph, std::span<const Stage> stages,
+                                     kernels::Traits traits = {});
 
 }  // namespace tare::trainer

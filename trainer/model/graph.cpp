@@ -112,7 +112,8 @@ double Graph::training_flops(const Layer& layer) const {
 double Graph::forward_flops() const {
   double flops = 0;
   for (const auto& layer : layers_) {
-    if (layer.kind == LayerKind::convolution) flops += 2 * static_cast<double>(layer.shape.size() * fan_in(layer));
+    if (layer.kind == LayerKind::convolution)
+      flops += 2 * static_cast<double>(layer.shape.size() * fan_in(layer));
   }
   return flops;
 }

@@ -8,7 +8,8 @@
 
 namespace tare::trainer {
 
-Network::Network(const Graph& graph, kernels::Backend& backend, const Weights& weights, const Settings& settings)
+Network::Network(const Graph& graph, kernels::Backend& backend, const Weights& weights,
+                 const Settings& settings)
     : settings_(settings),
       backend_(&backend),
       weights_(&weights),
@@ -35,7 +36,8 @@ Network::Network(const Graph& graph, kernels::Backend& backend, const Weights& w
   const auto logits = input(stages.back().output);
   const auto scale = static_cast<float>(1.0 / logits.shape.images / settings.batches_summed);
   size_t final_from = weights.gradients.size();
-  calls_.push_back({backend.compile(kernels::Loss{logits, labels_, totals_, scale, settings.smoothing}), final_from});
+  calls_.push_back(
+      {backend.compile(kernels::Loss{logits, labels_, totals_, scale, settings.smoothing}), final_from});
   for (size_t index = stages.size(); index-- > 0;) {
     const Stage& stage = stages[index];
     const Layer& layer = graph.layers()[stage.layer];
@@ -43,8 +45,10 @@ Network::Network(const Graph& graph, kernels::Backend& backend, const Weights& w
     std::ranges::transform(stage.inputs, inputs.begin(), input);
     if (!layer.name.empty()) final_from = weights.layout.offset_of(layer.name + ".weight");
     const auto fused = operation(layer, stage, inputs, output(stage.output));
-    calls_.push_back({layer.dense && settings.compile_dense ? settings.compile_dense(std::get<kernels::Convolution>(fused)) : backend.compile(fused), final_from,
-                      places.replays[index]});
+    calls_.push_back({layer.dense && settings.compile_dense
+                          ? settings.compile_dense(std::get<kernels::Convolution>(fused))
+                          : backend.compile(fused),
+                      final_from, places.replays[index]});
   }
   std::ranges::reverse(calls_);
 }
@@ -79,7 +83,8 @@ kernels::Operation Network::operation(const Layer& layer, const Stage& stage,
     case LayerKind::average_pool: return kernels::AveragePool{input, output, layer.window};
     case LayerKind::concatenation: return kernels::Concatenation{std::move(inputs), output};
     case LayerKind::padding:
-      return kernels::Padding{input, output, layer.window.stride, (output.shape.channels - input.shape.channels) / 2};
+      return kernels::Padding{input, output, layer.window.stride,
+                              (output.shape.channels - input.shape.channels) / 2};
     case LayerKind::response_normalization: return kernels::ResponseNormalization{input, output};
     case LayerKind::dropout:
       return kernels::Dropout{input, output, settings_.dropout,

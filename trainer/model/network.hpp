@@ -28,7 +28,9 @@ class Network {
 
   Network(const Graph& graph, kernels::Backend& backend, const Weights& weights, const Settings& settings);
 
-  void set_batch(std::span<const std::byte> pixels, std::span<const int32_t> labels) { feed_->send(pixels, labels); }
+  void set_batch(std::span<const std::byte> pixels, std::span<const int32_t> labels) {
+    feed_->send(pixels, labels);
+  }
 
   template <typename AfterKernel>
   void forward(kernels::Mode mode, AfterKernel after_kernel) {

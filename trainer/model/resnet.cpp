@@ -23,7 +23,8 @@ struct Block {
   [[nodiscard]] LayerId close(LayerId x) const {
     LayerId shortcut = input;
     if (stride > 1 || graph->shape(input) != graph->shape(x)) {
-      shortcut = graph->convolution(name + "downsample.0", input, graph->shape(x).channels, square(1, stride));
+      shortcut =
+          graph->convolution(name + "downsample.0", input, graph->shape(x).channels, square(1, stride));
       shortcut = graph->normalization(name + "downsample.1", graph->initialized(shortcut));
     }
     return graph->relu(graph->add(x, shortcut));
@@ -63,25 +64,35 @@ LayerId stem(Graph& graph, int channels, Window window) {
 }
 
 // Each stage halves the image and doubles the width.
-void stages(Graph& graph, LayerId x, LayerId (*make)(const Block&), std::initializer_list<int> depths, int classes) {
+void stages(Graph& graph, LayerId x, LayerId (*make)(const Block&), std::initializer_list<int> depths,
+            int classes) {
   const int width = graph.shape(x).channels;
   for (int stage = 0; const int depth : depths) {
     for (int index = 0; index < depth; ++index) {
-      x = make({&graph, fmt::format("layer{}.{}.", stage + 1, index), x, width << stage, stage > 0 && index == 0 ? 2 : 1});
+      x = make({&graph, fmt::format("layer{}.{}.", stage + 1, index), x, width << stage,
+                stage > 0 && index == 0 ? 2 : 1});
     }
     ++stage;
   }
   graph.dense("fc", graph.global_average_pool(x), classes);
 }
 
-LayerId pooled_stem(Graph& graph) { return graph.max_pool(stem(graph, 64, square(7, 2, 3)), square(3, 2, 1)); }
+LayerId pooled_stem(Graph& graph) {
+  return graph.max_pool(stem(graph, 64, square(7, 2, 3)), square(3, 2, 1));
+}
 
 }  // namespace
 
 void resnet18(Graph& graph, int classes) { stages(graph, pooled_stem(graph), basic, {2, 2, 2, 2}, classes); }
-void resnet50(Graph& graph, int classes) { stages(graph, pooled_stem(graph), bottleneck<2>, {3, 4, 6, 3}, classes); }
-void resnet101(Graph& graph, int classes) { stages(graph, pooled_stem(graph), bottleneck<2>, {3, 4, 23, 3}, classes); }
-void resnet152(Graph& graph, int classes) { stages(graph, pooled_stem(graph), bottleneck<2>, {3, 8, 36, 3}, classes); }
+void resnet50(Graph& graph, int classes) {
+  stages(graph, pooled_stem(graph), bottleneck<2>, {3, 4, 6, 3}, classes);
+}
+void resnet101(Graph& graph, int classes) {
+  stages(graph, pooled_stem(graph), bottleneck<2>, {3, 4, 23, 3}, classes);
+}
+void resnet152(Graph& graph, int classes) {
+  stages(graph, pooled_stem(graph), bottleneck<2>, {3, 8, 36, 3}, classes);
+}
 
 void tf_resnet50(Graph& graph, int classes) {
   const LayerId x = stem(graph, 64, square(7, 2, 3));

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "kernels/arithmetic.hpp"
+#include "kernels/operations.hpp"
+
+namespace tare::kernels {
+
+// What a normalisation works out for each channel, on every back end:
+// y = (x - mean) * gain + shift, and dx = (dy - offset - (x - mean) * slope) * gain.
+struct Statistics {
+  static constexpr size_t kArrays = 5;
+
+  // `room` holds kArrays floats a channel.
+  Statistics(const Normalization& operation, float* room)
+      : layer(operation),
+        mean(room),
+        inverse_deviation(mean + layer.input.shape.channels),
+        gain(inverse_deviation + layer.input.shape.channels),
+        offset(gain + layer.input.shape.channels),
+        slope(offset + layer.input.shape.channels) {}
+
+  TARE_ELEMENT void use_running(size_t c) const { use(c, layer.running_mean[c], layer.running_variance[c]); }
+
+  // From the sums of x - pivot and of its square. A value of the channel as the pivot keeps the variance from
+  // cancelling.
+  TARE_ELEMENT void use_batch(size_t c, float pivot, double sum, double squares) const {
+    const auto count = static_cast<double>(layer.input.shape.pixels());
+    const double spread = squares / count - sum / count * (sum / count);
+    const double variance = spread < 0 ? 0 : spread;
+    use(c, pivot + sum / count, variance);
+    follow(layer.running_mean[c], pivot + sum / count);
+    follow(layer.running_variance[c], count > 1 ? variance * count / (count - 1) : variance);
+  }
+
+  // From the sums of dy and of dy * (x - mean). Gives the gradients of the scale and of the shift.
+  [[nodiscard]] TARE_ELEMENT std::array<float, 2> use_gradients(size_t c, double sum, double products) const {
+    const auto count = static_cast<double>(layer.input.shape.pixels());
+    const double scale_gradient = products * inverse_deviation[c];
+    offset[c] = static_cast<float>(sum / count);
+    slope[c] = static_cast<float>(scale_gradient * inverse_deviation[c] / count);
+    return {static_cast<float>(scale_gradient), static_cast<float>(sum)};
+  }
+
+  Normalization layer;
+  float* mean;
+  float* inverse_deviation;
+  float* gain;
+  float* offset;
+  float* slope;
+
+ private:
+  TARE_ELEMENT static void follow(float& running, double value) {
+    running += static_cast<float>(Normalization::kMomentum * (value - running));
+  }
+
+  TARE_ELEMENT void use(size_t c, double centre, double variance) const {
+    const double inverse = 1 / std::sqrt(variance + layer.epsilon);
+    mean[c] = static_cast<float>(centre);
+    inverse_deviation[c] = static_cast<float>(inverse);
+    gain[c] = static_cast<float>(inverse * layer.scale.values[c]);
+  }
+};
+
+}  // namespace tare::kernels

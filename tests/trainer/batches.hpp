@@ -1,0 +1,37 @@
+#pragma once
+
+#include "trainer/data/loader.hpp"
+
+namespace tare::test {
+
+struct Sample {
+  Sample(std::span<const std::byte> bytes, int32_t its_label) : label(its_label) {
+    for (const auto byte : bytes) pixels.push_back(std::to_integer<int>(byte));
+  }
+  bool operator==(const Sample&) const = default;
+
+  std::vector<int> pixels;
+  int32_t label;
+};
+
+// As evaluation sees it.
+inline Sample sample_of(trainer::Dataset& data, size_t index) {
+  std::vector<std::byte> pixels(data.image_bytes());
+  const int32_t label = data.read(index, std::nullopt, pixels);
+  return {pixels, label};
+}
+
+inline std::vector<Sample> load(trainer::Dataset& data, trainer::Sampler sampler, int batches, int threads) {
+  const size_t bytes = data.image_bytes();
+  std::vector<std::byte> room(trainer::Loader::kRingSize * sampler.batch_size() * bytes);
+  trainer::Loader loader(data, sampler, {0, batches}, threads, room);
+  std::vector<Sample> samples;
+  for (int count = 0; count < batches; ++count) {
+    const auto& [pixels, labels] = loader.next();
+    for (size_t slot = 0; slot < labels.size(); ++slot)
+      samples.emplace_back(pixels.subspan(slot * bytes, bytes), labels[slot]);
+  }
+  return samples;
+}
+
+}  // namespace tare::test
