@@ -108,17 +108,17 @@ struct Blend {
 
 // What lifts fp16 gradients out of the subnormal range, by the rule of torch.amp.GradScaler.
 struct LossScale {
-  static constexpr float kPassesBeforeGrowth = 2000;
+  static constexpr float kStepsBeforeGrowth = 2000;
 
   float factor = 65536;
-  float good_passes = 0;
-  float overflowed = 0;
+  float good_steps = 0;
+  float overflowed = 0;  // floats, so that ranks can add it and checkpoints hold it
 
-  // Before each backward pass.
+  // Before each step.
   TARE_ELEMENT void adapt() {
     if (overflowed != 0) {
       *this = {factor > 1 ? factor / 2 : 1};
-    } else if (++good_passes > kPassesBeforeGrowth) {
+    } else if (++good_steps > kStepsBeforeGrowth) {
       *this = {factor < 0x1p24F ? factor * 2 : factor};
     }
   }
@@ -197,6 +197,7 @@ struct Softmax {
   }
 
   TARE_ELEMENT void merge(const Softmax& other) {
+    if (other.exponentials == 0) return;
     const bool wins = other.largest > largest || (other.largest == largest && other.likeliest < likeliest);
     const float both = wins ? other.largest : largest;
     *this = {both,

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "kernels/arithmetic.hpp"
+#include <cstdint>
+
+#include "kernels/backend.hpp"
 
 #ifdef __CUDACC__
 #include <cuda_bf16.h>
@@ -54,5 +56,13 @@ struct Fp16 {
 #endif
   }
 };
+
+// Calls `body` with a value of the type that holds activations of this precision.
+template <typename Body>
+auto with_type(Precision precision, const Body& body) {
+  return precision == Precision::bf16   ? body(Bf16{})
+         : precision == Precision::fp16 ? body(Fp16{})
+                                        : body(float{});
+}
 
 }  // namespace tare::kernels

@@ -11,13 +11,6 @@ constexpr size_t kGuardSize = 32;
 constexpr float kGuard = 768;
 constexpr float kLossScale = 4;
 
-template <typename Body>
-auto with_type(Precision storage, const Body& body) {
-  return storage == Precision::bf16   ? body(Bf16{})
-         : storage == Precision::fp16 ? body(Fp16{})
-                                      : body(float{});
-}
-
 }  // namespace
 
 Buffer::Buffer(Backend& backend, Precision storage, const std::vector<float>& values)
