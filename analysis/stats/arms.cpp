@@ -67,8 +67,8 @@ std::vector<Replicate> replicates_of(const std::vector<Sample>& samples, const M
   std::vector<Replicate> runs;
   runs.reserve(samples.size());
   for (const auto& sample : samples) {
-    const bool later =
-        sample.details != nullptr && sample.details->design && sample.details->design->wave > 1;
+    const auto* details = sample.details;
+    const bool later = details != nullptr && details->design && details->design->wave > 1;
     if (const auto value = measure(sample)) runs.push_back({sample.block, *value, !later});
   }
   if (!std::ranges::is_sorted(runs, {}, &Replicate::block))

@@ -103,7 +103,8 @@ void Anonymizer::copy_json(const fs::path& from, const fs::path& to) const {
   auto document = nlohmann::json::parse(runlog::read_text(from));
   const std::function<void(nlohmann::json&)> visit = [&](nlohmann::json& part) {
     if (part.is_string()) part = clean(part);
-    if (part.is_structured()) std::for_each(part.begin(), part.end(), visit);
+    if (!part.is_structured()) return;
+    for (auto& child : part) visit(child);
   };
   // The only keys that are not tare's own.
   for (const char* name : {"programs", "program_hashes"}) {

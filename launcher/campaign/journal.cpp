@@ -84,8 +84,8 @@ void audit_journal(const Folder& folder) {
     const auto part = std::span(logs).subspan(first, std::min(kAtATime, logs.size() - first));
     for (auto path = part.begin(); const auto& [summary, error] : runlog::read_summaries(part)) {
       const auto& log = *path++;
-      if (!error.empty() || !summary.design || claimed.erase(log) > 0) continue;
-      const auto& design = *summary.design;
+      const auto design = summary.design.value_or(runlog::Design{});
+      if (!error.empty() || design.block == 0 || claimed.erase(log) > 0) continue;
       corrections += line_of(
           {design.cell, design.block, design.attempt, summary.runtime, Outcome::done, 0, cost_of(summary)});
     }

@@ -121,8 +121,7 @@ Findings findings_of(const Folder& folder, const Study& study, const Progress& p
   for (const Arm& arm : arms_of(study, progress.cells[0].cell.shape)) {
     Examiner examiner(folder, study, arm);
     // The handshake's cell comes after the workload's, and says best what is wrong.
-    std::for_each(progress.cells.rbegin(), progress.cells.rend(),
-                  [&](const auto& cell) { examiner.examine(cell); });
+    for (auto cell = progress.cells.rbegin(); cell != progress.cells.rend(); ++cell) examiner.examine(*cell);
     auto& cells = findings.table.rows.emplace_back().cells;
     cells.push_back(analysis::text_cell(arm.name));
     for (const char* trial : kTrials)

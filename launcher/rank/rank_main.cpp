@@ -36,7 +36,7 @@ void expand_scratch(std::vector<std::string>& words) {
   const auto place = std::ranges::find_if(
       words, [](const auto& word) { return word.find(kEachScratchFolder) != std::string::npos; });
   if (place == words.end()) return;
-  const auto option = *place;
+  const auto option = std::move(*place);
   auto next = words.erase(place);
   for (const auto& folder : scratch_folders())
     next = words.insert(next, replaced(option, kEachScratchFolder, folder)) + 1;

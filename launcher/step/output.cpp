@@ -39,7 +39,7 @@ double number_in(std::string_view line, std::string_view match, std::string_view
   const auto before = line.substr(0, match.begin() - line.begin());
   const bool is_cut =
       (group.end() == match.end() && RE2::PartialMatch(after, goes_on) &&
-       !(after.starts_with(',') && group.find('.') != std::string_view::npos)) ||
+       (!after.starts_with(',') || group.find('.') == std::string_view::npos)) ||
       (group.begin() == match.begin() && RE2::PartialMatch(before, R"((?:\d,?|\d[eE][-+]?|(?:^|\s)-)$)"));
   const auto number =
       analysis::to_number(analysis::trim(group.ends_with('.') ? group.substr(0, group.size() - 1) : group));

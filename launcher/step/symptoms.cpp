@@ -49,11 +49,11 @@ constexpr std::array kSymptoms{
     Symptom{"OPAL ERROR: Unreachable|was not built with SLURM's PMI",
             "MPI cannot reach Slurm's PMIx. Check `mpi` under [site], and that ranks do not appear as root "
             "in the container"},
-    Symptom{"(?i)unable to locate\\s+an?\\s+executable\\s+.?srun|could not find the executable.{0,20}srun",
+    Symptom{R"((?i)unable to locate\s+an?\s+executable\s+.?srun|could not find the executable.{0,20}srun)",
             "The command calls mpirun, but tare starts each rank itself. Name the program alone, and set "
             "[scale]"},
     Symptom{
-        "process_vm_(readv|writev)|Read -1, expected \\d+, errno =|/proc/\\d+/fd/\\d+.*Permission denied",
+        R"(process_vm_(readv|writev)|Read -1, expected \d+, errno =|/proc/\d+/fd/\d+.*Permission denied)",
         R"(Ranks in separate user namespaces cannot read each other's memory. Set env = { OMPI_MCA_btl_vader_single_copy_mechanism = "none", UCX_POSIX_USE_PROC_LINK = "n" } under [site])"},
     Symptom{"(?i)unable to lock (the )?file",
             R"(HDF5 cannot lock files here. Set env = { HDF5_USE_FILE_LOCKING = "FALSE" } under [site])"},
