@@ -24,7 +24,7 @@ class Collectives {
   virtual void sum(std::span<float> values, Wire wire) = 0;
   virtual void sum_to(int root, std::span<float> values) = 0;
   virtual void broadcast(int root, std::span<float> values) = 0;
-  virtual void swap(std::span<const Parcel> sent, std::span<const Parcel> received) = 0;
+  virtual void trade(std::span<const Parcel> sent, std::span<const Parcel> received) = 0;
 
   // For a library that moves data only while it is being called.
   virtual void progress() {}

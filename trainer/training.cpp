@@ -34,6 +34,14 @@ std::vector<double> checked_losses(const Workload& workload, std::span<const Net
   return losses;
 }
 
+Request agree_on_checkpoint(const Options& options, int steps, Vote& vote,
+                            const std::function<void()>& meanwhile) {
+  if (options.checkpoint.empty()) return Request::nothing;
+  const auto signalled = static_cast<Request>(vote.cast(static_cast<int>(take_request()), meanwhile));
+  const bool is_due = options.checkpoint_every && steps % *options.checkpoint_every == 0;
+  return std::max(signalled, is_due ? Request::checkpoint : Request::nothing);
+}
+
 }  // namespace
 
 std::unique_ptr<Loader> load_training_data(const Workload& workload, kernels::Backend& backend) {
@@ -211,11 +219,7 @@ StepRecord Training::train(Loader& loader, kernels::Timeline* profile) {
         step(before_.steps + done, loader, clock, totals.subspan(done * passes), profile));
     if (++done == workload_->steps()) break;
     const int steps = before_.steps + done;
-    auto request = options.checkpoint.empty()
-                       ? Request::nothing
-                       : static_cast<Request>(vote.cast(static_cast<int>(take_request()), serve));
-    if (options.checkpoint_every && steps % *options.checkpoint_every == 0)
-      request = std::max(request, Request::checkpoint);
+    const auto request = agree_on_checkpoint(options, steps, vote, serve);
     const bool evaluates =
         options.target_accuracy && steps % workload_->evaluate_every == 0 && done > workload_->warmup_steps;
     if (!evaluates && request == Request::nothing) continue;
@@ -238,6 +242,7 @@ StepRecord Training::train(Loader& loader, kernels::Timeline* profile) {
   pause();
   if (!options.checkpoint.empty() && !record.phases.empty()) checkpoint();
   strategy_->merge();
+  backend_->finish();
   if (workload_->evaluates() && !record.figures.contains("accuracy")) record.figures["accuracy"] = evaluate();
   before_ = progress(record);
   if (before_.reached_target) record.figures["time_to_accuracy_s"] = before_.seconds;

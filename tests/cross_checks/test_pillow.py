@@ -7,7 +7,7 @@ import unittest
 import numpy as np
 from PIL import Image
 
-KINDS = {
+KINDS: dict[str, tuple[str, dict]] = {
     "colour": ("RGB", {"format": "JPEG"}),
     "full chroma": ("RGB", {"format": "JPEG", "subsampling": 0}),
     "progressive": ("RGB", {"format": "JPEG", "progressive": True}),

@@ -86,14 +86,7 @@ class Updates(InFolder):
         self.check_update("sgd", steps=1, lr=0.1, weight_decay=0)
 
     def test_the_other_models_sgd_step(self):
-        batches = {
-            "alexnet": 4,
-            "vgg16": 2,
-            "inception3": 4,
-            "tf-alexnet": 2,
-            "tf-alexnet-cifar": 4,
-            "tf-resnet56": 32,
-        }
+        batches = {"alexnet": 4, "vgg16": 2, "inception3": 4, "tf-alexnet": 2, "tf-alexnet-cifar": 4}
         for name, batch in batches.items():
             with self.subTest(name):
                 self.prepare(name, batch, torch_peer.IMAGES[name][1:])
@@ -102,13 +95,13 @@ class Updates(InFolder):
     # Where rounding puts one ReLU on the other side of zero, an update changes by about 1%, in PyTorch too,
     # and fresh deep networks amplify that. These start from weights that show errors more sharply.
     def test_the_other_resnets_sgd_step(self):
-        for name in ("resnet18", "resnet101", "resnet152", "tf-resnet50"):
+        for name in ("resnet18", "resnet101", "resnet152", "tf-resnet50", "tf-resnet56"):
             with self.subTest(name):
-                self.prepare(name, 4, (96, 96))
+                self.prepare(name, 4, (32, 32) if name == "tf-resnet56" else (96, 96))
                 for key, value in self.model.state_dict().items():
                     if key.endswith("bn3.weight"):
                         value.fill_(0.1)
-                    elif name == "resnet18" and key.endswith(("1.bias", "2.bias")):
+                    elif name in ("resnet18", "tf-resnet56") and key.endswith(("1.bias", "2.bias")):
                         value.fill_(2)
                 self.check_update("sgd", steps=1, lr=0.1, weight_decay=0)
 

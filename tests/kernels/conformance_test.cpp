@@ -90,7 +90,7 @@ BOOST_AUTO_TEST_CASE(every_operation) {
 BOOST_AUTO_TEST_CASE(convolution_in_bf16) {
   options.precision = Precision::bf16;
   const auto refusal = refusal_of([&] { make_cpu_backend(options); });
-  if (contains(refusal, "no bf16 instructions")) {
+  if (refusal.starts_with("this processor has no bf16")) {
     std::cerr << "convolution_in_bf16 is skipped, since " << refusal << '\n';
     return;
   }

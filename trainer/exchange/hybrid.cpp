@@ -86,7 +86,7 @@ class SplitDense final : public kernels::Kernel {
   }
 
  private:
-  struct Swap {
+  struct Trade {
     std::vector<Parcel> sent;
     std::vector<Parcel> received;
 
@@ -121,8 +121,8 @@ class SplitDense final : public kernels::Kernel {
     return {peer, reinterpret_cast<std::byte*>(tensor.*part), bytes(tensor.shape)};
   }
 
-  void run(const Swap& swap) const {
-    team_.link->swap(swap.sent, swap.received);
+  void run(const Trade& trade) const {
+    team_.link->trade(trade.sent, trade.received);
     team_.link->wait();
   }
 
@@ -130,10 +130,10 @@ class SplitDense final : public kernels::Kernel {
   std::unique_ptr<Kernel> dense_;
   std::unique_ptr<Kernel> join_;
   std::vector<std::unique_ptr<Kernel>> copies_;
-  Swap inputs_;
-  Swap outputs_;
-  Swap output_gradients_;
-  Swap input_gradients_;
+  Trade inputs_;
+  Trade outputs_;
+  Trade output_gradients_;
+  Trade input_gradients_;
 };
 
 // Dense layers come last in every model, and so in the flat buffers.

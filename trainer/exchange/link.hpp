@@ -33,10 +33,10 @@ class Link final : public kernels::Collectives {
     if (root == rank_) count_sent(others_ * bytes(values));
     inner_->broadcast(root, values);
   }
-  void swap(std::span<const kernels::Parcel> sent, std::span<const kernels::Parcel> received) override {
+  void trade(std::span<const kernels::Parcel> sent, std::span<const kernels::Parcel> received) override {
     if (others_ == 0) return;
     for (const auto& parcel : sent) count_sent(static_cast<double>(parcel.bytes));
-    inner_->swap(sent, received);
+    inner_->trade(sent, received);
   }
   void progress() override { inner_->progress(); }
   void wait() override { inner_->wait(); }

@@ -53,17 +53,17 @@ class MpiCollectives final : public kernels::Collectives {
     MPI_Ibcast(lent.data(), count(lent), MPI_FLOAT, root, MPI_COMM_WORLD, request());
   }
 
-  void swap(std::span<const Parcel> sent, std::span<const Parcel> received) override {
+  void trade(std::span<const Parcel> sent, std::span<const Parcel> received) override {
     for (const auto& [peer, start, bytes] : received) {
       const auto lent = borrow(std::span(start, bytes));
-      MPI_Irecv(lent.data(), count(lent), MPI_BYTE, peer, World::kSwapTag, MPI_COMM_WORLD, request());
+      MPI_Irecv(lent.data(), count(lent), MPI_BYTE, peer, World::kTradeTag, MPI_COMM_WORLD, request());
     }
     std::span<std::byte> lent;
     for (const std::byte* last = nullptr; const auto& [peer, start, bytes] : sent) {
       // What goes to several ranks is borrowed once.
       if (std::exchange(last, start) != start || bytes != lent.size())
         lent = borrow(std::span(start, bytes), false);
-      MPI_Isend(lent.data(), count(lent), MPI_BYTE, peer, World::kSwapTag, MPI_COMM_WORLD, request());
+      MPI_Isend(lent.data(), count(lent), MPI_BYTE, peer, World::kTradeTag, MPI_COMM_WORLD, request());
     }
   }
 

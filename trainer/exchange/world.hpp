@@ -12,7 +12,7 @@ namespace tare::trainer {
 class World {
  public:
   // Of messages between two ranks. Gathers have 0.
-  static constexpr int kSwapTag = 101;
+  static constexpr int kTradeTag = 101;
   static constexpr int kPushTag = 102;
   static constexpr int kPullTag = 103;
 
