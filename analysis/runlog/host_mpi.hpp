@@ -6,13 +6,16 @@
 
 namespace tare::runlog {
 
-// A rank gets the host's whole environment. Where that points at an Open MPI which its image does not have, it would
-// lead the image's own astray.
+// A rank gets the host's whole environment. Where that points at an Open MPI which its image does not have,
+// it would lead the image's own astray.
 inline void forget_unseen_host_mpi() {
   std::error_code unreadable;
-  for (const char* name : {"OPAL_PREFIX", "OPAL_DESTDIR", "PMIX_PREFIX", "PMIX_INSTALL_PREFIX", "PMIX_DESTDIR", "PMIX_MCA_mca_base_component_path"}) {
+  for (const char* name : {"OPAL_PREFIX", "OPAL_DESTDIR", "PMIX_PREFIX", "PMIX_INSTALL_PREFIX",
+                           "PMIX_DESTDIR", "PMIX_MCA_mca_base_component_path"}) {
     const char* value = std::getenv(name);
-    if (value != nullptr && std::strchr(value, ':') == nullptr && !std::filesystem::is_directory(value, unreadable)) unsetenv(name);
+    if (value != nullptr && std::strchr(value, ':') == nullptr &&
+        !std::filesystem::is_directory(value, unreadable))
+      unsetenv(name);
   }
 }
 

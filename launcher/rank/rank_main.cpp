@@ -51,7 +51,7 @@ void prepare_root(std::vector<std::string>& words) {
   if (root.empty()) return;
   for (auto& word : words) {
     if (word == root) word = fs::weakly_canonical(root);  // runc takes no path through a link
-    if ( !(word.starts_with("--volume=") || word.starts_with("--bind="))) continue;
+    if (!(word.starts_with("--volume=") || word.starts_with("--bind="))) continue;
     const auto mount = word.substr(word.find('=') + 1);
     const auto point = root / fs::path(mount.substr(mount.find(':') + 1)).relative_path();
     std::error_code left_to_the_runtime;

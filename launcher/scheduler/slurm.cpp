@@ -153,7 +153,9 @@ class Slurm final : public Scheduler {
     return jobs;
   }
 
-  [[nodiscard]] bool release_failed_launches() const override { return slurm::release_failed_launches(token_); }
+  [[nodiscard]] bool release_failed_launches() const override {
+    return slurm::release_failed_launches(token_);
+  }
 
   // The newest first, or cancelling one would start the next.
   void cancel(const std::vector<ActiveJob>& jobs) const override {

@@ -98,8 +98,9 @@ std::map<std::string, Partition> reachable_partitions() {
 }
 
 bool release_failed_launches(const std::string& name_end) {
-  const auto pending = run({.command = {"squeue", "--noheader", "--all", fmt::format("--user={}", getuid()), "--states=PENDING",
-                                        "--format=%A|%r|%j"}, .timeout = kPatience});
+  const auto pending = run({.command = {"squeue", "--noheader", "--all", fmt::format("--user={}", getuid()),
+                                        "--states=PENDING", "--format=%A|%r|%j"},
+                            .timeout = kPatience});
   bool found = false;
   for (const auto& line : split(pending.output, "\n")) {
     if (!line.ends_with(name_end) || !split(line, "|").at(1).starts_with("launch")) continue;

@@ -4,14 +4,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from tests.bench import input_pipeline, planning, ranks, reporting, training
+from tests.bench import input_pipeline, launching, planning, ranks, reporting, training, truth
 
 PARTS = {
     "training": training.run,
     "input": input_pipeline.run,
     "ranks": ranks.run,
     "planning": planning.run,
+    "launching": launching.run,
     "reporting": reporting.run,
+    "truth": truth.run,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -26,7 +26,8 @@ max_parallel = 2
 REFRAME_SETTINGS = """
 site_configuration = {
     "systems": [{"name": "test", "hostnames": [".*"], "partitions": [
-        {"name": "main", "scheduler": "squeue", "launcher": "srun", "environs": ["builtin"], "max_jobs": 100}]}],
+        {"name": "main", "scheduler": "squeue", "launcher": "srun", "environs": ["builtin"],
+         "max_jobs": 100}]}],
     "general": [{"poll_rate_max": 20, "poll_rate_min": 5}],
 }
 """
@@ -58,7 +59,10 @@ def time_steps(folder, rounds):
         (script,) = (folder / f"steps{turn}/scripts").glob("*.sbatch")
         text = script.read_text().replace("\ncase ", "\nstart=$EPOCHREALTIME\ncase ")
         text = text.replace("\nesac", f"\nesac\necho $start $EPOCHREALTIME >{folder}/clock")
-        variants = {"bare": re.sub(r"tare step .*? -- (srun .*?) \"\$results.*", r"\1 true", text), "tare": text}
+        variants = {
+            "bare": re.sub(r"tare step .*? -- (srun .*?) \"\$results.*", r"\1 true", text),
+            "tare": text,
+        }
         for name in list(variants)[:: -1 if turn % 2 else 1]:
             script.write_text(variants[name])
             measure(["sbatch", "--wait", script])
@@ -66,7 +70,9 @@ def time_steps(folder, rounds):
             times[name].append(1000 * (end - start) / RUNS)
         assert len(list((folder / f"steps{turn}").glob("runs/*/*/*/*.h5"))) == RUNS
     bare, tare = median(times["bare"]), median(times["tare"])
-    print_table(["Bare srun, ms", "tare step, ms", "Added"], [[f"{bare:.1f}", f"{tare:.1f}", f"{tare - bare:.1f}"]])
+    print_table(
+        ["Bare srun, ms", "tare step, ms", "Added"], [[f"{bare:.1f}", f"{tare:.1f}", f"{tare - bare:.1f}"]]
+    )
 
 
 def time_status(folder, rounds):
@@ -75,20 +81,32 @@ def time_status(folder, rounds):
     plan = measure(["tare", "plan", write_study(folder, 1000, "repeats = 50"), "-o", results])
     cells = json.loads((results / "roster.json").read_text())["cells"]
     for block in range(1, 51):
-        lines = [f"{cell['id']} {block} job{block} {arm} D 1.0 1.0 .\n" for cell in cells for arm in cell["arms"]]
+        lines = [
+            f"{cell['id']} {block} job{block} {arm} D 1.0 1.0 .\n" for cell in cells for arm in cell["arms"]
+        ]
         (results / f"journal/job{block}").write_text("".join(lines))
     runs = [measure(["tare", "status", results]) for _ in range(rounds)]
     assert "100000 of 100000" in runs[0].output
-    print_table(["Runs", "plan, s", "status, s"], [["100,000", f"{plan.seconds:.2f}", f"{seconds(runs):.2f}"]])
+    print_table(
+        ["Runs", "plan, s", "status, s"], [["100,000", f"{plan.seconds:.2f}", f"{seconds(runs):.2f}"]]
+    )
 
 
 def time_study(folder, rounds):
     study = write_study(folder, 20, "repeats = 5")
-    contenders = {"tare": (["sh", "-c", f"rm -rf {folder}/r; tare run {study} -o {folder}/r"], None)}
+    contenders = {"tare": (["sh", "-c", f"rm -rf {folder}/r; tare run {study} -o {folder}/r"], {})}
     if shutil.which("reframe"):
         (folder / "settings.py").write_text(REFRAME_SETTINGS)
         (folder / "test.py").write_text(REFRAME_TEST)
-        options = ["-C", folder / "settings.py", "-c", folder / "test.py", "--prefix", folder / "reframe", "-r"]
+        options = [
+            "-C",
+            folder / "settings.py",
+            "-c",
+            folder / "test.py",
+            "--prefix",
+            folder / "reframe",
+            "-r",
+        ]
         contenders["ReFrame"] = (["env", "-C", folder, "reframe", *options], {"HOME": str(folder)})
     runs = alternate(contenders, rounds)
     print_table(["200 runs under", "Seconds"], [[name, f"{seconds(runs[name]):.1f}"] for name in runs])

@@ -1,4 +1,4 @@
-"""Real studies whose answer is known, on a throw-away cluster. NPopenmpi and lmp are used if they are on PATH."""
+"""Real studies whose answer is known, on a throw-away cluster. NPopenmpi and lmp are optional."""
 
 import json
 import shutil
@@ -25,18 +25,25 @@ def study(folder, name, text):
 
 
 def show(folder, name, tables):
-    print(measure(["tare", "report", folder / name, "--format=markdown", f"--table={tables}"]).output, flush=True)
+    print(
+        measure(["tare", "report", folder / name, "--format=markdown", f"--table={tables}"]).output,
+        flush=True,
+    )
 
 
 def planted(folder):
-    study(folder, "planted", f"[workload]\n{spin(20_000_000)}{TWO_ARMS}{spin(21_400_000)}[design]\nrepeats = 12")
+    study(
+        folder, "planted", f"[workload]\n{spin(20_000_000)}{TWO_ARMS}{spin(21_400_000)}[design]\nrepeats = 12"
+    )
     show(folder, "planted", "overhead")
 
 
 def native_against_native(folder):
     text = f"[workload]\n{spin(3_000_000)}{TWO_ARMS}[design]\nseed = "
     verdicts = [study(folder, f"same{seed}", f"{text}{seed}")["overhead"][0]["verdict"] for seed in range(20)]
-    print_table(["Native against native", "Studies"], [[name, verdicts.count(name)] for name in sorted(set(verdicts))])
+    print_table(
+        ["Native against native", "Studies"], [[name, verdicts.count(name)] for name in sorted(set(verdicts))]
+    )
 
 
 def small_files(folder):
@@ -55,11 +62,14 @@ def netpipe(folder):
         return
     rows = []
     for place, nodes in (("within", 1), ("between", 2)):
-        scale = f"[scale]\nnodes = {nodes}\nranks_per_node = {2 // nodes}\n[runtime.native]\n[design]\nrepeats = 1\nwarm_up = false"
+        scale = f"[scale]\nnodes = {nodes}\nranks_per_node = {2 // nodes}\n[runtime.native]\n"
+        scale += "[design]\nrepeats = 1\nwarm_up = false"
         figures = {(who, name): [] for who in ("tare", "NetPIPE") for name in ("latency", "bandwidth")}
         for turn in range(6):
             for row in study(folder, f"{place}{turn}", f"[workload]\nprobes = true\n{scale}")["probes"]:
-                figures.get(("tare", row["group"]["probe"].removesuffix(f"_{place}")), []).append(row["baseline_value"])
+                figures.get(("tare", row["group"]["probe"].removesuffix(f"_{place}")), []).append(
+                    row["baseline_value"]
+                )
             for name, size in (("latency", 8), ("bandwidth", 1 << 20)):
                 command = ["NPopenmpi", "-p", "0", "-l", str(size), "-u", str(size), "-o", "np.out"]
                 study(folder, f"{place}{turn}{name}", f"[workload]\ncommand = {command}\n{scale}")
@@ -67,7 +77,12 @@ def netpipe(folder):
                 figures["NetPIPE", name].append(64e6 / bits if name == "latency" else bits / 8e9)
         for name in ("latency", "bandwidth"):
             both = (figures[who, name] for who in ("tare", "NetPIPE"))
-            rows.append([f"{name} {place}", *(f"{geometric_mean(all_):.3g} ({min(all_):.3g} to {max(all_):.3g})" for all_ in both)])
+            rows.append(
+                [
+                    f"{name} {place}",
+                    *(f"{geometric_mean(all_):.3g} ({min(all_):.3g} to {max(all_):.3g})" for all_ in both),
+                ]
+            )
     print_table(["µs or GB/s", "tare's probe", "NetPIPE"], rows)
 
 

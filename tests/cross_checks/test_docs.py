@@ -10,8 +10,9 @@ RUNNABLE = ["first-study", "studies", "programs", "reports", "runtimes", "watchi
 # Each study is cut down as it is used, so that the pages take seconds.
 SHRINK = r"""
 tare() {
-  find . -maxdepth 2 -name '*.toml' ! -name compare.toml -exec sed -i 's/resnet50/mnist-cnn/; s/^steps = .*/steps = 3/
-    s/^repeats = .*/repeats = 1\nwarm_up = false/; /^warm_up/d; s/^cpus_per_rank = .*//; /runtime.singularity/d' {} +
+  find . -maxdepth 2 -name '*.toml' -exec sed -i 's/resnet50/mnist-cnn/; s/^steps = .*/steps = 3/
+    s/^repeats = .*/repeats = 1\nwarm_up = false/; /^warm_up/d
+    /^cpus_per_rank/d; /runtime.\(singularity\|charliecloud\)/d' {} +
   if [ "$1" = compare ]; then set -- compare --repeats 1 "${@:2}"; fi
   command tare "$@"
 }
@@ -47,7 +48,7 @@ class Docs(InFolder):
                 self.assertIn(anchor, ["", *headings], page.name)
 
     def test_the_commands_run(self):
-        """In the order of the pages and in one folder. A study that starts with its file's name is saved first."""
+        """In one folder, page after page. A study that starts with its file's name is saved first."""
         script = [SHRINK]
         for name in RUNNABLE:
             for language, text in blocks_of(SOURCE / "docs" / f"{name}.md"):

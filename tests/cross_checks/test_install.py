@@ -21,8 +21,8 @@ class Install(InFolder):
             command -v tare
             tare --version
             tare init sweep --starter sweep
-            printf '[workload]\\nsteps = 2\\n[design]\\nrepeats = 2\\n[runtime.native]\\n[runtime.udocker]\\n' >study.toml
-            printf '[site]\\nscheduler = "local"' >>study.toml
+            printf '[workload]\\nsteps = 2\\n[design]\\nrepeats = 2\\n' >study.toml
+            printf '[runtime.native]\\n[runtime.udocker]\\n[site]\\nscheduler = "local"' >>study.toml
             tare run study.toml -o results
             tare report results -o overhead.pdf
         """)
@@ -42,5 +42,6 @@ class Install(InFolder):
             bash = f"""source moved/share/bash-completion/completions/tare; COMP_WORDS=({words})
                 COMP_CWORD={words.count(" ")}; _tare tare {last}; echo "${{COMPREPLY[*]}}" """
             zsh = f"""words=({words}); CURRENT=$#words; PREFIX={last}
-                compadd() {{ shift; print -- ${{(M)@:#$PREFIX*}}; }}; source moved/share/zsh/site-functions/_tare"""
+                compadd() {{ shift; print -- ${{(M)@:#$PREFIX*}}; }}
+                source moved/share/zsh/site-functions/_tare"""
             self.assertEqual([self.shell(bash).strip(), self.shell(zsh, "zsh").strip()], [offers] * 2)

@@ -6,35 +6,26 @@ import torchvision  # noqa: F401  the starter's Python is this one
 
 from tests.cross_checks.common import SOURCE, InFolder, report, run
 
-SHORT = {
-    "batch_size = 16": "batch_size = 2",
-    "warmup = 2": "warmup = 1",
-    "steps = 10": "steps = 1",
-    "repeats = 6": "repeats = 1\nwarm_up = false",
-    "nodes = [1, 2]": "nodes = 2",
-}
+SHRINK = r"""s/^batch_size.*/batch_size = 2/; s/^\(warmup\|steps\) =.*/\1 = 1/; s/^nodes.*/nodes = 2/
+    s/^repeats.*/repeats = 1\nwarm_up = false/; /^cpus_per_rank/d; /^.runtime.[b-mo-z]/d"""
 
 
 class Starters(InFolder):
     """TARE_STARTERS names others to try, as NAME=PYTHON."""
 
     def run_on_two_nodes(self, name, python, *options):
-        script = f"""tare init {name} {" ".join(options)} && sed -i "$0" {name}/study.toml && tare run {name}/study.toml -o {name}/results"""
-        edits = [
-            f"s/{old.replace('[', '.').replace(']', '.')}/{new}/".replace("\n", "\\n")
-            for old, new in SHORT.items()
-        ]
-        if not options:
-            edits += [r"/^.runtime.[b-mo-z]/d", "s/cpus_per_rank = 2/cpus_per_rank = 1/"]
-        path = f"{Path(python).parent}:{os.environ['PATH']}"
+        script = 'tare init "$@" && sed -i "$0" "$1/study.toml" && tare run "$1/study.toml" -o "$1/results"'
+        environment = os.environ | {"PATH": f"{Path(python).parent}:{os.environ['PATH']}"}
         run(
             SOURCE / "share/test-cluster",
             "bash",
             "-c",
             script,
-            ";".join(edits),
+            SHRINK,
+            name,
+            *options,
             cwd=self.folder,
-            env=os.environ | {"PATH": path},
+            env=environment,
         )
         return self.folder / name / "results"
 

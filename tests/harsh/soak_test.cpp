@@ -120,7 +120,10 @@ struct Soak : Cluster, Dice {
   fs::path file = shell_study(kRun, kRest, fmt::format("repeats = {}\ntimeout = '0:04'", kRepeats));
   std::deque<Background> launchers;
   // Some of these faults make Slurm drain a node.
-  Background administrator{{"sh", "-c", "while sleep 2; do sinfo -hN -t drain -o %N | xargs -rI% scontrol update nodename=% state=resume; done"}, "/dev/null"};
+  Background administrator{{"sh", "-c",
+                            "while sleep 2; do sinfo -hN -t drain -o %N | xargs -rI% scontrol update "
+                            "nodename=% state=resume; done"},
+                           "/dev/null"};
 };
 
 }  // namespace

@@ -94,7 +94,9 @@ BOOST_AUTO_TEST_CASE(a_saved_image_keeps_its_layers_and_variables) {
   for (const std::string layer : {"lower", "upper"})
     launcher::make_archive(folder / layer, folder / "saved" / (layer + ".tar"), false);
   launcher::make_archive(folder / "saved", folder / "saved.tar", false);
-  std::string rest = "[design]\nrepeats = 1\n[workload]\ncommand = ['tool']\nmetric = { pattern = 'took (.+)', better = 'lower' }\n";
+  std::string rest =
+      "[design]\nrepeats = 1\n[workload]\ncommand = ['tool']\nmetric = { pattern = 'took (.+)', better = "
+      "'lower' }\n";
   for (const char* kind : {"charliecloud", "podman", "udocker"})
     rest += fmt::format("[runtime.{}]\nimage = 'saved.tar'\n", kind);
   BOOST_TEST_REQUIRE(succeeded(run(write("study.toml", rest))));

@@ -11,6 +11,8 @@
 #include <fmt/format.h>
 #include <mpi.h>
 
+#include "analysis/runlog/host_mpi.hpp"
+
 namespace tare::trainer {
 namespace {
 
@@ -49,6 +51,7 @@ std::vector<Sequence> gather_sequences(const World& world, const Sequence& own) 
 
 World::World() {
   if (std::ranges::any_of(std::array{"PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_SIZE"}, has_variable)) {
+    runlog::forget_unseen_host_mpi();
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);

@@ -29,10 +29,13 @@ int main(int argc, char** argv) {
   struct tare_steps steps = tare_steps_begin(kWarmup);
   for (int step = 0; step < kWarmup + kSteps; ++step) {
     if (step == kWarmup) start = MPI_Wtime();
-    MPI_Sendrecv(now + 1, 1, MPI_DOUBLE, left, 0, now + points + 1, 1, MPI_DOUBLE, right, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    MPI_Sendrecv(now + points, 1, MPI_DOUBLE, right, 1, now, 1, MPI_DOUBLE, left, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(now + 1, 1, MPI_DOUBLE, left, 0, now + points + 1, 1, MPI_DOUBLE, right, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    MPI_Sendrecv(now + points, 1, MPI_DOUBLE, right, 1, now, 1, MPI_DOUBLE, left, 1, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
     tare_steps_mark(&steps, TARE_EXCHANGE);
-    for (long point = 1; point <= points; ++point) next[point] = (now[point - 1] + 2 * now[point] + now[point + 1]) / 4;
+    for (long point = 1; point <= points; ++point)
+      next[point] = (now[point - 1] + 2 * now[point] + now[point + 1]) / 4;
     double* const old = now;
     now = next;
     next = old;
