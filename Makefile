@@ -45,7 +45,7 @@ lint format: configure
 	@PATH="$(deps)/lint/bin:$(deps)/tools/bin:$$PATH" share/lint $@ "$(build)"
 
 bench: all
-	@$(provide) python tensorflow
+	@$(provide) python tensorflow peers
 	@$(activate) && "$(deps)/python/bin/python" -m tests.bench \
 	  --tensorflow "$(deps)/tensorflow/bin/python" $(BENCH)
 
