@@ -28,7 +28,7 @@ add_library(tare_launcher STATIC
   runtime/podman.cpp runtime/prefix.cpp runtime/runtime.cpp runtime/twin.cpp runtime/udocker.cpp
   scheduler/local.cpp scheduler/slurm.cpp scheduler/slurm_fit.cpp scheduler/slurm_query.cpp
   script/quoting.cpp script/script.cpp script/templates.cpp
-  step/observed.cpp step/output.cpp step/rendezvous.cpp step/run.cpp step/staging.cpp step/step.cpp
+  step/observed.cpp step/output.cpp step/printout.cpp step/rendezvous.cpp step/run.cpp step/staging.cpp step/step.cpp
   step/symptoms.cpp step/verify.cpp
   study/placeholders.cpp study/site.cpp study/study.cpp study/value.cpp study/workload.cpp
   text.cpp)

@@ -27,14 +27,6 @@ tare_add_suites(system SUITES artifact faults local programs runtimes site slurm
   LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster")
 tare_add_suites(harsh SUITES limits soak LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster" --harsh)
 
-# For the MPI starter, since an unpacked Open MPI has no working mpicc.
-set(mpi_flags "${PROJECT_BINARY_DIR}/mpi-flags")
-list(GET MPI_CXX_LIBRARIES 0 mpi_library)
-cmake_path(GET mpi_library PARENT_PATH mpi_folder)
-file(GENERATE OUTPUT "${mpi_flags}" CONTENT
-  "'-I$<JOIN:${MPI_CXX_INCLUDE_DIRS},' '-I>' '$<JOIN:${MPI_CXX_LIBRARIES},' '>' '-Wl,-rpath,${mpi_folder}'")
-set_source_files_properties(system/programs_test.cpp PROPERTIES COMPILE_DEFINITIONS TARE_MPI_FLAGS_FILE="${mpi_flags}")
-
 set(TARE_PYTHON python3 CACHE FILEPATH "A Python with PyTorch, torchvision, SciPy and h5py, for the cross-checks")
 foreach(check docs h5py install layout pillow pytorch rendering scipy starters watching)
   add_test(NAME cross_checks.${check} COMMAND "${TARE_PYTHON}" -B -m tests.cross_checks ${check}

@@ -37,6 +37,7 @@ constexpr std::array kConditions{
               "nodes ranks ranks_per_node gpus strategy"},
     Condition{"cpus_per_rank", "CPUs a rank", "cpus", "cpus_per_rank ranks_per_node"},
     Condition{"threads", "threads a rank", "cpus", "cpus_per_rank threads ranks_per_node"},
+    Condition{"not_found", "what the command could not find", "commands", "framework"},
 };
 
 bool any_log(const Side& side, const std::function<bool(const Details&)>& test) {

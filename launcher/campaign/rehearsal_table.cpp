@@ -29,6 +29,7 @@ class Examiner {
       examine_handshake(cell, logs);
     } else if (logs.contains(arm_.name)) {
       marks.try_emplace(trial, "ok");
+      compare_missing(logs);
     } else if (const auto failure = failure_in(cell);
                !study_->trains() && failure.reason.starts_with("no end after")) {
       if (marks[trial] != kFailed) marks[trial] = "still ran after " + format_duration(kLongestRehearsal);
@@ -94,6 +95,21 @@ class Examiner {
     }
     for (const auto* trial = kTrials.begin(); *trial != culprit; ++trial) marks[*trial] = "ok";
     fail(culprit, failure);
+  }
+
+  void compare_missing(const std::map<std::string, runlog::Summary>& logs) {
+    const auto missing = [&](const std::string& arm) {
+      return logs.contains(arm) && logs.at(arm).provenance.contains("not_found")
+                 ? logs.at(arm).provenance.at("not_found")
+                 : "none";
+    };
+    if (missing(arm_.name) == "none" || missing(arm_.name) == missing(study_->baseline()) ||
+        std::ranges::count(arm_.runtime.differs, "commands") > 0)
+      return;
+    fail("workload",
+         {fmt::format(
+             "it ended well, but could not find {}. For the twin image, name it in `pack` under [workload]",
+             missing(arm_.name))});
   }
 
   void compare_transport(const std::string& baseline) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iostream>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -57,7 +56,6 @@ Round::Round(Folder folder)
   const double budget = manifest_.study.node_hours;
   if (budget > 0 && progress_.node_hours >= budget && progress_.blocks_finished < progress_.blocks) {
     remarks.push_back(fmt::format("The study stopped at its budget of {} node-hours.", budget));
-    std::cerr << remarks.back() << '\n';
   } else {
     plan();
   }
@@ -101,22 +99,25 @@ void Round::write_roster(std::vector<std::string> remarks) const {
 }
 
 void Round::plan() {
+  const Study& study = manifest_.study;
   std::vector<Block> due;
   auto estimates = manifest_.estimates;
   for (const auto& progress : progress_.cells) {
     // What has run knows better. A run that was cut off would have taken longer than it had.
     double& seconds = estimates.at(progress.cell.id);
+    is_guess_ |= !study.command.empty() && study.estimate == 0 && progress.cell.builtin.empty() &&
+                 progress.longest_run_s == 0 && seconds == guess_seconds(study, progress.cell);
     seconds = std::max(progress.longest_run_s > 0 ? progress.longest_run_s : seconds,
                        2 * progress.longest_cut_off_s);
     for (int number = 1; number <= std::ssize(progress.blocks) && !progress.stopped; ++number) {
       const Block block{&progress.cell, number};
       const auto tries = ledger_.tries.find(key_of(block));
       if (progress.blocks[number - 1].finished() == nullptr &&
-          (tries == ledger_.tries.end() || tries->second <= manifest_.study.retries))
+          (tries == ledger_.tries.end() || tries->second <= study.retries))
         due.push_back(block);
     }
   }
-  jobs_ = plan_jobs(manifest_.study, due, estimates, manifest_.limits);
+  jobs_ = plan_jobs(study, due, estimates, manifest_.limits);
   submissions_ = write_scripts(folder_, manifest_, jobs_);
 }
 

@@ -31,6 +31,7 @@ class Round {
   Manifest manifest_;
   Progress progress_;
   Ledger ledger_;
+  bool is_guess_ = false;  // nothing tells how long some cell's command takes
   std::vector<Job> jobs_;
   std::vector<Submission> submissions_;
 };

@@ -48,10 +48,8 @@ std::string Round::describe() const {
                               runs < planned ? fmt::format(" left of {}", planned) : "",
                               counted(blocks, "block"), counted(allocations, "allocation"),
                               study.warm_up ? ", with one more run a block to warm up" : "");
-  const bool is_guess =
-      !study.command.empty() && study.estimate == 0 && !manifest_.is_timed && progress_.runs_done == 0;
   table.caption +=
-      is_guess
+      is_guess_
           ? " How long the command takes is not known: run `tare check`, or give `estimate` under [workload]."
           : fmt::format(" Roughly {} node-hours{}.", hours(estimated_hours),
                         manifest_.is_timed ? ", by the timings of `tare check`" : "");
@@ -60,7 +58,11 @@ std::string Round::describe() const {
   if (study.precision > 0 && manifest_.blocks.empty())
     table.caption += fmt::format(" Cells that are not within {}% by then get up to {} blocks in all.",
                                  study.precision, study.max_repeats);
-  if (overruns && !is_guess)
+  if (const double left = study.node_hours - progress_.node_hours;
+      study.node_hours > 0 && !is_guess_ && estimated_hours > left)
+    table.caption +=
+        fmt::format(" Warning: the budget has {} left, and no block starts once that is spent.", hours(left));
+  if (overruns && !is_guess_)
     table.caption += " Warning: by that estimate, one block takes longer than the time limit.";
   return analysis::write_text({table});
 }

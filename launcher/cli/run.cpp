@@ -21,10 +21,14 @@ int conclude(const Folder& folder) {
     std::cerr << fmt::format("\nAll tables and figures: {}\n", (folder.root() / "report.html").string());
   }
   if (progress.blocks_finished == progress.blocks) return 0;
-  std::cerr << fmt::format(
-      "{}\n{} did not finish. The jobs' own output is in {}. The same command tries them again.\n",
-      describe_failures(progress), counted(progress.blocks - progress.blocks_finished, "block"),
-      folder.output().string());
+  const double budget = manifest.study.node_hours;
+  const auto advice =
+      budget > 0 && progress.node_hours >= budget
+          ? fmt::format("The budget of {} node-hours is spent: raise `node_hours` to go on.", budget)
+          : fmt::format("The jobs' own output is in {}. The same command tries them again.",
+                        folder.output().string());
+  std::cerr << fmt::format("{}\n{} did not finish. {}\n", describe_failures(progress),
+                           counted(progress.blocks - progress.blocks_finished, "block"), advice);
   return 1;
 }
 

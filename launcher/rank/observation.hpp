@@ -18,6 +18,11 @@ inline std::filesystem::path rank_file(const std::filesystem::path& folder, int 
   return folder / ("rank-" + std::to_string(rank));
 }
 
+// Where the step has made this file, the rank's command prints into it.
+inline std::filesystem::path output_file(const std::filesystem::path& folder, int rank) {
+  return folder / ("output-" + std::to_string(rank));
+}
+
 // What share/include/tare_steps.h and tare_steps.py write.
 inline std::filesystem::path steps_file(const std::filesystem::path& folder, int rank) {
   return folder / ("steps-" + std::to_string(rank));

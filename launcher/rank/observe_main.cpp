@@ -10,6 +10,7 @@
 #include <fstream>
 #include <iostream>
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -33,12 +34,15 @@ std::vector<std::string> read_order(const std::filesystem::path& folder) {
   return words;
 }
 
-pid_t start(std::vector<std::string> words) {
+pid_t start(std::vector<std::string> words, int output) {
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   const pid_t child = fork();
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   if (child > 0) return child;
+  if (output >= 0) {
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(output, stream);
+  }
   execvp(pointers[0], pointers.data());
   std::cerr << "tare-observe: cannot start " << words[0] << ": " << std::strerror(errno) << '\n';
   _exit(127);
@@ -63,9 +67,10 @@ int observe(const std::filesystem::path& folder) {
   auto seen = runlog::observe_rank();
   seen.erase("transport");  // which only the program itself could tell
 
+  const int output = open(output_file(folder, rank).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
   seen["began_unix_s"] = fmt::to_string(Seconds(std::chrono::system_clock::now().time_since_epoch()).count());
   const auto began = std::chrono::steady_clock::now();
-  const pid_t child = start({order.begin() + 2, order.end()});
+  const pid_t child = start({order.begin() + 2, order.end()}, output);
   int ending = 0;
   rusage usage{};
   while (wait4(child, &ending, 0, &usage) < 0) {

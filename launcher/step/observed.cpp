@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <fstream>
 #include <numeric>
 
@@ -104,16 +105,20 @@ Command order_observation(const Command& words, const fs::path& folder, const st
   return joined({{words.begin(), then}, {folder}});
 }
 
-std::string failed_rank(const fs::path& folder, int ranks) {
+std::string FailedRank::describe() const { return fmt::format("rank {} ended with status {}", rank, status); }
+
+std::optional<FailedRank> failed_rank(const fs::path& folder, int ranks) {
+  std::optional<FailedRank> stopped;
   for (int rank = 0; rank < ranks; ++rank) {
-    if (const auto status = read_rank(folder, rank)["exit_status"]; !status.empty() && status != "0")
-      return fmt::format("rank {} ended with status {}", rank, status);
+    const int status = std::stoi('0' + read_rank(folder, rank)["exit_status"]);
+    if (status != 0 && status != 128 + SIGTERM && status != 128 + SIGKILL) return FailedRank{rank, status};
+    if (status != 0 && !stopped) stopped = FailedRank{rank, status};
   }
-  return "";
+  return stopped;
 }
 
 runlog::RunLog collect_observations(const fs::path& folder, int ranks) {
-  if (const auto failure = failed_rank(folder, ranks); !failure.empty()) throw std::runtime_error(failure);
+  if (const auto failed = failed_rank(folder, ranks)) throw std::runtime_error(failed->describe());
   runlog::RunLog log;
   auto& figures = log.summary.figures;
   bool hands_steps = false;

@@ -11,8 +11,14 @@ namespace tare::launcher {
 Command order_observation(const Command& words, const std::filesystem::path& folder,
                           const std::string& directory, bool keeps_path);
 
-// "rank 1 ended with status 3", for the first that says so. Otherwise empty.
-std::string failed_rank(const std::filesystem::path& folder, int ranks);
+struct FailedRank {
+  int rank;
+  int status;
+
+  [[nodiscard]] std::string describe() const;
+};
+// Before any that was only stopped after another had failed.
+std::optional<FailedRank> failed_rank(const std::filesystem::path& folder, int ranks);
 
 // The log of the ranks' records, with the steps that they handed over. Throws std::runtime_error.
 runlog::RunLog collect_observations(const std::filesystem::path& folder, int ranks);

@@ -12,6 +12,7 @@
 #include "launcher/runtime/twin.hpp"
 #include "launcher/step/observed.hpp"
 #include "launcher/step/output.hpp"
+#include "launcher/step/printout.hpp"
 #include "launcher/step/verify.hpp"
 
 namespace tare::launcher {
@@ -33,7 +34,7 @@ Expectation expectation_of(const Run& run) {
 void add_metrics(const Run& run, runlog::Summary& summary) {
   const Study& study = run.manifest.study;
   for (const auto& metric : run.cell.builtin.empty() ? study.metrics : std::vector<MetricSpec>{}) {
-    if (!metric.pattern.empty()) summary.figures[metric.name] = read_metric(metric, run.file(".out"));
+    if (!metric.pattern.empty()) summary.figures[metric.name] = read_metric(metric, outputs_of(run));
     if (!summary.figure(metric.name)) {
       throw std::runtime_error(metric.name == "time_to_accuracy_s"
                                    ? "it never reached its target accuracy"
@@ -120,7 +121,11 @@ runlog::RunLog finish_log(const Run& run, double launched) {
     throw std::runtime_error("the trainer ended without writing its log");
   auto log = observed ? collect_observations(run.claim(), run.cell.shape.ranks()) : runlog::read(run.draft());
   auto& summary = log.summary;
-  if (!run.cell.builtin.empty()) add_probes(summary, run.file(".out"));
+  if (!run.cell.builtin.empty()) {
+    add_probes(summary, run.file(".out"));
+  } else if (observed) {
+    summary.provenance["not_found"] = not_found_in(run.file(".out"));
+  }
   const auto expected = expectation_of(run);
   verify(log, expected);
   add_metrics(run, summary);

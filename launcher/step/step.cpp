@@ -9,10 +9,11 @@
 #include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/files.hpp"
 #include "launcher/campaign/images.hpp"
-#include "launcher/campaign/journal.hpp"
+#include "launcher/campaign/progress.hpp"
 #include "launcher/campaign/strikes.hpp"
 #include "launcher/step/observed.hpp"
 #include "launcher/step/output.hpp"
+#include "launcher/step/printout.hpp"
 #include "launcher/step/rendezvous.hpp"
 #include "launcher/step/run.hpp"
 #include "launcher/step/staging.hpp"
@@ -44,12 +45,18 @@ bool is_block_finished(const Run& run) {
       });
 }
 
+// A block that has begun is finished.
+bool is_past_budget(const Run& run) {
+  const double budget = run.manifest.study.node_hours;
+  return budget > 0 && !fs::exists(run.place()) && Progress(run.folder, run.manifest).node_hours >= budget;
+}
+
 class Step {
  public:
   explicit Step(const fs::path& path) : run_(path), strikes_(run_.folder.runs() / run_.cell.id) {}
 
   void perform(const Command& command) {
-    if (is_block_finished(run_) || strikes_.stop_cell()) return;
+    if (is_block_finished(run_) || strikes_.stop_cell() || is_past_budget(run_)) return;
     fs::create_directories(run_.place());
     // A folder, since making one is atomic also where a shared file system has no locks.
     if (!fs::create_directory(run_.claim())) return;
@@ -91,19 +98,16 @@ class Step {
                                 run_.runtime().image.empty())
             : joined({words, {"--log=" + run_.draft().string()}});
     const int timeout = run_timeout(study, run_.manifest.estimates.at(run_.cell.id));
-    const Descriptor output(run_.file(".out"), O_WRONLY | O_CREAT | O_APPEND);
-    const auto floods = [&] { return output.size() > kMostOutput; };
+    Printout printout(run_);
     record_preparation();
     const Seconds launched = std::chrono::system_clock::now().time_since_epoch();
+    const auto& output = printout.shared();
     const auto status =
         wait_for(spawn(command, environment, Descriptor("/dev/null", O_RDONLY), output, output),
-                 Seconds(timeout), floods);
-    if (floods()) {
-      const auto excerpt = excerpt_of(run_.file(".out"));
-      fs::resize_file(run_.file(".out"), 0);
-      runlog::publish_text(run_.file(".out"), excerpt);
-      throw std::runtime_error(fmt::format("it printed more than {} MiB", kMostOutput >> 20));
-    }
+                 Seconds(timeout), [&] { return printout.floods(); });
+    const int ranks = run_.cell.shape.ranks();
+    const auto failed = status == 0 ? std::nullopt : failed_rank(run_.claim(), ranks);
+    printout.finish(failed ? failed->rank : ranks - 1);
     if (status == 0) return launched.count();
     if (interrupted())
       throw std::runtime_error("stopped by a signal: cancelled, preempted or at its job's time limit");
@@ -112,9 +116,8 @@ class Step {
           fmt::format("no end after {}. If it is slow and not hung, raise `timeout` under [design]",
                       format_duration(timeout)));
     }
-    const auto rank = failed_rank(run_.claim(), run_.cell.shape.ranks());
-    throw std::runtime_error(rank.empty() ? fmt::format("{} ended with status {}", command[0], *status)
-                                          : rank);
+    throw std::runtime_error(failed ? failed->describe()
+                                    : fmt::format("{} ended with status {}", command[0], *status));
   }
 
   void publish(double launched) {

@@ -69,9 +69,11 @@ constexpr std::array kSymptoms{
             "`binds` under [site]"},
     Symptom{"tare-rank: cannot start",
             "The runtime is not on the compute nodes' PATH. Name its module in `modules` under [site]"},
-    Symptom{"tare-observe: cannot start|: (command )?not found|error while loading shared libraries",
-            "Something that the command needs is missing. The twin image has what `pack` under [workload] "
-            "names; another image needs a `command` of its own"},
+    Symptom{
+        "tare-observe: cannot start|: (command )?not found|error while loading shared libraries|status 127",
+        "Something that the command needs is missing. If only a container lacks it: the twin image has what "
+        "`pack` under "
+        "[workload] names, and another image may need a `command` of its own"},
     Symptom{"(?i)proot (error|warning).*no such file",
             "udocker can lose sight of files when jobs share its container. Try stage = \"both\" under "
             "[workload]"},

@@ -91,8 +91,8 @@ RuntimeSpec read_runtime(const std::string& name, const Value& table) {
       {"env", [&](const Value& value) { spec.env = value.variables(); }},
       {"differs",
        [&](const Value& list) {
-         spec.differs =
-             list.each([](const Value& value) { return value.choice({"hardware", "transport", "cpus"}); });
+         spec.differs = list.each(
+             [](const Value& value) { return value.choice({"hardware", "transport", "cpus", "commands"}); });
        }},
   });
   return spec;

@@ -139,6 +139,13 @@ void check_commands(const StudyFile& file) {
         file.refuse(key, "there is no `command` under [workload] for it to replace");
       continue;
     }
+    const auto program =
+        std::filesystem::path((runtime.command.empty() ? study.command : runtime.command)[0]).filename();
+    if (std::ranges::count(std::array{"mpirun", "mpiexec", "srun", "horovodrun"}, program) > 0)
+      file.refuse(
+          key,
+          fmt::format("tare starts each rank itself. Leave {} out, and give the nodes and ranks as the scale",
+                      program.string()));
     std::set<std::string> used{"stage"};
     try {
       for (const auto& word : runtime.command.empty() ? study.command : runtime.command)

@@ -12,8 +12,6 @@ if(TARE_UNPACKED_ROOT AND TARE_UNPACKED_MPI)
     INTERFACE_COMPILE_DEFINITIONS OMPI_SKIP_MPICXX)
   # An installation goes on using it, and the libslurm beside it, as it would a site's.
   list(APPEND CMAKE_INSTALL_RPATH "${TARE_UNPACKED_ROOT}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
-  set(MPI_CXX_INCLUDE_DIRS "${TARE_UNPACKED_MPI}/include")
-  get_target_property(MPI_CXX_LIBRARIES MPI::MPI_CXX IMPORTED_LOCATION)
 else()
   find_package(MPI REQUIRED COMPONENTS CXX)
 endif()

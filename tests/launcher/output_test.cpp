@@ -25,25 +25,26 @@ BOOST_AUTO_TEST_CASE(a_metric_is_its_last_match_or_their_mean) {
   const auto output =
       write("out", "rate: 100\rrate: 2\r\n" + std::string(3'000'000, 'x') + "\nrate: 4 and rate: 9.");
   MetricSpec metric{.name = "rate", .pattern = "rate: ([0-9.]+)"};
-  BOOST_TEST(read_metric(metric, output) == 9);
+  BOOST_TEST(read_metric(metric, {output}) == 9);
   metric.matches = "mean";
   metric.skip = 1;
-  BOOST_TEST(read_metric(metric, output) == 5);
+  BOOST_TEST(read_metric(metric, {output}) == 5);
   metric.skip = 4;
-  BOOST_TEST(contains(failure_of([&] { read_metric(metric, output); }), "only 4"));
+  BOOST_TEST(contains(failure_of([&] { read_metric(metric, {output}); }), "only 4"));
 }
 
 BOOST_AUTO_TEST_CASE(a_part_of_a_number_is_no_figure) {
-  for (const char* line : {"rate: 1.2e+03", "rate: 1,234.5", "rate: 1.2.3"})
-    BOOST_TEST(contains(failure_of([&] { read_metric({.pattern = "rate: ([0-9.]+)"}, write("out", line)); }),
-                        "number"),
-               line);
+  for (const char* line : {"rate: 1.2e+03", "rate: 1,234.5", "rate: 1.2.3", "rate: 1:23.5"})
+    BOOST_TEST(
+        contains(failure_of([&] { read_metric({.pattern = "rate: ([0-9.]+)"}, {write("out", line)}); }),
+                 "number"),
+        line);
   for (const char* line : {"1.2e+03 it/s", "1,234 it/s", "took -3 it/s"})
-    BOOST_TEST(contains(failure_of([&] { read_metric({.pattern = "([0-9.]+) it/s"}, write("out", line)); }),
+    BOOST_TEST(contains(failure_of([&] { read_metric({.pattern = "([0-9.]+) it/s"}, {write("out", line)}); }),
                         "only a part"),
                line);
   BOOST_TEST(
-      contains(failure_of([&] { read_metric({.pattern = "rate: (\\S+)"}, write("out", "rate: nan")); }),
+      contains(failure_of([&] { read_metric({.pattern = "rate: (\\S+)"}, {write("out", "rate: nan")}); }),
                "not a finite"));
 }
 

@@ -62,6 +62,7 @@ BOOST_AUTO_TEST_CASE(bad_studies_are_refused_with_their_place) {
       {"[workload]\ncommand = ['true']\nmetric = { pattern = '(1', better = 'lower' }",
        "not a valid pattern"},
       {"[workload]\ncommand = ['true']\nmetric = { pattern = '1', better = 'lower' }", "exactly one group"},
+      {"[workload]\ncommand = ['mpirun', 'app']", "tare starts each rank itself"},
       {"[workload]\nmetric = 'accuracy'", "needs `eval`"},
       {"[design]\nprecision = 1.0\nrepeats = 3", "the first wave: from 6"},
       {"[design]\nrepeats = [1]", "expected an integer, found a list"},

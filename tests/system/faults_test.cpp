@@ -117,6 +117,20 @@ BOOST_AUTO_TEST_CASE(a_command_without_a_figure_is_a_failed_run) {
     BOOST_TEST(fs::file_size(output) < 10'000U);
 }
 
+BOOST_AUTO_TEST_CASE(the_rank_that_failed_first_is_named) {
+  expect_failure(run(shell_study("test $RANK = 1 && exit 3; sleep 100",
+                                 "[runtime.native]\n[scale]\nnodes = 2", "repeats = 1\nretries = 0")),
+                 "rank 1 ended with status 3");
+}
+
+BOOST_AUTO_TEST_CASE(no_block_starts_once_the_budget_is_spent) {
+  const auto outcome = run(
+      shell_study("sleep 0.4", "estimate = '0:01'\n[runtime.native]", "repeats = 3\nnode_hours = 0.0001"));
+  BOOST_TEST(contains(outcome.errors, "Warning"));
+  BOOST_TEST(contains(outcome.errors, "raise `node_hours`"));
+  BOOST_TEST(logs().size() == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(a_fall_back_to_another_transport_fails) {
   expect_failure(run(study("retries = 0\n[runtime.native]\n[scale]\nnodes = 2\n[site]\ntransport = 'verbs'")),
                  "without the 'verbs'");

@@ -83,6 +83,30 @@ BOOST_AUTO_TEST_CASE(a_runtime_may_have_its_own_command) {
   BOOST_TEST(std::abs(rows[1]["overhead_pct"].get<double>() - 3.5) < 1e-9);
 }
 
+BOOST_AUTO_TEST_CASE(the_worst_rank_gives_the_figure_whichever_prints_last) {
+  const auto file =
+      shell_study("sleep 0.$((RANK == {slow} ? 3 : 0)); echo score 5; echo score $((10 + RANK * 90))",
+                  "slow = [0, 1]\nmetric = { pattern = 'score (.+)', better = 'higher', matches = 'mean', "
+                  "skip = 1 }\n[scale]\nnodes = 2\n[runtime.udocker]");
+  BOOST_TEST_REQUIRE(succeeded(run(file)));
+  BOOST_TEST(logs().size() == 2U);
+  for (auto log : logs()) {
+    BOOST_TEST(runlog::read_summary(log).figures.at("metric") == 10);
+    BOOST_TEST(contains(runlog::read_text(log.replace_extension(".out")), "[rank 1]\nscore 5\nscore 100"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_script_that_misses_a_tool_in_its_container_is_not_faster) {
+  const auto file = shell_study("factor 12; true", "[runtime.native]\n[runtime.apptainer]");
+  BOOST_TEST(contains(tare({"check", file}).output, "could not find factor"));
+  BOOST_TEST_REQUIRE(succeeded(run(file)));
+  BOOST_TEST(report({results})["overhead"][0]["verdict"] == "confounded");
+  results += "-packed";
+  BOOST_TEST_REQUIRE(succeeded(
+      run(shell_study("factor 12; true", "pack = 'factor'\n[runtime.native]\n[runtime.apptainer]"))));
+  BOOST_TEST(report({results})["overhead"][0]["verdict"] != "confounded");
+}
+
 BOOST_AUTO_TEST_CASE(a_saved_image_keeps_its_layers_and_variables) {
   std::ranges::for_each(std::array{"ch-run", "podman"}, require_program);
   launcher::assemble_twin({.others = {"/bin/sh"}}, folder / "lower");
@@ -122,8 +146,7 @@ BOOST_AUTO_TEST_CASE(one_line_compares_a_command_and_probes_its_runtimes) {
 
 BOOST_AUTO_TEST_CASE(the_mpi_starter_hands_over_its_steps) {
   BOOST_TEST_REQUIRE(succeeded(tare({"init", folder, "--starter", "mpi"})));
-  launcher::output_of(
-      {{"cc", "-O2", "-Wall", "-Werror", "-o", folder / "heat", folder / "heat.c", "@" TARE_MPI_FLAGS_FILE}});
+  launcher::output_of({{"mpicc", "-O2", "-Wall", "-Werror", "-o", folder / "heat", folder / "heat.c"}});
   BOOST_TEST(contains(runlog::read_text(folder / "study.toml"), "points = [100_000, 1_000_000]"));
   write("study.toml", launcher::replaced(launcher::replaced(runlog::read_text(folder / "study.toml"),
                                                             "repeats = 6", "repeats = 1"),
@@ -146,7 +169,7 @@ BOOST_AUTO_TEST_CASE(the_sweep_starter_runs_a_trial_a_job_and_ranks_them) {
   BOOST_TEST(jobs.size() == 6U);
   const auto best = report({results})["ranking"][0]["group"];
   BOOST_TEST(best["lr"] == "0.003");
-  BOOST_TEST(best["decay"] == "0");
+  BOOST_TEST(best["decay"] == "0.0");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

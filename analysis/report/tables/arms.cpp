@@ -98,7 +98,7 @@ Table throughput_table(const Analysis& analysis) {
   return of_each_arm(
       analysis,
       {.name = "throughput",
-       .title = "Throughput",
+       .title = measurements.value_name == runlog::kImagesPerSecond ? "Throughput" : "Figures",
        .caption = fmt::format(
            "The geometric mean of {} ({}{} is better) with its 95% interval, and the coefficient of "
            "variation between repeats.",

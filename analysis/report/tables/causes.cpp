@@ -82,10 +82,15 @@ std::string recommendation(const Analysis& analysis, std::vector<const Overhead*
     return row->verdict == Verdict::confounded || row->arm->name == "native-default";
   });
   if (rows.empty()) return "no runtime can be compared fairly.";
+  const auto most = [](const Overhead* row) {
+    return row->log_time.uncertainty ? percent(row->log_time.uncertainty->high) : INFINITY;
+  };
   std::vector<std::string> harmless;
   for (const auto* row : rows) {
-    if (row->verdict == Verdict::equivalent || row->verdict == Verdict::faster)
-      harmless.push_back(row->arm->name);
+    if (row->verdict == Verdict::faster && percent(row->log_time.value) < -50)
+      return fmt::format("check that {} does the same work: a runtime seldom halves the time.",
+                         row->arm->name);
+    if (most(row) < analysis.margin_pct) harmless.push_back(row->arm->name);
   }
   const auto& baseline = analysis.grouping.baseline;
   if (!harmless.empty()) {
@@ -94,13 +99,10 @@ std::string recommendation(const Analysis& analysis, std::vector<const Overhead*
   }
   const auto is_slower = [](const Overhead* row) { return row->verdict == Verdict::slower; };
   if (std::ranges::all_of(rows, is_slower)) return fmt::format("stay with {} if you can.", baseline);
-  const auto most = [](const Overhead* row) {
-    return row->log_time.uncertainty ? percent(row->log_time.uncertainty->high) : INFINITY;
-  };
   const auto* safest = std::ranges::min(rows, {}, most);
   if (std::isinf(most(safest))) return "these runs are too few to advise on.";
   return fmt::format(
-      "no runtime is shown to be within {}% of {}; {} has the lowest bound on its cost, {:.1f}%.",
+      "no runtime is shown to cost less than {}% against {}; the safest is {}, at no more than {:.1f}%.",
       analysis.margin_pct, baseline, safest->arm->name, most(safest));
 }
 

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "launcher/os/process.hpp"
+#include "launcher/step/run.hpp"
+
+namespace tare::launcher {
+
+// A run that prints more is stopped.
+inline constexpr size_t kMostOutput = size_t{256} << 20;
+
+// The files that a run's metrics are read from. Where several ranks could print one, each has its own, or the
+// figure would depend on which came last.
+std::vector<std::filesystem::path> outputs_of(const Run& run);
+
+// Where a run prints while it lasts.
+class Printout {
+ public:
+  explicit Printout(const Run& run);
+
+  [[nodiscard]] const Descriptor& shared() const { return shared_; }
+  // Looks at one rank's file a call, to spare the file system.
+  bool floods();
+  // Adds the ranks' own files to the shared one, that of `last_rank` last. Throws if it was a flood.
+  void finish(int last_rank);
+
+ private:
+  std::filesystem::path path_;
+  Descriptor shared_;
+  std::vector<std::filesystem::path> files_;
+  size_t looks_ = 0;
+};
+
+}  // namespace tare::launcher
