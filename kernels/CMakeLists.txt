@@ -9,3 +9,17 @@ set_source_files_properties(conformance/bench.cpp conformance/checks.cpp PROPERT
 target_compile_definitions(tare_kernels PUBLIC
   "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR)")
 target_link_libraries(tare_kernels PUBLIC tare_options hwy::hwy PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
+
+# A module serves only a program that was compiled with the same interface.
+set(interface arithmetic.hpp backend.hpp collectives.hpp gpu_module.hpp operations.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${interface})
+set(TARE_BUILD_ID "${PROJECT_VERSION} ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+foreach(header IN LISTS interface)
+  file(SHA1 "${CMAKE_CURRENT_SOURCE_DIR}/${header}" hash)
+  string(SHA1 TARE_BUILD_ID "${TARE_BUILD_ID} ${hash}")
+endforeach()
+set(TARE_BUILD_ID "${TARE_BUILD_ID}" PARENT_SCOPE)
+
+if(TARE_HAS_CUDA)
+  add_subdirectory(cuda)
+endif()

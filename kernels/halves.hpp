@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "kernels/backend.hpp"
 
 #ifdef __CUDACC__

@@ -13,16 +13,20 @@ add_library(tare_trainer STATIC ${parsers}
   exchange/world.cpp
   model/activation_layout.cpp model/fusion.cpp model/graph.cpp model/inception.cpp model/models.cpp
   model/network.cpp model/resnet.cpp model/weight_file.cpp model/weight_layout.cpp
-  checkpoint.cpp device.cpp dry_run.cpp kernel_file.cpp options.cpp profile.cpp record.cpp self_test.cpp
-  training.cpp workload.cpp)
+  checkpoint.cpp device.cpp device_probes.cpp dry_run.cpp kernel_file.cpp options.cpp placement.cpp profile.cpp
+  record.cpp self_test.cpp training.cpp workload.cpp)
 set_source_files_properties(data/resize.cpp exchange/mpi_collectives.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 target_link_libraries(tare_trainer
   PUBLIC tare_kernels tare_runlog
-  PRIVATE ${parser_libraries} CLI11::CLI11 MPI::MPI_CXX Threads::Threads)
+  PRIVATE ${parser_libraries} CLI11::CLI11 MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS})
+set_source_files_properties(device.cpp PROPERTIES COMPILE_DEFINITIONS "TARE_BUILD_ID=\"${TARE_BUILD_ID}\"")
 
 add_executable(tare-train main.cpp)
 target_link_libraries(tare-train PRIVATE tare_trainer)
+if(TARE_HAS_CUDA)
+  add_dependencies(tare-train tare-cuda)
+endif()
 install(TARGETS tare-train)
 
 # For the fuzzer: the parsers again, checked at every access.

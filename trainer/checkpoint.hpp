@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "trainer/exchange/strategy.hpp"
 #include "trainer/workload.hpp"
 

@@ -3,22 +3,38 @@
 #include "analysis/runlog/run_log.hpp"
 #include "kernels/backend.hpp"
 #include "trainer/exchange/world.hpp"
-#include "trainer/workload.hpp"
+#include "trainer/options.hpp"
 
 namespace tare::trainer {
 
-struct Device {
-  std::unique_ptr<kernels::Backend> backend;
-  kernels::Collectives* collectives = nullptr;  // the back end's own, where they are to be used
-  runlog::Labels notes;                         // for the run log
+// This rank's back end. Every rank makes one. Asking for a GPU that is not there is an error, never a run on
+// the CPU.
+class Device {
+ public:
+  Device(const Options& options, const World& world, const kernels::Choices& choices = {},
+         bool measure = false);
+
+  [[nodiscard]] kernels::Backend& backend() const { return *backend_; }
+  // The back end's own, where they are to be used.
+  [[nodiscard]] kernels::Collectives* collectives() const { return collectives_; }
+  // This rank's share of a GPU's free memory.
+  [[nodiscard]] std::optional<size_t> free_bytes() const { return free_bytes_; }
+  // For the run log.
+  [[nodiscard]] runlog::Labels describe() const;
+
+ private:
+  void open_gpu(const Options& options, const World& world, const kernels::BackendOptions& settings);
+
+  // After an error it is left as it is: a GPU would wait for exchanges that the other ranks will never join.
+  struct Close {
+    void operator()(kernels::Backend* backend) const;
+  };
+
+  std::unique_ptr<kernels::Backend, Close> backend_;
+  kernels::Collectives* collectives_ = nullptr;
+  std::optional<size_t> free_bytes_;
+  runlog::Labels notes_;
 };
-
-// Every rank calls it. Asking for a GPU that is not there is an error, never a run on the CPU.
-Device open_device(const Options& options, const World& world, const kernels::Choices& choices = {},
-                   bool measure = false);
-
-// Refuses a batch that the device has no room for, and names the largest that it has.
-void check_batch_fits(const Workload& workload, const kernels::Backend& backend);
 
 // A line for each.
 std::string describe_backends();

@@ -33,7 +33,8 @@ void KernelFile::settle(const kernels::Choices& used) const {
   for (const auto& [shape, algorithm] : used) {
     if (choices_.contains(shape)) continue;
     throw std::invalid_argument(fmt::format(
-        "{} was made for another model, batch or precision: it lacks '{}'", path_.string(), shape));
+        "{} was made for another model, batch or precision, or another GPU or cuDNN: it lacks '{}'",
+        path_.string(), shape));
   }
 }
 

@@ -10,6 +10,7 @@
 #include "trainer/dry_run.hpp"
 #include "trainer/kernel_file.hpp"
 #include "trainer/model/models.hpp"
+#include "trainer/placement.hpp"
 #include "trainer/profile.hpp"
 #include "trainer/record.hpp"
 #include "trainer/self_test.hpp"
@@ -51,6 +52,11 @@ void print_result(const Workload& workload, const runlog::Summary& summary, size
       {"seconds", figure("seconds")},
       {"images_per_second", workload.timed_steps > 0 ? nlohmann::json(summary.images_per_second) : nullptr},
       {"loss", figure("loss")}};
+  if (const auto& seen = summary.provenance; seen.contains("gpu")) {
+    result["gpu"] = seen.at("gpu");
+    if (summary.ranks > 1) result["gpu_transport"] = seen.at("gpu_transport");
+    if (summary.ranks == 1) result["gpu_memory_mb"] = std::stoi(seen.at("gpu_memory_mb"));
+  }
   if (summary.ranks > 1) result["sent_bytes"] = figure("sent_bytes");
   if (figures.contains("staleness")) result["staleness"] = figure("staleness");
   if (workload.resumed.steps > 0) result["resumed_at"] = workload.resumed.steps;
@@ -112,12 +118,12 @@ void train(const Options& options) {
   });
   startup["data_s"] = stopwatch.lap();
   const KernelFile kernel_file(options.input_only ? "" : options.kernels);
-  const Device device = open_device(options, world, kernel_file.choices(), kernel_file.is_new());
-  auto& backend = *device.backend;
+  const Device device(options, world, kernel_file.choices(), kernel_file.is_new());
+  auto& backend = device.backend();
   std::optional<Training> training;
   if (!options.input_only) {
-    check_batch_fits(workload, backend);
-    training.emplace(workload, world, backend, device.collectives);
+    if (const auto free = device.free_bytes()) check_batch_fits(workload, backend.traits(), *free);
+    training.emplace(workload, world, backend, device.collectives());
   }
   if (world.rank() == 0) kernel_file.settle(backend.choices());
   const auto profile = options.profile ? backend.timeline(profile_marks(workload)) : nullptr;
@@ -130,8 +136,7 @@ void train(const Options& options) {
   loader.reset();  // HDF5 serves one thread at a time
   if (training && world.rank() == 0 && !options.save.empty()) training->save(options.save);
 
-  auto observed = backend.describe();
-  observed.insert(device.notes.begin(), device.notes.end());
+  auto observed = device.describe();
   observed["input_threads"] = std::to_string(workload.input_threads);
   observed["kernel_choices"] = hash_choices(backend.choices());
   auto log = record_run(workload, world, steps, observed);

@@ -83,7 +83,7 @@ void print_profile(const Workload& workload, const std::vector<double>& marks, c
   print("whole step", "", "",
         {figures.at("forward_s"), step - figures.at("forward_s"), workload.graph.training_flops()});
   fmt::print(
-      "\nThe measured float32 peak is {:.0f} GFLOP/s. FLOPs are those of direct convolution, so Winograd's "
+      "\nThe measured peak is {:.0f} GFLOP/s. FLOPs are those of direct convolution, so Winograd's "
       "can pass it.\n\n",
       peak_flops / 1e9);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "kernels/arithmetic.hpp"
 
 namespace tare::trainer {

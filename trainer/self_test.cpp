@@ -9,21 +9,39 @@ namespace tare::trainer {
 namespace {
 
 using kernels::conformance::Bench;
+using kernels::conformance::Check;
 
-// Returns the number of checks that failed.
-int run_checks(kernels::Backend& backend, kernels::Precision precision, int cases) {
+constexpr int kFewCases = 10;
+
+bool passes(const Check& check, const std::string& title, const Options& options, kernels::Backend& backend) {
+  const int cases =
+      std::min(check.cases, options.given.contains("steps") ? std::max(options.steps, 1) : kFewCases);
+  Bench bench(backend, Bench::tolerance_of(precision_of(options)));
+  int index = 0;
+  try {
+    while (index < cases && bench.failures.empty()) check.run(bench, index++);
+  } catch (const std::exception& error) {
+    bench.failures.emplace_back(error.what());
+  }
+  fmt::print(
+      "{} {:<24} {}\n", options.precision, title,
+      bench.failures.empty() ? "passed" : fmt::format("FAILED in case {}: {}", index, bench.failures[0]));
+  std::ignore = std::fflush(stdout);
+  return bench.failures.empty();
+}
+
+// Convolutions are checked under each of the back end's two kinds of algorithm.
+int count_failures(const Options& options, const World& world) {
+  const auto kinds = options.device == "gpu" ? std::array{"plain", "fused"} : std::array{"onednn", "own"};
+  const auto checks = kernels::conformance::checks();
   int failed = 0;
-  for (const auto& check : kernels::conformance::checks()) {
-    Bench bench(backend, Bench::tolerance_of(precision));
-    try {
-      for (int index = 0; index < cases && bench.failures.empty(); ++index) check.run(bench, index);
-    } catch (const std::exception& error) {
-      bench.failures.emplace_back(error.what());
-    }
-    fmt::print("{} {:<24} {}\n", name_of(precision), check.name,
-               bench.failures.empty() ? "passed" : "FAILED: " + bench.failures[0]);
-    std::ignore = std::fflush(stdout);
-    failed += bench.failures.empty() ? 0 : 1;
+  for (const std::string kind : kinds) {
+    const Device device(options, world, {{"*", kind}});
+    failed +=
+        passes(checks[0], fmt::format("{}, {}", checks[0].name, kind), options, device.backend()) ? 0 : 1;
+    if (kind == kinds[0]) continue;
+    for (const Check& check : checks.subspan(1))
+      failed += passes(check, check.name, options, device.backend()) ? 0 : 1;
   }
   return failed;
 }
@@ -32,22 +50,18 @@ int run_checks(kernels::Backend& backend, kernels::Precision precision, int case
 
 void self_test(const Options& options) {
   const World world;
+  const bool chosen = options.given.contains("precision");
   int failed = 0;
   for (const std::string precision : kernels::kPrecisionNames) {
-    const bool chosen = options.given.contains("precision");
     if (chosen && precision != options.precision) continue;
     Options own = options;
     own.precision = precision;
-    Device device;
     try {
-      device = open_device(own, world);
+      failed += count_failures(own, world);
     } catch (const std::invalid_argument& error) {
-      if (chosen || precision == "fp32") throw std::runtime_error(error.what());
+      if (chosen || precision == "fp32") throw;
       fmt::print("{} is left out: {}\n", precision, error.what());
-      continue;
     }
-    failed += run_checks(*device.backend, precision_of(own),
-                         options.given.contains("steps") ? std::max(options.steps, 1) : 10);
   }
   if (failed > 0) throw std::runtime_error(fmt::format("{} checks failed", failed));
 }

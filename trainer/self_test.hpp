@@ -5,7 +5,7 @@
 namespace tare::trainer {
 
 // A short form of the conformance suite on the device, in each precision that it has unless one was given.
-// Prints a line a check, and throws std::runtime_error if any fails.
+// --steps sets the most cases of a check. Prints a line a check, and throws std::runtime_error if any fails.
 void self_test(const Options& options);
 
 }  // namespace tare::trainer

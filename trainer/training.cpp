@@ -119,6 +119,14 @@ void Training::accumulate(Pass pass, size_t begin, size_t end) {
                    1, end - begin});
 }
 
+void Training::gather_gradients() {
+  // Ranks that make one update must all leave it out if one has overflowed, and so keep the same scale.
+  if (auto* scale = backend_->loss_scale();
+      scale != nullptr && find_strategy(workload_->options.strategy).sums_batches)
+    link_.sum({&scale->overflowed, 1}, kernels::Wire::fp32);
+  strategy_->gather_gradients();
+}
+
 void Training::queue(Pass pass, StepClock& clock, kernels::Timeline* profile) {
   const bool trains = !workload_->options.forward_only;
   const auto between_kernels = [&] {
@@ -137,7 +145,7 @@ void Training::queue(Pass pass, StepClock& clock, kernels::Timeline* profile) {
     });
   }
   clock.mark();
-  if (trains && pass.last) strategy_->gather_gradients();
+  if (trains && pass.last) gather_gradients();
   clock.mark();
   if (trains && pass.last) strategy_->update();
   clock.mark();
@@ -159,7 +167,7 @@ double Training::step(int step, Loader& loader, StepClock& clock, std::span<Netw
       const Batch& batch = loader.next();
       network_.set_batch(batch.pixels, batch.labels);
     }
-    backend_->begin({rule, static_cast<uint64_t>(step) * options.accumulate + index + 1});
+    backend_->begin({rule, static_cast<uint64_t>(step) * options.accumulate + index + 1, index == 0});
     clock.mark();
     const Pass pass{index == 0, index + 1 == options.accumulate,
                     options.strategy == "average" && (step + 1) % options.average_every == 0};

@@ -50,6 +50,7 @@ class Training {
   double step(int step, Loader& loader, StepClock& clock, std::span<Network::Totals> totals,
               kernels::Timeline* profile);
   void queue(Pass pass, StepClock& clock, kernels::Timeline* profile);
+  void gather_gradients();
   void accumulate(Pass pass, size_t begin, size_t end);
   // The share of right answers, over all ranks.
   double evaluate();

@@ -86,6 +86,11 @@ void check_combinations(const Options& options, int ranks) {
   const bool on_gpu = options.device == "gpu";
   refuse_if(!on_gpu && (options.precision == "tf32" || options.precision == "fp16"),
             "tf32 and fp16 need --device gpu");
+  // A server could not tell which of the gradients that reach it have overflowed.
+  refuse_if(options.precision == "fp16" && options.strategy == "downpour",
+            "downpour has no loss scaling for fp16: use bf16");
+  refuse_if(options.collectives == "nccl" && options.strategy == "downpour",
+            "downpour's messages go over MPI: leave --collectives out");
   refuse_if(!on_gpu && options.collectives == "nccl", "--collectives nccl needs --device gpu");
   refuse_if(int64_t{ranks} * options.batch_size * options.accumulate > 100'000'000,
             "a step is limited to 100,000,000 images");

@@ -247,6 +247,28 @@ void optimizers(Bench& bench, int index) {
       "the steps' marks do not rise");
 }
 
+// Of a back end that has a loss scale.
+void overflow(Bench& bench, int /*index*/) {
+  auto& backend = *bench.backend;
+  if (backend.loss_scale() == nullptr) return;
+  const auto input = bench.activation({4, 1, 1, 16}, 1000);
+  const auto output = bench.activation({4, 1, 1, 8});
+  const auto weights = bench.parameter({8, 1, 1, 16}, 0, 0.01F);
+  const auto kernel = backend.compile(Convolution{input.tensor(), output.tensor(), {}, weights.parameter()});
+  const double scale = bench.loss_scale();
+  const auto step_with = [&](float gradient) {
+    backend.begin({UpdateRule::at_step(1, Optimizer::sgd, 0.1F, 0)});
+    kernel->forward(Mode::training);
+    output.gradient.set(std::vector(output.shape.size(), gradient));
+    kernel->backward();
+    backend.update({weights.values.device(), weights.gradient.device(), nullptr, weights.shape.size()});
+    return weights.values.current() != weights.values.initial();
+  };
+  bench.expect(!step_with(1000), "gradients that had overflowed changed the weights");
+  bench.expect(step_with(1), "the next step was left out too");
+  bench.expect(backend.lend(backend.loss_scale(), 1)[0].factor == scale / 2, "the scale was not halved");
+}
+
 void blending(Bench& bench, int index) {
   const auto operand = bench.parameter({1, 1, 1, bench.between(1, 999)});
   const float keep = index % 2 == 0 ? 0 : 0.5F;
@@ -294,6 +316,7 @@ constexpr std::array kChecks{Check{"convolution", convolution, 120},
                              Check{"dropout", dropout, 7},
                              Check{"loss", loss, 30},
                              Check{"optimizers", optimizers, 30},
+                             Check{"overflow", overflow, 1},
                              Check{"blending", blending, 8},
                              Check{"input", input, 12}};
 

@@ -12,6 +12,7 @@ struct Check {
   int cases;  // in the tests
 };
 
+// The convolution's comes first.
 std::span<const Check> checks();
 
 void check_convolution(Bench& bench, Shape shape, Window window, int filters, bool relu);

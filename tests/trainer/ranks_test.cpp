@@ -9,11 +9,6 @@
 namespace tare::test {
 namespace {
 
-Command operator+(Command first, const Command& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 struct Ranks : Scratch {
   [[nodiscard]] std::vector<float> after(int ranks, const Command& arguments) const {
     return weights_after(ranks, arguments, folder);

@@ -1,4 +1,14 @@
-tare_add_suites(trainer SUITES data model photographs program ranks)
+set(suites data gpu model photographs placement program ranks)
+if(TARE_HAS_CUDA)
+  list(APPEND suites gpu_faults)
+endif()
+tare_add_suites(trainer SUITES ${suites})
+
+if(TARE_HAS_CUDA)
+  add_test(NAME trainer.gpu.emulated COMMAND test-trainer --run_test=gpu_test)
+  set_tests_properties(trainer.gpu.emulated PROPERTIES TIMEOUT 900 LABELS trainer
+    ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/emulated")
+endif()
 
 add_executable(tare-decode EXCLUDE_FROM_ALL trainer/decode.cpp)
 target_link_libraries(tare-decode PRIVATE tare_trainer)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "kernels/backend.hpp"
 #include "trainer/model/activation_layout.hpp"

@@ -1,0 +1,187 @@
+#include <cstring>
+
+#include <fmt/ranges.h>
+
+#include "kernels/cuda/monitor.hpp"
+#include "kernels/cuda/nccl.hpp"
+#include "kernels/cuda/replay.hpp"
+#include "kernels/gpu_module.hpp"
+
+namespace tare::kernels::cuda {
+namespace {
+
+std::string uuid_of(const cudaDeviceProp& properties) {
+  const std::span bytes(reinterpret_cast<const uint8_t*>(&properties.uuid), sizeof properties.uuid);
+  const auto part = [&](size_t first, size_t count) {
+    return fmt::format("{:02x}", fmt::join(bytes.subspan(first, count), ""));
+  };
+  return fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6));
+}
+
+std::string cuda_version() { return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10); }
+
+std::string cudnn_version() {
+  const size_t code = cudnnGetVersion();
+  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+}
+
+// Free, and all.
+std::array<size_t, 2> memory_bytes() {
+  std::array<size_t, 2> bytes{};
+  check(cudaMemGetInfo(bytes.data(), &bytes[1]), "looking at the GPU's memory");
+  return bytes;
+}
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(int card, const BackendOptions& options) : context_(card, options), monitor_(card) {}
+  ~CudaBackend() override { cudaDeviceSynchronize(); }
+
+  // Works count in 32 bits, and so do most of cuDNN's kernels. Memory is quicker to keep than to fill again.
+  [[nodiscard]] Traits traits() const override {
+    return {.activations = context_.activations, .replays = false, .most_values = INT32_MAX};
+  }
+  [[nodiscard]] std::optional<size_t> free_bytes() const override { return memory_bytes()[0]; }
+
+  std::unique_ptr<Kernel> compile(const Operation& operation) override {
+    replayer_.forget();
+    return std::visit([&](const auto& specific) { return make_kernel(specific, context_); }, operation);
+  }
+  std::unique_ptr<Feed> feed(const Input& input) override { return make_feed(input, context_); }
+  std::unique_ptr<Timeline> timeline(size_t marks) override {
+    return std::make_unique<EventTimeline>(replayer_, marks);
+  }
+
+  void begin(const Step& step) override {
+    monitor_.start();
+    context_.run<PlainWork>(Begin{1, step, context_.step, context_.loss_scale});
+  }
+  void update(const UpdateBuffers& buffers) override {
+    context_.run<PlainWork>(Update{buffers.count, buffers, context_.step, context_.loss_scale});
+  }
+  void blend(const Blend& blend) override { context_.run<PlainWork>(blend); }
+  LossScale* loss_scale() override { return context_.loss_scale; }
+  void repeat(int name, const std::function<void()>& work) override { replayer_.repeat(name, work); }
+
+  void upload(void* device, std::span<const std::byte> host) override {
+    copy(device, host.data(), host.size(), cudaMemcpyHostToDevice);
+    finish();
+  }
+  void download(std::span<std::byte> host, const void* device) override {
+    copy(host.data(), device, host.size(), cudaMemcpyDeviceToHost);
+  }
+  void finish() override { context_.finish(); }
+
+  std::string make_collectives_id() override {
+    if (!nccl_log_) nccl_log_.emplace();
+    return make_nccl_id();
+  }
+
+  Collectives* connect(const std::string& id, int rank, int ranks) override {
+    if (!nccl_log_) nccl_log_.emplace();
+    nccl_.emplace(context_, id, rank, ranks);
+    nccl_log_->unlink();
+    return &*nccl_;
+  }
+
+  [[nodiscard]] Choices choices() const override { return context_.choices; }
+
+  // Of a large dense layer in the run's precision.
+  double measure_peak_flops() override {
+    constexpr int kSide = 4096;
+    constexpr int kRepeats = 20;
+    constexpr Shape kMatrix{kSide, 1, 1, kSide};
+    const auto matrix = [&] { return context_.allocate<float>(kMatrix.size()); };
+    const auto kernel =
+        compile(Convolution{{kMatrix, matrix()}, {kMatrix, matrix(), matrix()}, {}, {matrix(), matrix()}});
+    const auto clock = timeline(2);
+    kernel->forward(Mode::training);
+    kernel->backward();
+    clock->mark();
+    for (int count = 0; count < kRepeats; ++count) kernel->backward();
+    clock->mark();
+    return 2.0 * kRepeats * kSide * kSide * kSide / clock->seconds()[1];
+  }
+
+  [[nodiscard]] std::map<std::string, std::string> describe() const override {
+    const auto [free, all] = memory_bytes();
+    auto labels = monitor_.describe();
+    labels.insert({{"gpu", std::data(context_.properties.name)},
+                   {"gpu_uuid", uuid_of(context_.properties)},
+                   {"gpu_memory_mb", std::to_string((all - free) / 1'000'000)},
+                   {"cuda_version", cuda_version()},
+                   {"cudnn_version", cudnn_version()},
+                   {"nccl_version", nccl_version()}});
+    if (nccl_ && nccl_log_) labels["gpu_transport"] = "NCCL " + transports_in(nccl_log_->text());
+    return labels;
+  }
+
+ private:
+  void copy(void* target, const void* source, size_t bytes, cudaMemcpyKind kind) const {
+    if (bytes > 0) check(cudaMemcpyAsync(target, source, bytes, kind, context_.stream.get()), "copying");
+  }
+
+  void* allocate_bytes(size_t bytes, bool on_host) override {
+    if (!on_host) return context_.allocate_bytes(bytes);
+    return std::memset(pinned_.emplace_back(make_pinned_memory(bytes)).get(), 0, bytes);
+  }
+
+  // The same place in a pinned copy of the whole allocation.
+  std::byte* mirror_of(void* device) {
+    auto& [start, allocation] = *context_.allocations.lower_bound(static_cast<std::byte*>(device));
+    if (!allocation.mirror) allocation.mirror = make_pinned_memory(allocation.bytes);
+    return allocation.mirror.get() + (static_cast<std::byte*>(device) - start);
+  }
+
+  void* lend_bytes(void* device, size_t bytes) override {
+    std::byte* mirror = mirror_of(device);
+    download({mirror, bytes}, device);
+    finish();
+    return mirror;
+  }
+  void take_back_bytes(void* device, size_t bytes) override {
+    copy(device, mirror_of(device), bytes, cudaMemcpyHostToDevice);
+  }
+
+  Context context_;
+  Monitor monitor_;
+  std::vector<PinnedMemory> pinned_;
+  std::optional<NcclLog> nccl_log_;
+  std::optional<NcclCollectives> nccl_;
+  Replayer replayer_{context_.stream};  // last, since NCCL's end waits until its graphs are gone
+};
+
+std::vector<std::string> list_uuids() {
+  int count = 0;
+  if (const auto status = cudaGetDeviceCount(&count); status != cudaSuccess || count == 0) {
+    int driver = 0;
+    if (status != cudaErrorStubLibrary) cudaDriverGetVersion(&driver);
+    throw std::invalid_argument(explain_no_gpu(
+        driver, CUDART_VERSION, cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status)));
+  }
+  std::vector<std::string> uuids;
+  for (int card = 0; card < count; ++card) {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, card), "looking at the GPUs");
+    uuids.push_back(uuid_of(properties));
+  }
+  return uuids;
+}
+
+std::unique_ptr<Backend> open(int card, const BackendOptions& options) {
+  return std::make_unique<CudaBackend>(card, options);
+}
+
+std::string describe_module() {
+  return fmt::format("CUDA {}, cuDNN {}, NCCL {}, for {}", cuda_version(), cudnn_version(), nccl_version(),
+                     TARE_CUDA_ARCHITECTURES);
+}
+
+}  // namespace
+}  // namespace tare::kernels::cuda
+
+const tare::kernels::GpuModule* tare_cuda_module(const char* build_id) {
+  using namespace tare::kernels;
+  static constexpr GpuModule kModule{cuda::list_uuids, cuda::open, cuda::describe_module};
+  return std::string_view(build_id) == TARE_BUILD_ID ? &kModule : nullptr;
+}

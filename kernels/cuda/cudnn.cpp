@@ -1,0 +1,314 @@
+#include "kernels/cuda/cudnn.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+namespace tare::kernels::cuda {
+
+using Handle = cudnnBackendDescriptor_t;
+
+namespace {
+
+// The tag by which cuDNN knows each type.
+template <typename Value>
+constexpr cudnnBackendAttributeType_t kTag = CUDNN_TYPE_BACKEND_DESCRIPTOR;
+template <>
+constexpr auto kTag<bool> = CUDNN_TYPE_BOOLEAN;
+template <>
+constexpr auto kTag<float> = CUDNN_TYPE_FLOAT;
+template <>
+constexpr auto kTag<int64_t> = CUDNN_TYPE_INT64;
+template <>
+constexpr auto kTag<std::byte*> = CUDNN_TYPE_VOID_PTR;
+template <>
+constexpr auto kTag<cudnnHandle_t> = CUDNN_TYPE_HANDLE;
+template <>
+constexpr auto kTag<cudnnDataType_t> = CUDNN_TYPE_DATA_TYPE;
+template <>
+constexpr auto kTag<cudnnConvolutionMode_t> = CUDNN_TYPE_CONVOLUTION_MODE;
+template <>
+constexpr auto kTag<cudnnPointwiseMode_t> = CUDNN_TYPE_POINTWISE_MODE;
+template <>
+constexpr auto kTag<cudnnBackendHeurMode_t> = CUDNN_TYPE_HEUR_MODE;
+template <>
+constexpr auto kTag<cudnnBackendKnobType_t> = CUDNN_TYPE_KNOB_TYPE;
+template <>
+constexpr auto kTag<cudnnBackendNumericalNote_t> = CUDNN_TYPE_NUMERICAL_NOTE;
+
+template <typename Value>
+constexpr cudnnBackendAttributeType_t tag_of() {
+  static_assert(kTag<Value> != CUDNN_TYPE_BACKEND_DESCRIPTOR || std::is_same_v<Value, Handle>);
+  return kTag<Value>;
+}
+
+// It points at its values, and so lives only as an argument.
+struct Attribute {
+  template <typename Value>
+  Attribute(cudnnBackendAttributeName_t its_name, const Value& value)
+      : name(its_name), type(tag_of<Value>()), count(1), values(&value) {}
+  template <typename Value>
+  Attribute(cudnnBackendAttributeName_t its_name, const std::vector<Value>& list)
+      : name(its_name), type(tag_of<Value>()), count(std::ssize(list)), values(list.data()) {}
+
+  cudnnBackendAttributeName_t name;
+  cudnnBackendAttributeType_t type;
+  int64_t count;
+  const void* values;
+};
+
+// Fills as much of `room` as there is to tell. Descriptors must have been created.
+template <typename Value>
+std::vector<Value> ask(Handle descriptor, cudnnBackendAttributeName_t name, std::vector<Value> room) {
+  int64_t count = 0;
+  check(cudnnBackendGetAttribute(descriptor, name, tag_of<Value>(), std::ssize(room), &count, room.data()),
+        "describing an engine");
+  room.resize(std::min<size_t>(count, room.size()));
+  return room;
+}
+
+template <typename Value>
+Value ask_one(Handle descriptor, cudnnBackendAttributeName_t name, Value room = {}) {
+  check(cudnnBackendGetAttribute(descriptor, name, tag_of<Value>(), 1, nullptr, &room),
+        "describing an engine");
+  return room;
+}
+
+}  // namespace
+
+class Descriptors {
+ public:
+  Descriptors() = default;
+  Descriptors(const Descriptors&) = delete;
+  Descriptors& operator=(const Descriptors&) = delete;
+  ~Descriptors() { std::for_each(all_.rbegin(), all_.rend(), cudnnBackendDestroyDescriptor); }
+
+  std::vector<Handle> blank(cudnnBackendDescriptorType_t type, size_t count) {
+    std::vector<Handle> handles(count);
+    for (Handle& handle : handles) {
+      check(cudnnBackendCreateDescriptor(type, &handle), "making a descriptor");
+      all_.push_back(handle);
+    }
+    return handles;
+  }
+
+  // Null where cuDNN refuses it.
+  Handle attempt(cudnnBackendDescriptorType_t type, std::initializer_list<Attribute> attributes) {
+    Handle handle = blank(type, 1)[0];
+    for (const auto& [name, tag, count, values] : attributes)
+      check(cudnnBackendSetAttribute(handle, name, tag, count, values), "describing a convolution");
+    status_ = cudnnBackendFinalize(handle);
+    return status_ == CUDNN_STATUS_SUCCESS ? handle : nullptr;
+  }
+
+  Handle make(cudnnBackendDescriptorType_t type, std::initializer_list<Attribute> attributes) {
+    Handle handle = attempt(type, attributes);
+    check(status_, "describing a convolution");
+    return handle;
+  }
+
+ private:
+  std::vector<Handle> all_;
+  cudnnStatus_t status_ = CUDNN_STATUS_SUCCESS;
+};
+
+namespace {
+
+using Sizes = std::vector<int64_t>;
+
+// The last two exist only inside a fused kernel.
+enum Id : uint8_t { kInput = 1, kWeights, kOutput, kBias, kSums, kBiasedSums };
+
+bool fuses_bias(const Problem& problem) { return problem.fused && problem.direction == Direction::forward; }
+
+class GraphBuilder {
+ public:
+  GraphBuilder(const Problem& problem, Descriptors& descriptors)
+      : problem_(&problem), descriptors_(&descriptors) {}
+
+  std::vector<Handle> operations() {
+    const Convolution& layer = problem_->layer;
+    const Window& window = layer.window;
+    const Sizes padding{window.pad_height, window.pad_width};
+    Handle sliding =
+        descriptors_->make(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR,
+                           {{CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_DATA_FLOAT},
+                            {CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_CROSS_CORRELATION},
+                            {CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, int64_t{2}},
+                            {CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, padding},
+                            {CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, padding},
+                            {CUDNN_ATTR_CONVOLUTION_DILATIONS, Sizes{1, 1}},
+                            {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, Sizes{window.stride, window.stride}}});
+    Handle x = tensor(kInput, layer.input.shape);
+    Handle w = tensor(kWeights,
+                      {layer.output.shape.channels, window.height, window.width, layer.input.shape.channels});
+    Handle y = tensor(fuses_bias(*problem_) ? kSums : kOutput, layer.output.shape);
+    if (problem_->direction == Direction::input_gradient) {
+      return {descriptors_->make(
+          CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+          {{CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, x},
+           {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W, w},
+           {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY, y},
+           {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC, sliding},
+           {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA, 1.0F},
+           {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA, problem_->fused ? 1.0F : 0.0F}})};
+    }
+    if (problem_->direction == Direction::weight_gradient) {
+      return {descriptors_->make(CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+                                 {{CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, x},
+                                  {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW, w},
+                                  {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY, y},
+                                  {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC, sliding},
+                                  {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA, 1.0F},
+                                  {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA, 0.0F}})};
+    }
+    std::vector<Handle> all{descriptors_->make(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+                                               {{CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, x},
+                                                {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, w},
+                                                {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, y},
+                                                {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, sliding},
+                                                {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, 1.0F},
+                                                {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, 0.0F}})};
+    if (problem_->fused) add_epilogue(y, all);
+    return all;
+  }
+
+ private:
+  // cuDNN names dimensions in the order NCHW, and learns from the strides that they lie as NHWC.
+  Handle tensor(Id id, Shape shape) {
+    const auto [images, height, width, channels] = shape;
+    const Precision precision = id >= kBias ? Precision::fp32 : problem_->precision;
+    const auto type = precision == Precision::bf16   ? CUDNN_DATA_BFLOAT16
+                      : precision == Precision::fp16 ? CUDNN_DATA_HALF
+                                                     : CUDNN_DATA_FLOAT;
+    const int64_t row = int64_t{width} * channels;
+    return descriptors_->make(CUDNN_BACKEND_TENSOR_DESCRIPTOR,
+                              {{CUDNN_ATTR_TENSOR_DATA_TYPE, type},
+                               {CUDNN_ATTR_TENSOR_DIMENSIONS, Sizes{images, channels, height, width}},
+                               {CUDNN_ATTR_TENSOR_STRIDES, Sizes{height * row, 1, row, channels}},
+                               {CUDNN_ATTR_TENSOR_UNIQUE_ID, int64_t{id}},
+                               {CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, int64_t{problem_->alignment}},
+                               {CUDNN_ATTR_TENSOR_IS_VIRTUAL, id >= kSums}});
+  }
+
+  Handle pointwise(cudnnPointwiseMode_t mode) {
+    return descriptors_->make(
+        CUDNN_BACKEND_POINTWISE_DESCRIPTOR,
+        {{CUDNN_ATTR_POINTWISE_MODE, mode}, {CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_DATA_FLOAT}});
+  }
+
+  void add_epilogue(Handle sums, std::vector<Handle>& all) {
+    const Convolution& layer = problem_->layer;
+    Handle biased = tensor(layer.relu ? kBiasedSums : kOutput, layer.output.shape);
+    all.push_back(descriptors_->make(
+        CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR,
+        {{CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, pointwise(CUDNN_POINTWISE_ADD)},
+         {CUDNN_ATTR_OPERATION_POINTWISE_XDESC, sums},
+         {CUDNN_ATTR_OPERATION_POINTWISE_BDESC, tensor(kBias, {1, 1, 1, layer.output.shape.channels})},
+         {CUDNN_ATTR_OPERATION_POINTWISE_YDESC, biased}}));
+    if (!layer.relu) return;
+    all.push_back(descriptors_->make(
+        CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR,
+        {{CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, pointwise(CUDNN_POINTWISE_RELU_FWD)},
+         {CUDNN_ATTR_OPERATION_POINTWISE_XDESC, biased},
+         {CUDNN_ATTR_OPERATION_POINTWISE_YDESC, tensor(kOutput, layer.output.shape)}}));
+  }
+
+  const Problem* problem_;
+  Descriptors* descriptors_;
+};
+
+bool is_acceptable(Handle engine, Precision precision) {
+  const auto notes = ask(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
+                         std::vector<cudnnBackendNumericalNote_t>(CUDNN_NUMERICAL_NOTE_TYPE_COUNT));
+  return std::ranges::none_of(notes, [&](auto note) {
+    return note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC ||
+           note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
+           (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && precision == Precision::fp32);  // which is TF32
+  });
+}
+
+std::string name_of(const Problem& problem, Handle configuration, Handle engine) {
+  auto name = fmt::format("{} {}", problem.fused ? "fused" : "plain",
+                          ask_one<int64_t>(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX));
+  Descriptors room;
+  for (Handle knob : ask(configuration, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
+                         room.blank(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, CUDNN_KNOB_TYPE_COUNTS))) {
+    name += fmt::format(
+        " k{}={}", static_cast<int>(ask_one<cudnnBackendKnobType_t>(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE)),
+        ask_one<int64_t>(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE));
+  }
+  return name;
+}
+
+}  // namespace
+
+void check(cudnnStatus_t status, const char* doing) {
+  if (status == CUDNN_STATUS_SUCCESS) return;
+  std::array<char, 512> reason{};
+  cudnnGetLastErrorString(reason.data(), reason.size());
+  throw std::runtime_error(
+      fmt::format("cuDNN failed while {}: {} {}", doing, cudnnGetErrorString(status), reason.data()));
+}
+
+std::vector<Candidate> find_candidates(cudnnHandle_t handle, const Problem& problem) {
+  const auto descriptors = std::make_shared<Descriptors>();
+  Handle graph =
+      descriptors->attempt(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
+                           {{CUDNN_ATTR_OPERATIONGRAPH_OPS, GraphBuilder(problem, *descriptors).operations()},
+                            {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle}});
+  std::vector<Candidate> candidates;
+  if (graph == nullptr) return candidates;
+  for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
+    // Those engines are slow, and a fusion is only worth having where it is quick.
+    if (problem.fused && mode == CUDNN_HEUR_MODE_FALLBACK) break;
+    Handle heuristics = descriptors->attempt(
+        CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR,
+        {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph}, {CUDNN_ATTR_ENGINEHEUR_MODE, mode}});
+    int64_t count = 0;
+    if (heuristics == nullptr ||
+        cudnnBackendGetAttribute(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0,
+                                 &count, nullptr) != CUDNN_STATUS_SUCCESS ||
+        count == 0)
+      continue;
+    for (Handle configuration : ask(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                                    descriptors->blank(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, count))) {
+      Handle engine = ask_one(configuration, CUDNN_ATTR_ENGINECFG_ENGINE,
+                              descriptors->blank(CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)[0]);
+      if (is_acceptable(engine, problem.precision))
+        candidates.push_back({name_of(problem, configuration, engine), problem, descriptors, configuration});
+    }
+  }
+  return candidates;
+}
+
+std::optional<Plan> Plan::of(cudnnHandle_t handle, const Candidate& candidate) {
+  const auto descriptors = std::make_shared<Descriptors>();
+  Handle execution =
+      descriptors->attempt(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
+                           {{CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle},
+                            {CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, candidate.configuration}});
+  if (execution == nullptr) return std::nullopt;
+  return Plan{candidate, descriptors, execution,
+              static_cast<size_t>(ask_one<int64_t>(execution, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE))};
+}
+
+void Plan::run(cudnnHandle_t handle, const Operands& operands, void* workspace) const {
+  const auto address = [](void* start) { return static_cast<std::byte*>(start); };
+  std::vector<std::byte*> addresses{address(operands.input), address(operands.weights),
+                                    address(operands.output), address(operands.bias)};
+  Sizes ids{kInput, kWeights, kOutput, kBias};
+  if (!fuses_bias(candidate.problem)) {
+    addresses.pop_back();
+    ids.pop_back();
+  }
+  Descriptors room;
+  Handle arguments = room.make(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR,
+                               {{CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, addresses},
+                                {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids},
+                                {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, address(workspace)}});
+  check(cudnnBackendExecute(handle, execution, arguments), "convolving");
+}
+
+}  // namespace tare::kernels::cuda

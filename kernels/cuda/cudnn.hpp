@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cudnn_graph.h>
+
+#include "kernels/backend.hpp"
+#include "kernels/cuda/runtime.hpp"
+
+// A convolution's passes through cuDNN's graph API.
+namespace tare::kernels::cuda {
+
+void check(cudnnStatus_t status, const char* doing);
+
+enum class Direction : uint8_t { forward, input_gradient, weight_gradient };
+
+// The tensors of one pass: values or gradients, as its direction says. All but the bias have the activations'
+// type.
+struct Operands {
+  void* input;
+  void* weights;
+  void* output;
+  float* bias;
+};
+
+struct Problem {
+  Convolution layer;
+  Direction direction;
+  Precision precision;
+  int alignment;  // of all operands, in bytes
+  // Forward, cuDNN also adds the bias and applies the ReLU. Backward, it adds to the input's gradient.
+  bool fused;
+};
+
+// Descriptors that refer to each other, and so are destroyed together, the newest first.
+class Descriptors;
+
+// One engine with its settings, as cuDNN's heuristics suggest it for a problem.
+struct Candidate {
+  std::string name;  // "plain" or "fused", the engine's number, and each knob
+  Problem problem;
+  std::shared_ptr<Descriptors> descriptors;
+  cudnnBackendDescriptor_t configuration;
+};
+
+// The likeliest first. All are deterministic and keep to the problem's precision.
+std::vector<Candidate> find_candidates(cudnnHandle_t handle, const Problem& problem);
+
+struct Plan {
+  // Nothing where the engine turns out not to serve.
+  static std::optional<Plan> of(cudnnHandle_t handle, const Candidate& candidate);
+
+  void run(cudnnHandle_t handle, const Operands& operands, void* workspace) const;
+
+  Candidate candidate;
+  std::shared_ptr<Descriptors> descriptors;
+  cudnnBackendDescriptor_t execution;
+  size_t workspace_bytes;
+};
+
+}  // namespace tare::kernels::cuda

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/device/launch.hpp"
+
+// Defines `launch` for every work, in the one file that defines `start`.
+namespace tare::kernels::cuda {
+
+template <typename Work>
+cudaError_t start(const Work& work, uint32_t blocks, cudaStream_t stream);
+
+template <typename Works>
+cudaError_t launch(const Works& work, cudaStream_t stream) {
+  return std::visit(
+      [&](const auto& specific) {
+        const uint32_t blocks = blocks_of(specific);
+        return blocks > 0 ? start(specific, blocks, stream) : cudaSuccess;
+      },
+      work);
+}
+
+template cudaError_t launch(const PlainWork&, cudaStream_t);
+template cudaError_t launch(const ValueWork<float>&, cudaStream_t);
+template cudaError_t launch(const ValueWork<Bf16>&, cudaStream_t);
+template cudaError_t launch(const ValueWork<Fp16>&, cudaStream_t);
+template cudaError_t launch(const PackWork<Pack<float, 1>>&, cudaStream_t);
+template cudaError_t launch(const PackWork<Pack<Bf16, 1>>&, cudaStream_t);
+template cudaError_t launch(const PackWork<Pack<Fp16, 1>>&, cudaStream_t);
+template cudaError_t launch(const PackWork<Pack<float, kWide>>&, cudaStream_t);
+template cudaError_t launch(const PackWork<Pack<Bf16, kWide>>&, cudaStream_t);
+template cudaError_t launch(const PackWork<Pack<Fp16, kWide>>&, cudaStream_t);
+
+}  // namespace tare::kernels::cuda

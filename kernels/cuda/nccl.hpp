@@ -1,0 +1,55 @@
+#pragma once
+
+#include <nccl.h>
+
+#include "kernels/cuda/context.hpp"
+
+namespace tare::kernels::cuda {
+
+// NCCL tells its choice of transport only in its log. This must exist before NCCL's first call.
+class NcclLog {
+ public:
+  NcclLog();
+  NcclLog(const NcclLog&) = delete;
+  NcclLog& operator=(const NcclLog&) = delete;
+  // Passes the log on to a user who asked for it.
+  ~NcclLog();
+
+  [[nodiscard]] std::string text() const;
+  // Once NCCL has opened the file, so that a killed run leaves none.
+  void unlink() const;
+
+ private:
+  bool is_wanted_;
+  std::string path_;
+  int descriptor_;
+};
+
+std::string make_nccl_id();
+std::string nccl_version();
+
+// On a stream of their own, which each operation forks from the context's and `wait` joins to it.
+class NcclCollectives final : public Collectives {
+ public:
+  // Throws if the ranks have not found each other in time.
+  NcclCollectives(Context& context, const std::string& id, int rank, int ranks);
+
+  void sum(std::span<float> values, Wire wire) override;
+  void sum_to(int root, std::span<float> values) override;
+  void broadcast(int root, std::span<float> values) override;
+  void trade(std::span<const Parcel> sent, std::span<const Parcel> received) override;
+  void wait() override;
+
+ private:
+  cudaStream_t fork();
+
+  Context* context_;
+  Stream stream_ = make_stream(/*urgent=*/true);
+  Event forked_ = make_event();
+  Event joined_ = make_event();
+  Owner<ncclComm_t, ncclCommDestroy> communicator_;
+  std::map<std::pair<float*, size_t>, Bf16*> halves_;
+  bool is_busy_ = false;
+};
+
+}  // namespace tare::kernels::cuda

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "kernels/cuda/context.hpp"
+
+namespace tare::kernels::cuda {
+
+// One of a convolution's three computations, with all that follows its sums: forward the bias and the ReLU,
+// and backward the adding to an input's gradient. A 16-bit weight gradient is left in the context's scratch.
+class Pass {
+ public:
+  // `weights` has the activations' type.
+  Pass(const Convolution& layer, Direction direction, void* weights, Context& context);
+
+  void run() const { run(plan_.get(), context_->workspace.data()); }
+
+ private:
+  [[nodiscard]] bool has_epilogue() const;
+  [[nodiscard]] Operands operands(bool fused) const;
+  [[nodiscard]] Problem problem(bool fused) const;
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] size_t bytes(size_t values) const {
+    return values * Traits{context_->activations}.activation_bytes();
+  }
+
+  void run(const Plan* plan, void* workspace) const;
+  void multiply() const;
+  void finish_plainly() const;
+
+  [[nodiscard]] std::vector<Plan> usable_plans(bool fused, std::string_view wanted, size_t most) const;
+  [[nodiscard]] float milliseconds(const Plan& plan) const;
+  [[nodiscard]] std::vector<Plan> quickest_plan() const;  // or none
+  [[nodiscard]] Plan choose() const;
+
+  Convolution layer_;
+  Direction direction_;
+  void* weights_;
+  Context* context_;
+  std::shared_ptr<const Plan> plan_;  // null for a dense layer, which is cuBLAS's
+};
+
+inline size_t count_weights(const Convolution& layer) {
+  return Shape{layer.output.shape.channels, layer.window.height, layer.window.width,
+               layer.input.shape.channels}
+      .size();
+}
+
+}  // namespace tare::kernels::cuda

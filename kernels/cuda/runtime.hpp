@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <type_traits>
+
+#include <cuda_runtime_api.h>
+
+// Owners of the CUDA runtime's handles.
+namespace tare::kernels::cuda {
+
+// Throws std::runtime_error.
+void check(cudaError_t status, const char* doing);
+
+template <auto kDestroy>
+struct Destroy {
+  void operator()(auto* handle) const { kDestroy(handle); }
+};
+
+template <typename Handle, auto kDestroy>
+using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<kDestroy>>;
+
+using Stream = Owner<cudaStream_t, cudaStreamDestroy>;
+using Event = Owner<cudaEvent_t, cudaEventDestroy>;
+using Memory = Owner<std::byte*, cudaFree>;
+using PinnedMemory = Owner<std::byte*, cudaFreeHost>;
+
+// An urgent one's kernels start before those of others that wait.
+Stream make_stream(bool urgent = false);
+Event make_event(bool timed = false);
+Memory make_memory(size_t bytes);
+PinnedMemory make_pinned_memory(size_t bytes);
+
+// What is queued on `later` from here on waits for what has been queued on `earlier`.
+void order(const Stream& earlier, const Event& link, const Stream& later);
+
+// Room that a kernel may use during one call. It moves when it grows, which it does only as kernels are made.
+class Workspace {
+ public:
+  void reserve(size_t bytes);
+  template <typename Element = std::byte>
+  [[nodiscard]] Element* data() const {
+    return reinterpret_cast<Element*>(memory_.get());
+  }
+
+ private:
+  Memory memory_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace tare::kernels::cuda

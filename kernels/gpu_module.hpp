@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/backend.hpp"
+
+// The CUDA back end is a module, so that one install also runs where its libraries are missing.
+namespace tare::kernels {
+
+struct GpuModule {
+  // Of the GPUs that this process can see. Throws std::invalid_argument, with cause and remedy, if there is
+  // none.
+  std::vector<std::string> (*uuids)();
+  // Throws std::invalid_argument for a precision that the card lacks.
+  std::unique_ptr<Backend> (*open)(int card, const BackendOptions& options);
+  // Its libraries and architectures. It needs no GPU.
+  std::string (*describe)();
+};
+
+}  // namespace tare::kernels
+
+// Null unless `build_id` is the module's own, since C++ types cross this boundary.
+extern "C" [[gnu::visibility("default")]] const tare::kernels::GpuModule* tare_cuda_module(
+    const char* build_id);

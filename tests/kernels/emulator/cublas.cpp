@@ -1,0 +1,77 @@
+#include <numeric>
+#include <vector>
+
+#include <cublas_v2.h>
+
+#include "tests/kernels/emulator/queue.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): cuBLAS's
+// names
+using namespace tare::emulator;
+
+struct cublasContext {
+  cudaStream_t stream = nullptr;
+  bool has_workspace = false;
+};
+
+const char* cublasGetStatusString(cublasStatus_t /*status*/) { return "an error"; }
+
+cublasStatus_t cublasCreate(cublasHandle_t* handle) {
+  *handle = new cublasContext;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+  delete handle;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
+  *handle = {stream};
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* /*start*/, size_t /*bytes*/) {
+  handle->has_workspace = true;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t /*mode*/) {
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+// C = alpha * op(A) * op(B) + beta * C, column-major.
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, int m,
+                            int n, int k, const void* alpha, const void* a, cudaDataType a_type, int a_rows,
+                            const void* b, cudaDataType b_type, int b_rows, const void* beta, void* c,
+                            cudaDataType c_type, int c_rows, cublasComputeType_t sums,
+                            cublasGemmAlgo_t /*algorithm*/) {
+  require(handle->has_workspace, "cuBLAS has a workspace");
+  require(a_rows >= (on_a == CUBLAS_OP_N ? m : k) && b_rows >= (on_b == CUBLAS_OP_N ? k : n) && c_rows >= m,
+          "leading dimensions hold their rows");
+  enqueue(handle->stream, [=, factor = *static_cast<const float*>(alpha),
+                           keep = *static_cast<const float*>(beta)] {
+    const auto lines = [&](const void* matrix, cudaDataType type, size_t count, size_t between,
+                           size_t along) {
+      std::vector<float> values(count * k);
+      for (size_t index = 0; index < values.size(); ++index) {
+        const float value = read(matrix, type, index / k * between + index % k * along);
+        values[index] = sums == CUBLAS_COMPUTE_32F_FAST_TF32 ? to_tf32(value) : value;
+      }
+      return values;
+    };
+    const auto rows = on_a == CUBLAS_OP_N ? lines(a, a_type, m, 1, a_rows) : lines(a, a_type, m, a_rows, 1);
+    const auto columns =
+        on_b == CUBLAS_OP_N ? lines(b, b_type, n, b_rows, 1) : lines(b, b_type, n, 1, b_rows);
+    for (ptrdiff_t column = 0; column < n; ++column) {
+      for (ptrdiff_t row = 0; row < m; ++row) {
+        const float sum = std::transform_reduce(rows.begin() + row * k, rows.begin() + (row + 1) * k,
+                                                columns.begin() + column * k, 0.0F);
+        const size_t place = column * c_rows + row;
+        write(c, c_type, place, factor * sum + (keep != 0 ? keep * read(c, c_type, place) : 0));
+      }
+    }
+  });
+  return CUBLAS_STATUS_SUCCESS;
+}
+// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include <cuda_runtime_api.h>
+#include <library_types.h>
+
+// A stand-in for the GPU and its libraries, against which the tests link the CUDA back end's own host code
+// and run its works. It is strict where a GPU would be wrong silently: work runs only once somebody waits for
+// it, the host cannot touch the device's memory, and new memory holds NaNs. It follows the libraries'
+// documentation, and so can show nothing about where they depart from that.
+//
+// Variables set the scene: EMULATED_GPUS, EMULATED_DRIVER, EMULATED_CAPABILITY, EMULATED_MEMORY_MB and
+// EMULATED_NCCL_HANGS.
+namespace tare::emulator {
+
+void enqueue(cudaStream_t stream, std::function<void()> work);
+
+// For a use that the real library does not allow. Ends the process.
+void require(bool holds, const std::string& rule);
+
+int setting(const char* name, int otherwise);
+
+// Element `index` of an array of that type.
+float read(const void* array, cudaDataType type, size_t index);
+void write(void* array, cudaDataType type, size_t index, float value);
+// What a tensor core keeps of a float.
+float to_tf32(float value);
+
+}  // namespace tare::emulator
