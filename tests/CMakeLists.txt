@@ -3,6 +3,8 @@ add_library(tare_test_support OBJECT EXCLUDE_FROM_ALL support/main.cpp support/s
 target_compile_definitions(tare_test_support PUBLIC TARE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(tare_test_support PUBLIC tare_launcher tare_trainer Boost::unit_test_framework)
 
+set(TARE_PYTHON python3 CACHE FILEPATH "A Python with PyTorch, torchvision, SciPy and h5py, for the cross-checks")
+
 add_custom_target(tests)
 
 # Each file is a Boost.Test suite of its own name, and one test of CTest's.
@@ -26,7 +28,6 @@ tare_add_suites(analysis SUITES formats gpu_study_2019 logs other_logs overhead 
 tare_add_suites(system SUITES faults local runtimes slurm training
   LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster")
 
-set(TARE_PYTHON python3 CACHE FILEPATH "A Python with PyTorch, torchvision, SciPy and h5py, for the cross-checks")
 foreach(check h5py pillow pytorch rendering scipy)
   add_test(NAME cross_checks.${check} COMMAND "${TARE_PYTHON}" -B -m tests.cross_checks ${check}
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")

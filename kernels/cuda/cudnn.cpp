@@ -17,6 +17,8 @@ constexpr cudnnBackendAttributeType_t kTag = CUDNN_TYPE_BACKEND_DESCRIPTOR;
 template <>
 constexpr auto kTag<bool> = CUDNN_TYPE_BOOLEAN;
 template <>
+constexpr auto kTag<char> = CUDNN_TYPE_CHAR;
+template <>
 constexpr auto kTag<float> = CUDNN_TYPE_FLOAT;
 template <>
 constexpr auto kTag<int64_t> = CUDNN_TYPE_INT64;
@@ -43,7 +45,7 @@ constexpr cudnnBackendAttributeType_t tag_of() {
   return kTag<Value>;
 }
 
-// It points at its values, and so lives only as an argument.
+// It points at its values, and so lives only as an argument. An empty list is not set.
 struct Attribute {
   template <typename Value>
   Attribute(cudnnBackendAttributeName_t its_name, const Value& value)
@@ -97,7 +99,8 @@ class Descriptors {
   Handle attempt(cudnnBackendDescriptorType_t type, std::initializer_list<Attribute> attributes) {
     Handle handle = blank(type, 1)[0];
     for (const auto& [name, tag, count, values] : attributes)
-      check(cudnnBackendSetAttribute(handle, name, tag, count, values), "describing a convolution");
+      if (count > 0)
+        check(cudnnBackendSetAttribute(handle, name, tag, count, values), "describing a convolution");
     status_ = cudnnBackendFinalize(handle);
     return status_ == CUDNN_STATUS_SUCCESS ? handle : nullptr;
   }
@@ -178,7 +181,7 @@ class GraphBuilder {
   // cuDNN names dimensions in the order NCHW, and learns from the strides that they lie as NHWC.
   Handle tensor(Id id, Shape shape) {
     const auto [images, height, width, channels] = shape;
-    const Precision precision = id >= kBias ? Precision::fp32 : problem_->precision;
+    const Precision precision = id >= kSums ? Precision::fp32 : problem_->precision;
     const auto type = precision == Precision::bf16   ? CUDNN_DATA_BFLOAT16
                       : precision == Precision::fp16 ? CUDNN_DATA_HALF
                                                      : CUDNN_DATA_FLOAT;
@@ -252,20 +255,29 @@ void check(cudnnStatus_t status, const char* doing) {
       fmt::format("cuDNN failed while {}: {} {}", doing, cudnnGetErrorString(status), reason.data()));
 }
 
-std::vector<Candidate> find_candidates(cudnnHandle_t handle, const Problem& problem) {
+std::vector<Candidate> find_candidates(cudnnHandle_t handle, const Problem& problem,
+                                       const std::string& description) {
   const auto descriptors = std::make_shared<Descriptors>();
+  const auto handles = handle != nullptr ? std::vector{handle} : std::vector<cudnnHandle_t>();
+  std::vector<Handle> described;
+  if (handle == nullptr) {
+    const std::vector text(description.c_str(), description.c_str() + description.size() + 1);
+    described.push_back(descriptors->make(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR,
+                                          {{CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, text}}));
+  }
   Handle graph =
       descriptors->attempt(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
                            {{CUDNN_ATTR_OPERATIONGRAPH_OPS, GraphBuilder(problem, *descriptors).operations()},
-                            {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle}});
+                            {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handles}});
   std::vector<Candidate> candidates;
   if (graph == nullptr) return candidates;
   for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
     // Those engines are slow, and a fusion is only worth having where it is quick.
     if (problem.fused && mode == CUDNN_HEUR_MODE_FALLBACK) break;
-    Handle heuristics = descriptors->attempt(
-        CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR,
-        {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph}, {CUDNN_ATTR_ENGINEHEUR_MODE, mode}});
+    Handle heuristics = descriptors->attempt(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR,
+                                             {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph},
+                                              {CUDNN_ATTR_ENGINEHEUR_MODE, mode},
+                                              {CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, described}});
     int64_t count = 0;
     if (heuristics == nullptr ||
         cudnnBackendGetAttribute(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0,

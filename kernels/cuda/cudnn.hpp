@@ -17,13 +17,13 @@ void check(cudnnStatus_t status, const char* doing);
 
 enum class Direction : uint8_t { forward, input_gradient, weight_gradient };
 
-// The tensors of one pass: values or gradients, as its direction says. All but the bias have the activations'
-// type.
+// The tensors of one pass: values or gradients, as its direction says. All have the activations' type: cuDNN
+// has no engine that adds a float32 bias to 16-bit sums.
 struct Operands {
   void* input;
   void* weights;
   void* output;
-  float* bias;
+  void* bias;
 };
 
 struct Problem {
@@ -47,7 +47,9 @@ struct Candidate {
 };
 
 // The likeliest first. All are deterministic and keep to the problem's precision.
-std::vector<Candidate> find_candidates(cudnnHandle_t handle, const Problem& problem);
+// Without a handle, they are for the card that `description` gives in cuDNN's JSON, which need not be there.
+std::vector<Candidate> find_candidates(cudnnHandle_t handle, const Problem& problem,
+                                       const std::string& description = {});
 
 struct Plan {
   // Nothing where the engine turns out not to serve.

@@ -15,6 +15,8 @@ Pass::Pass(const Convolution& layer, Direction direction, void* weights, Context
   if (direction == Direction::weight_gradient && context.activations != Precision::fp32)
     context.scratch.reserve(bytes(count_weights(layer)));
   if (layer.is_dense()) return;
+  if (direction == Direction::forward && layer.bias.values != nullptr)
+    bias_ = context.allocate_bytes(bytes(layer.output.shape.channels));
   auto& shared = context.plans[name()];
   if (!shared) shared = std::make_shared<const Plan>(choose());
   plan_ = shared;
@@ -32,7 +34,7 @@ bool Pass::has_epilogue() const {
 Operands Pass::operands(bool fused) const {
   const auto& [input, output, window, weights, bias, relu] = layer_;
   auto* scratch = context_->scratch.data<float>();
-  if (direction_ == Direction::forward) return {input.values, weights_, output.values, bias.values};
+  if (direction_ == Direction::forward) return {input.values, weights_, output.values, bias_};
   if (direction_ == Direction::input_gradient)
     return {has_epilogue() && !fused ? scratch : input.gradient, weights_, output.gradient};
   return {input.values, context_->activations == Precision::fp32 ? weights.gradient : scratch,
@@ -42,8 +44,7 @@ Operands Pass::operands(bool fused) const {
 Problem Pass::problem(bool fused) const {
   const auto [input, weights, output, bias] = operands(true);
   uintptr_t addresses = 16;
-  for (const void* start : {input, weights, output, static_cast<void*>(bias)})
-    addresses |= reinterpret_cast<uintptr_t>(start);
+  for (const void* start : {input, weights, output, bias}) addresses |= reinterpret_cast<uintptr_t>(start);
   return {layer_, direction_, context_->options.precision, 1 << std::countr_zero(addresses), fused};
 }
 
@@ -66,6 +67,9 @@ void Pass::run(const Plan* plan, void* workspace) const {
     return;
   }
   const bool fused = plan->candidate.problem.fused;
+  if (fused && bias_ != nullptr)
+    narrow(std::span(layer_.bias.values, layer_.output.shape.channels), context_->activations, bias_,
+           context_->stream);
   plan->run(context_->cudnn.get(), operands(fused), workspace);
   if (!fused) finish_plainly();
 }
@@ -111,6 +115,29 @@ void Pass::finish_plainly() const {
   });
 }
 
+// Few programs ask cuDNN to add to its result, and an engine that overwrote it would give a plausible
+// gradient. With filters of zeros, the target must stay as it is.
+bool Pass::really_adds(const Plan& plan) const {
+  constexpr const char* kDoing = "trying an engine";
+  constexpr int kPattern = 0x3c;  // a small number in every type
+  cudaStream_t stream = context_->stream.get();
+  const auto filled = [&](size_t values, int pattern) {
+    auto memory = make_memory(bytes(values));
+    check(cudaMemsetAsync(memory.get(), pattern, bytes(values), stream), kDoing);
+    return memory;
+  };
+  const auto target = filled(layer_.input.shape.size(), kPattern);
+  const auto filters = filled(count_weights(layer_), 0);
+  const auto workspace = make_memory(plan.workspace_bytes);
+  plan.run(context_->cudnn.get(), {target.get(), filters.get(), layer_.output.gradient}, workspace.get());
+  // The first two rows have a pixel of each kind that a stride makes.
+  const Shape shape = layer_.input.shape;
+  std::vector<uint8_t> rows(bytes(Shape{1, std::min(2, shape.height), shape.width, shape.channels}.size()));
+  check(cudaMemcpyAsync(rows.data(), target.get(), rows.size(), cudaMemcpyDeviceToHost, stream), kDoing);
+  context_->finish();
+  return std::ranges::count(rows, kPattern) == std::ssize(rows);
+}
+
 // The first of those with that name, or of all if it is empty.
 std::vector<Plan> Pass::usable_plans(bool fused, std::string_view wanted, size_t most) const {
   std::vector<Plan> plans;
@@ -122,8 +149,9 @@ std::vector<Plan> Pass::usable_plans(bool fused, std::string_view wanted, size_t
   for (const auto& candidate : find_candidates(context_->cudnn.get(), problem(fused))) {
     if (plans.size() == most) break;
     if (!wanted.empty() && candidate.name != wanted) continue;
-    if (auto plan = Plan::of(context_->cudnn.get(), candidate); plan && plan->workspace_bytes <= limit)
-      plans.push_back(std::move(*plan));
+    auto plan = Plan::of(context_->cudnn.get(), candidate);
+    if (!plan || plan->workspace_bytes > limit) continue;
+    if (!fused || direction_ == Direction::forward || really_adds(*plan)) plans.push_back(std::move(*plan));
   }
   return plans;
 }
@@ -176,7 +204,7 @@ Plan Pass::choose() const {
       throw std::invalid_argument(fmt::format("cuDNN offers no engine '{}' for {}", choice->second, name()));
     return plans[0];
   }
-  // Without measuring, adding to a gradient is left to cuDNN, and a bias, for which it would compile, is not.
+  // Without measuring, a bias is added by tare, since cuDNN may compile for it.
   const std::string kind = replayed.contains("*")             ? replayed.at("*")
                            : direction_ == Direction::forward ? "plain"
                                                               : "fused";

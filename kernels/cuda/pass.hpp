@@ -27,6 +27,7 @@ class Pass {
   void finish_plainly() const;
 
   [[nodiscard]] std::vector<Plan> usable_plans(bool fused, std::string_view wanted, size_t most) const;
+  [[nodiscard]] bool really_adds(const Plan& plan) const;
   [[nodiscard]] float milliseconds(const Plan& plan) const;
   [[nodiscard]] std::vector<Plan> quickest_plan() const;  // or none
   [[nodiscard]] Plan choose() const;
@@ -34,6 +35,7 @@ class Pass {
   Convolution layer_;
   Direction direction_;
   void* weights_;
+  void* bias_ = nullptr;  // in the activations' type, for a fused forward pass
   Context* context_;
   std::shared_ptr<const Plan> plan_;  // null for a dense layer, which is cuBLAS's
 };

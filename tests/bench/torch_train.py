@@ -47,7 +47,7 @@ if on_gpu:
     torch.cuda.empty_cache()
     seconds = seconds_for(step, options, torch.cuda.synchronize)
     free, total = torch.cuda.mem_get_info()
-    print_rate(seconds, options, gpu_memory_bytes=total - free)
+    print_rate(seconds, options, gpu_memory_mb=(total - free) // 10**6)
 elif ranks > 1:
     slowest = torch.tensor(seconds_for(step, options, distributed.barrier))
     distributed.all_reduce(slowest, distributed.ReduceOp.MAX)

@@ -1,4 +1,6 @@
 #include "analysis/runlog/files.hpp"
+#include "analysis/runlog/hdf5_file.hpp"
+#include "kernels/arithmetic.hpp"
 #include "tests/trainer/runs.hpp"
 #include "trainer/device_probes.hpp"
 
@@ -66,6 +68,17 @@ BOOST_AUTO_TEST_CASE(every_strategy_works_over_nccl_and_over_mpi) {
                          "--warmup=0", steps})["loss"];
   };
   BOOST_TEST(loss_after("--steps=12").get<double>() < 0.9 * loss_after("--steps=1").get<double>());
+}
+
+// Each rank has one image a step, and so overflows at other steps than its partner.
+BOOST_AUTO_TEST_CASE(ranks_lower_their_loss_scale_together) {
+  std::ignore =
+      after(2, {"--data", fashion_mnist(), "--batch-size=1", "--precision=fp16", "--collectives=nccl",
+                "--steps=30", "--lr=0.01", "--strategy=parameter-server", "--checkpoint", folder / "checkpoint.h5"});
+  const auto file = runlog::open_hdf5(folder / "checkpoint.h5");
+  const auto scale = file.getDataSet("0/3").read<std::vector<float>>();
+  BOOST_TEST(scale[0] < kernels::LossScale().factor);
+  BOOST_TEST(scale == file.getDataSet("1/3").read<std::vector<float>>());
 }
 
 BOOST_AUTO_TEST_CASE(a_resumed_run_ends_as_an_unbroken_one) {

@@ -1,10 +1,11 @@
 set(suites data gpu model photographs placement program ranks)
 if(TARE_HAS_CUDA)
-  list(APPEND suites gpu_faults)
+  list(APPEND suites gpu_bundle gpu_faults)
 endif()
 tare_add_suites(trainer SUITES ${suites})
 
 if(TARE_HAS_CUDA)
+  set_tests_properties(trainer.gpu_bundle PROPERTIES ENVIRONMENT "TARE_PYTHON=${TARE_PYTHON}")
   add_test(NAME trainer.gpu.emulated COMMAND test-trainer --run_test=gpu_test)
   set_tests_properties(trainer.gpu.emulated PROPERTIES TIMEOUT 900 LABELS trainer
     ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/emulated")

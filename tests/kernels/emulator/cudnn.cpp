@@ -19,8 +19,9 @@ struct cudnnContext {
 
 namespace {
 
-// In the order in which the heuristics suggest them. The first two must never run.
-enum Engine : uint8_t { kNondeterministic, kUnsupported, kTensorCores, kPlain, kEngines };
+// In the order in which the heuristics suggest them. The first two must never run, and the third
+// overwrites what it is asked to add to.
+enum Engine : uint8_t { kNondeterministic, kUnsupported, kOverwriting, kTensorCores, kPlain, kEngines };
 constexpr int64_t kWorkspaceBytes = 4096;
 
 // Holds copies of the descriptors that it is given, and every other value as a number.
@@ -53,7 +54,8 @@ Descriptor configuration_of(const Descriptor& graph, int64_t index) {
                     {{CUDNN_ATTR_ENGINE_OPERATION_GRAPH, {graph}}}};
   auto& notes = engine.numbers[CUDNN_ATTR_ENGINE_NUMERICAL_NOTE];
   if (index == kNondeterministic) notes = {CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC};
-  if (index == kTensorCores) notes = {CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP, CUDNN_NUMERICAL_NOTE_TENSOR_CORE};
+  if (index == kOverwriting || index == kTensorCores)
+    notes = {CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP, CUDNN_NUMERICAL_NOTE_TENSOR_CORE};
   const Descriptor knob{CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR,
                         true,
                         {{CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, {CUDNN_KNOB_TYPE_TILE_SIZE}},
@@ -76,7 +78,7 @@ struct Values {
 
 class Execution {
  public:
-  Execution(const Descriptor& arguments, bool on_tensor_cores) : on_tensor_cores_(on_tensor_cores) {
+  Execution(const Descriptor& arguments, Engine engine) : engine_(engine) {
     for (size_t index = 0; const int64_t id : arguments.numbers.at(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS))
       addresses_[id] = arguments.number(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, index++);
   }
@@ -144,7 +146,7 @@ class Execution {
       return virtual_.at(tensor.number(CUDNN_ATTR_TENSOR_UNIQUE_ID));
     Values values = zeros(tensor);
     visit(tensor, values, [&](void* array, cudaDataType type, size_t place, float& value) {
-      value = as_factor && on_tensor_cores_ ? to_tf32(read(array, type, place)) : read(array, type, place);
+      value = as_factor && engine_ != kPlain ? to_tf32(read(array, type, place)) : read(array, type, place);
     });
     return values;
   }
@@ -163,8 +165,9 @@ class Execution {
             "filters are not flipped or scaled");
     const auto operand = [&](size_t index) {
       const Descriptor& tensor = operation.part(names.at(index));
-      return index == result && operation.number(names[5]) == 0 ? zeros(tensor)
-                                                                : load(tensor, index != result);
+      return index == result && (operation.number(names[5]) == 0 || engine_ == kOverwriting)
+                 ? zeros(tensor)
+                 : load(tensor, index != result);
     };
     Values x = operand(0);
     Values w = operand(1);
@@ -209,7 +212,7 @@ class Execution {
     store(operation.part(CUDNN_ATTR_OPERATION_POINTWISE_YDESC), values);
   }
 
-  bool on_tensor_cores_;
+  Engine engine_;
   std::map<int64_t, int64_t> addresses_;
   std::map<int64_t, Values> virtual_;
 };
@@ -324,7 +327,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     std::memset(reinterpret_cast<void*>(arguments.number(CUDNN_ATTR_VARIANT_PACK_WORKSPACE)), 1,
                 kWorkspaceBytes);
-    Execution execution(arguments, engine == kTensorCores);
+    Execution execution(arguments, engine);
     for (const auto& operation : operations) execution.run(operation);
   });
   return CUDNN_STATUS_SUCCESS;
