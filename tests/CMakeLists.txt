@@ -24,12 +24,12 @@ endfunction()
 include(kernels/suites.cmake)
 include(trainer/suites.cmake)
 tare_add_suites(launcher SUITES output plan script study waves)
-tare_add_suites(analysis SUITES causes formats gpu_study_2019 logs other_logs overhead scaling simulation table)
+tare_add_suites(analysis SUITES causes fixtures formats gpu_study_2019 logs other_logs overhead scaling simulation table)
 tare_add_suites(system SUITES artifact faults local programs runtimes site slurm training
   LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster")
 tare_add_suites(harsh SUITES limits soak LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster" --harsh)
 
-foreach(check h5py pillow pytorch rendering scipy)
+foreach(check docs h5py install layout pillow pytorch rendering scipy starters watching)
   add_test(NAME cross_checks.${check} COMMAND "${TARE_PYTHON}" -B -m tests.cross_checks ${check}
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(cross_checks.${check} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS cross_checks

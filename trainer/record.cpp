@@ -1,7 +1,5 @@
 #include "trainer/record.hpp"
 
-#include <set>
-
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
@@ -38,15 +36,6 @@ void add_figures(const Workload& workload, runlog::RunLog& log) {
     figures["sent_bytes"] +=
         std::reduce(timed.begin(), timed.end()) / static_cast<double>(timed.size() * sent.size());
   }
-}
-
-// The distinct values of each observation.
-std::map<std::string, std::set<std::string>> pool(const std::vector<runlog::Labels>& ranks) {
-  std::map<std::string, std::set<std::string>> values;
-  for (const auto& rank : ranks) {
-    for (const auto& [name, value] : rank) values[name].insert(value);
-  }
-  return values;
 }
 
 runlog::Labels factors_of(const Workload& workload, size_t nodes) {
@@ -92,19 +81,11 @@ runlog::RunLog record_run(const Workload& workload, const World& world, const St
   if (workload.timed_steps > 0) add_figures(workload, log);
 
   auto& summary = log.summary;
-  auto seen = pool(log.ranks);
-  summary.ranks = world.size();
-  summary.runtime = log.ranks[0].at("container");
-  summary.factors = factors_of(workload, seen.at("host").size());
-  summary.figures["nodes"] = static_cast<double>(seen.at("host").size());
-  summary.figures["machines"] = static_cast<double>(seen.at("machine").size());
+  runlog::pool_ranks(log);
+  summary.factors = factors_of(workload, static_cast<size_t>(summary.figures.at("nodes")));
   summary.figures["first_step_unix_s"] =
       std::chrono::duration<double>(steps.began.time_since_epoch()).count();
-  for (const char* per_rank_only : {"machine", "affinity", "user_namespace"}) seen.erase(per_rank_only);
-  for (const auto& [name, values] : seen)
-    summary.provenance[name] = fmt::format("{}", fmt::join(values, ", "));
   summary.provenance["mpi_version"] = World::library_version();
-  summary.provenance["tare_version"] = TARE_VERSION;
   summary.provenance["optimizer"] =
       fmt::format("{} at {}", name_of(workload.optimizer), workload.schedule.peak);
   summary.provenance["seed"] = std::to_string(workload.options.seed);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include "analysis/runlog/files.hpp"
 #include "launcher/os/process.hpp"
@@ -211,8 +212,12 @@ toml::table parse_toml(const fs::path& path) {
     throw std::invalid_argument(
         fmt::format("{}: larger than the limit of {} KiB", path.string(), kLargestFile >> 10));
   }
+  const auto text = runlog::read_text(path);
+  // The parser limits nested values, but would run out of stack on a dotted key.
+  if (RE2::PartialMatch(text, R"re((?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){100})re"))
+    throw std::invalid_argument(path.string() + ": a key has more than 100 parts");
   try {
-    return toml::parse(runlog::read_text(path), path.string());
+    return toml::parse(text, path.string());
   } catch (const toml::parse_error& error) {
     throw std::invalid_argument(
         fmt::format("{}:{}: {}", path.string(), error.source().begin.line, error.description()));

@@ -52,7 +52,7 @@ def small_files(folder):
         path = folder / f"files/{index % 10}/{index}.jpg"
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(random.integers(256, size=(28, 28), dtype=np.uint8)).save(path)
-    workload = "[workload]\ndata = 'files'\nimage_size = 8\nsteps = 300\nprobes = true\n"
+    workload = "[workload]\ndata = 'files'\nsteps = 300\nprobes = true\n"
     study(folder, "small", f"{workload}[runtime.native]\n[runtime.apptainer]\n[runtime.udocker]")
     show(folder, "small", "overhead,causes,probes,advice")
 

@@ -1,3 +1,5 @@
+#include <iostream>
+
 #include "launcher/text.hpp"
 #include "tests/system/cluster.hpp"
 
@@ -36,6 +38,26 @@ BOOST_AUTO_TEST_CASE(each_runtime_gets_its_gpu_set_up) {
   const auto script = runlog::read_text(files_below(results, ".sbatch").at(0));
   for (const char* part : {"#SBATCH --gpus-per-node=1", " --nv ", "udocker+driver-@driver@"})
     BOOST_TEST(contains(script, part));
+}
+
+BOOST_AUTO_TEST_CASE(the_twin_loads_the_cuda_back_end_without_a_driver_of_its_own) {
+  if (!fs::exists(launcher::sibling_program("../lib/libtare-cuda.so")) || fs::exists("/dev/nvidiactl")) {
+    std::cerr << "skipped: this takes a build with CUDA, on a machine with no GPU\n";
+    return;
+  }
+  const auto outcome = run(study(
+      "retries = 0\nwarm_up = false\n[scale]\ngpus_per_node = 1\n[runtime.native]\n[runtime.apptainer]"));
+  BOOST_TEST(outcome.status == 1);
+  BOOST_TEST(logs().empty(), "there is no fall-back to the CPU");
+  const auto failures = files_below(results / "runs", ".failed");
+  BOOST_TEST(failures.size() == 2U);
+  for (const auto& file : failures) BOOST_TEST(contains(runlog::read_text(file), "no GPU"));
+  std::string names;
+  for (const auto& link : fs::directory_iterator(results / "images/_twin/opt/tare/lib"))
+    names += link.path().filename().string() + ' ';
+  for (const char* name : {"libnccl.so", "libcudnn_engines_precompiled.so", "libcublasLt.so", "libnvrtc.so"})
+    BOOST_TEST(contains(names, name));
+  BOOST_TEST(!contains(names, "libcuda.so"));
 }
 
 BOOST_AUTO_TEST_CASE(the_examples_fit_a_cluster) {

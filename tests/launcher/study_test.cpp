@@ -80,7 +80,7 @@ BOOST_AUTO_TEST_CASE(bad_studies_are_refused_with_their_place) {
   for (const auto& [text, message] : cases) BOOST_TEST(refused(plan("[runtime.native]\n" + text), message));
   std::string deep = "a";
   while (deep.size() < 120'000) deep += ".a";
-  BOOST_TEST(refused(plan(deep + " = 1"), "s.toml"));
+  BOOST_TEST(refused(plan(deep + " = 1"), "more than 100 parts"));
   BOOST_TEST(refused(plan("name = \"a\\nb\"\n[runtime.native]"), "line break"));
   BOOST_TEST(refused(plan(""), "no runtime to measure"));
   BOOST_TEST(!fs::exists(folder / "results"));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tests/system/cluster.hpp"
+#include "trainer/exchange/world.hpp"
 #include "trainer/model/models.hpp"
 #include "trainer/model/weight_file.hpp"
 
@@ -15,19 +16,12 @@ inline Command operator+(Command first, const Command& second) {
 inline Command on_ranks(int ranks, const Command& arguments) {
   Command command;
   if (ranks > 1) {
-    command = {"mpirun",
-               "-n",
-               std::to_string(ranks),
-               "--oversubscribe",
-               "--bind-to",
-               "none",
-               "--allow-run-as-root",
-               "--mca",
-               "btl",
-               "self,vader",
-               "--mca",
-               "oob_tcp_if_include",
-               "lo"};
+    command = {"mpirun",    "-n",        std::to_string(ranks), "--oversubscribe",
+               "--bind-to", "none",      "--allow-run-as-root", "--mca",
+               "btl",       "self,vader"};
+    // Open MPI 5 refuses to start on loopback alone.
+    if (trainer::World::library_version().starts_with("Open MPI v4"))
+      command.insert(command.end(), {"--mca", "oob_tcp_if_include", "lo"});
   }
   command.insert(command.end(), {launcher::sibling_program("tare-train"), "--threads=1", "--json"});
   command.insert(command.end(), arguments.begin(), arguments.end());

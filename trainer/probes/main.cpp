@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "analysis/runlog/provenance.hpp"
+#include "trainer/device_probes.hpp"
 #include "trainer/exchange/ping.hpp"
 #include "trainer/probes/node.hpp"
 
@@ -38,6 +39,7 @@ void probe(const fs::path& program, std::string_view request, std::span<char*> p
   for (auto& [name, value] : figures) value = world.sum(value) / world.size();
   // Large messages too, which may hang where small ones pass.
   figures.merge(probe_mpi(world, runlog::observe_rank().at("host")));
+  if (request == "gpu") figures.merge(probe_gpu(world));
   if (world.rank() != 0) return;
   for (const auto& [name, value] : figures) std::cout << fmt::format("tare-probe {} {}\n", name, value);
   std::cout << fmt::format("tare-probe transport {}\n", runlog::observe_rank().at("transport")) << std::flush;
