@@ -51,8 +51,8 @@ def small_files(folder):
     for index in range(2000):
         path = folder / f"files/{index % 10}/{index}.jpg"
         path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(random.integers(256, size=(28, 28), dtype=np.uint8)).save(path)
-    workload = "[workload]\ndata = 'files'\nsteps = 300\nprobes = true\n"
+        Image.fromarray(random.integers(256, size=(32, 32, 3), dtype=np.uint8)).save(path)
+    workload = "[workload]\nmodel = 'tf-alexnet-cifar'\ndata = 'files'\nforward_only = true\nsteps = 100\nprobes = true\n"
     study(folder, "small", f"{workload}[runtime.native]\n[runtime.apptainer]\n[runtime.udocker]")
     show(folder, "small", "overhead,causes,probes,advice")
 
