@@ -8,13 +8,13 @@
 
 #include "analysis/runlog/files.hpp"
 #include "analysis/runlog/hdf5_file.hpp"
+#include "trainer/model/weight_file.hpp"
 
 namespace tare::trainer {
 namespace {
 
 using nlohmann::json;
 
-constexpr const char* kHeader = "tare_checkpoint";
 constexpr const char* kChecksum = "checksum";
 
 std::atomic<Request> request = Request::nothing;
@@ -69,8 +69,9 @@ void store(HighFive::File& file, const std::string& name, std::string_view bytes
 
 Progress read_progress(const Workload& workload) try {
   const auto file = runlog::open_hdf5(workload.options.checkpoint);
-  if (!file.hasAttribute(kHeader)) throw std::runtime_error("the file exists, and is not a checkpoint");
-  const auto header = json::parse(file.getAttribute(kHeader).read<std::string>());
+  if (!file.hasAttribute(kCheckpointHeader))
+    throw std::runtime_error("the file exists, and is not a checkpoint");
+  const auto header = json::parse(file.getAttribute(kCheckpointHeader).read<std::string>());
   const auto own = identity(workload);
   for (const auto& [name, value] : own.items()) {
     if (const auto& stored = header.at("identity").at(name); stored != value) {
@@ -101,12 +102,12 @@ void write_checkpoint(const Workload& workload, const World& world, kernels::Bac
   if (world.rank() != 0) return gather(nullptr);
   const std::scoped_lock lock(hdf5_mutex());
   runlog::write_hdf5(workload.options.checkpoint, [&](HighFive::File& file) {
-    file.createAttribute(kHeader, json{{"identity", identity(workload)},
-                                       {"steps", progress.steps},
-                                       {"seconds", progress.seconds},
-                                       {"batches_seen", progress.batches_seen},
-                                       {"reached_target", progress.reached_target}}
-                                      .dump());
+    file.createAttribute(kCheckpointHeader, json{{"identity", identity(workload)},
+                                                 {"steps", progress.steps},
+                                                 {"seconds", progress.seconds},
+                                                 {"batches_seen", progress.batches_seen},
+                                                 {"reached_target", progress.reached_target}}
+                                                .dump());
     gather(&file);
   });
 }

@@ -35,7 +35,7 @@ void write_log(const std::filesystem::path& path, runlog::RunLog& log) {
   runlog::write(path, log);
 }
 
-void print_result(const Workload& workload, const runlog::Summary& summary, size_t steps) {
+nlohmann::ordered_json result_of(const Workload& workload, const runlog::Summary& summary, size_t steps) {
   const auto& figures = summary.figures;
   const auto figure = [&](const char* name) {
     return figures.contains(name) ? nlohmann::json(figures.at(name)) : nullptr;
@@ -69,7 +69,11 @@ void print_result(const Workload& workload, const runlog::Summary& summary, size
     result["accuracy"] = figure("accuracy");
     result["evaluated_on"] = workload.test_data ? "test images" : "training images";
   }
-  if (workload.options.json) {
+  return result;
+}
+
+void print_result(const nlohmann::ordered_json& result, bool as_json) {
+  if (as_json) {
     fmt::print("{}\n", result.dump());
     return;
   }
@@ -144,7 +148,7 @@ void train(const Options& options) {
   log.startup_phases = startup;
   if (!options.log.empty()) write_log(options.log, log);
   if (profile) print_profile(workload, profile->seconds(), log.summary.figures, backend.measure_peak_flops());
-  print_result(workload, log.summary, steps.phases.size());
+  print_result(result_of(workload, log.summary, steps.phases.size()), options.json);
 }
 
 void run(const std::vector<std::string>& arguments) {

@@ -49,10 +49,13 @@ constexpr cudnnBackendAttributeType_t tag_of() {
 struct Attribute {
   template <typename Value>
   Attribute(cudnnBackendAttributeName_t its_name, const Value& value)
-      : name(its_name), type(tag_of<Value>()), count(1), values(&value) {}
+      : name(its_name), type(tag_of<Value>()), count(1), values(static_cast<const void*>(&value)) {}
   template <typename Value>
   Attribute(cudnnBackendAttributeName_t its_name, const std::vector<Value>& list)
-      : name(its_name), type(tag_of<Value>()), count(std::ssize(list)), values(list.data()) {}
+      : name(its_name),
+        type(tag_of<Value>()),
+        count(std::ssize(list)),
+        values(static_cast<const void*>(list.data())) {}
 
   cudnnBackendAttributeName_t name;
   cudnnBackendAttributeType_t type;
@@ -64,7 +67,8 @@ struct Attribute {
 template <typename Value>
 std::vector<Value> ask(Handle descriptor, cudnnBackendAttributeName_t name, std::vector<Value> room) {
   int64_t count = 0;
-  check(cudnnBackendGetAttribute(descriptor, name, tag_of<Value>(), std::ssize(room), &count, room.data()),
+  check(cudnnBackendGetAttribute(descriptor, name, tag_of<Value>(), std::ssize(room), &count,
+                                 static_cast<void*>(room.data())),
         "describing an engine");
   room.resize(std::min<size_t>(count, room.size()));
   return room;
@@ -72,7 +76,7 @@ std::vector<Value> ask(Handle descriptor, cudnnBackendAttributeName_t name, std:
 
 template <typename Value>
 Value ask_one(Handle descriptor, cudnnBackendAttributeName_t name, Value room = {}) {
-  check(cudnnBackendGetAttribute(descriptor, name, tag_of<Value>(), 1, nullptr, &room),
+  check(cudnnBackendGetAttribute(descriptor, name, tag_of<Value>(), 1, nullptr, static_cast<void*>(&room)),
         "describing an engine");
   return room;
 }
@@ -84,7 +88,9 @@ class Descriptors {
   Descriptors() = default;
   Descriptors(const Descriptors&) = delete;
   Descriptors& operator=(const Descriptors&) = delete;
-  ~Descriptors() { std::for_each(all_.rbegin(), all_.rend(), cudnnBackendDestroyDescriptor); }
+  ~Descriptors() {
+    for (; !all_.empty(); all_.pop_back()) cudnnBackendDestroyDescriptor(all_.back());
+  }
 
   std::vector<Handle> blank(cudnnBackendDescriptorType_t type, size_t count) {
     std::vector<Handle> handles(count);

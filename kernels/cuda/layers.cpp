@@ -132,7 +132,7 @@ std::unique_ptr<Kernel> make_kernel(const ResponseNormalization& layer, Context&
   const auto count = static_cast<uint32_t>(layer.input.shape.size());
   context.scratch.reserve(count * sizeof(float));
   return with_type(context.activations, [&]<typename Value>(Value) {
-    using Part = typename Respond<Value>::Pass;
+    using Part = Respond<Value>::Pass;
     const auto run = [=, &context](Part part) {
       context.run<ValueWork<Value>>(Respond<Value>{count, layer, part, context.scratch.data<float>()});
     };

@@ -118,7 +118,7 @@ def loss_falls(precision):
 
 
 def benchmark(model, folder, rivals):
-    """tare and PyTorch take turns. The first turn of tare's measures its kernels, and the others replay them."""
+    """tare and PyTorch take turns. tare's first turn measures its kernels, and the others replay them."""
     optimizer, warmup, steps = BENCHMARKS[model]
     work = ["--model", model, "--optimizer", optimizer, "--warmup", warmup, "--steps", steps]
     work += ["--batch-size", BATCH, "--lr", 0.0001, "--device", "gpu", "--precision", "bf16"]

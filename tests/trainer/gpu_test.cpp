@@ -72,9 +72,9 @@ BOOST_AUTO_TEST_CASE(every_strategy_works_over_nccl_and_over_mpi) {
 
 // Each rank has one image a step, and so overflows at other steps than its partner.
 BOOST_AUTO_TEST_CASE(ranks_lower_their_loss_scale_together) {
-  std::ignore =
-      after(2, {"--data", fashion_mnist(), "--batch-size=1", "--precision=fp16", "--collectives=nccl",
-                "--steps=30", "--lr=0.01", "--strategy=parameter-server", "--checkpoint", folder / "checkpoint.h5"});
+  std::ignore = after(
+      2, {"--data", fashion_mnist(), "--batch-size=1", "--precision=fp16", "--collectives=nccl", "--steps=30",
+          "--lr=0.01", "--strategy=parameter-server", "--checkpoint", folder / "checkpoint.h5"});
   const auto file = runlog::open_hdf5(folder / "checkpoint.h5");
   const auto scale = file.getDataSet("0/3").read<std::vector<float>>();
   BOOST_TEST(scale[0] < kernels::LossScale().factor);

@@ -19,6 +19,9 @@ size_t pixels(const WeightTensor& tensor) { return tensor.shape.pixels() / tenso
 
 HighFive::File open_checked(const std::filesystem::path& path, const WeightLayout& layout) try {
   auto file = runlog::open_hdf5(path);
+  if (file.hasAttribute(kCheckpointHeader))
+    throw std::runtime_error(
+        "it is a checkpoint. Go on from it with --checkpoint; adding --save to that run writes its weights");
   const auto names = file.listObjectNames();
   std::set<std::string> unused(names.begin(), names.end());
   for (const auto& tensor : layout.tensors) {

@@ -8,6 +8,9 @@
 // HDF5 files with one dataset a tensor, under the names and shapes of PyTorch's state_dict.
 namespace tare::trainer {
 
+// The attribute that tells a checkpoint from such a file.
+inline constexpr const char* kCheckpointHeader = "tare_checkpoint";
+
 // Throws std::invalid_argument unless the file holds exactly this model's tensors.
 void check_weight_file(const std::filesystem::path& path, const WeightLayout& layout);
 

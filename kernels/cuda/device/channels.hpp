@@ -125,8 +125,7 @@ struct SumChannels {
 
 template <typename P>
 struct Moments {
-  TARE_ELEMENT void sum(const Table& table, Thread thread, typename P::Floats& sums,
-                        typename P::Floats& squares) const {
+  TARE_ELEMENT void sum(const Table& table, Thread thread, P::Floats& sums, P::Floats& squares) const {
     const float* input = statistics.layer.input.values;
     const auto pivot = P::load(input, table.column(thread));
     table.each_row(thread, [&](uint32_t index) {
@@ -187,15 +186,14 @@ struct Normalize {
 
 template <typename P>
 struct NormalizationGradients {
-  [[nodiscard]] TARE_ELEMENT typename P::Floats before_relu(uint32_t index) const {
+  [[nodiscard]] TARE_ELEMENT P::Floats before_relu(uint32_t index) const {
     auto dy = P::load(statistics.layer.output.gradient, index);
     const uint32_t bits = passed != nullptr ? passed[index] : ~0U;
     P::each([&](int lane) { dy[lane] = (bits >> lane & 1U) != 0 ? dy[lane] : 0; });
     return dy;
   }
 
-  TARE_ELEMENT void sum(const Table& table, Thread thread, typename P::Floats& sums,
-                        typename P::Floats& products) const {
+  TARE_ELEMENT void sum(const Table& table, Thread thread, P::Floats& sums, P::Floats& products) const {
     const auto mean = P::of_channels(statistics.mean, table.column(thread));
     table.each_row(thread, [&](uint32_t index) {
       const auto x = P::load(statistics.layer.input.values, index);
@@ -271,8 +269,7 @@ struct AddBias {
 // Also takes the output's gradient back through the ReLU, in place.
 template <typename P>
 struct BiasGradients {
-  TARE_ELEMENT void sum(const Table& table, Thread thread, typename P::Floats& sums,
-                        typename P::Floats& /*unused*/) const {
+  TARE_ELEMENT void sum(const Table& table, Thread thread, P::Floats& sums, P::Floats& /*unused*/) const {
     table.each_row(thread, [&](uint32_t index) {
       auto dy = P::load(layer.output.gradient, index);
       if (layer.relu) {

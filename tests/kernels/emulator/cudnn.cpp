@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <map>
 #include <numeric>
@@ -135,9 +136,8 @@ class Execution {
       const int64_t start = pixel / values.width / values.height * strides[0] +
                             pixel / values.width % values.height * strides[2] +
                             pixel % values.width * strides[3];
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
       for (int64_t c = 0; c < values.channels; ++c)
-        body(reinterpret_cast<void*>(address), type, start + c * strides[1], *value++);
+        body(std::bit_cast<void*>(address), type, start + c * strides[1], *value++);
     }
   }
 
@@ -324,8 +324,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
                           .part(CUDNN_ATTR_ENGINE_OPERATION_GRAPH);
   enqueue(handle->stream, [engine, operations = graph.parts.at(CUDNN_ATTR_OPERATIONGRAPH_OPS),
                            arguments = descriptor_of(pack)] {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    std::memset(reinterpret_cast<void*>(arguments.number(CUDNN_ATTR_VARIANT_PACK_WORKSPACE)), 1,
+    std::memset(std::bit_cast<void*>(arguments.number(CUDNN_ATTR_VARIANT_PACK_WORKSPACE)), 1,
                 kWorkspaceBytes);
     Execution execution(arguments, engine);
     for (const auto& operation : operations) execution.run(operation);
