@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/runlog/provenance.hpp"
 #include "trainer/checkpoint.hpp"
 #include "trainer/exchange/vote.hpp"
 #include "trainer/model/weight_file.hpp"
@@ -254,6 +255,12 @@ StepRecord Training::train(Loader& loader, kernels::Timeline* profile) {
   if (workload_->evaluates() && !record.figures.contains("accuracy")) record.figures["accuracy"] = evaluate();
   before_ = progress(record);
   if (before_.reached_target) record.figures["time_to_accuracy_s"] = before_.seconds;
+  // Without a CPU of their own, the input threads' time shows in the phases that they interrupt.
+  const auto cpus = std::ssize(runlog::allowed_cpus());
+  const bool interrupts =
+      !workload_->is_synthetic() && options.device == "cpu" && options.threads.value_or(cpus) >= cpus;
+  if (const double seconds = world_->largest(interrupts ? loader.seconds_a_batch() : 0); seconds > 0)
+    record.figures["loading_s"] = seconds * options.accumulate;
   if (const auto staleness = strategy_->staleness()) record.figures["staleness"] = *staleness;
   return record;
 }

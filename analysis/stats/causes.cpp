@@ -24,6 +24,24 @@ Group times_of(const Group& runs, const runlog::Probe& probe) {
   return group;
 }
 
+// Bonferroni's level, since each phase is a test.
+bool is_beyond_doubt(const Estimate& extra) {
+  return extra.uncertainty && extra.uncertainty->p < kAlpha / runlog::kPhases.size();
+}
+
+// Input that is read in the background, on the CPUs that compute, takes its time from the other phases. They
+// give back what it gained, in proportion and as far as they gained themselves.
+void charge_loading_to_input(const Estimate& loading, std::vector<PhaseShare>& shares) {
+  const auto others = std::span(shares).subspan(1);
+  double gained = 0;
+  for (const auto& share : others) gained += std::max(share.extra_pct.value, 0.0);
+  Estimate& input = shares[0].extra_pct;
+  const double moved = std::min(loading.value - std::max(input.value, 0.0), gained);
+  if (!is_beyond_doubt(loading) || moved <= 0) return;
+  for (auto& share : others) share.extra_pct.value -= moved * std::max(share.extra_pct.value, 0.0) / gained;
+  input = {input.value + moved, loading.uncertainty};
+}
+
 }  // namespace
 
 std::vector<PhaseShare> split_over_phases(const Overhead& row, const Arm& baseline) {
@@ -36,6 +54,8 @@ std::vector<PhaseShare> split_over_phases(const Overhead& row, const Arm& baseli
     step += mean(values_of(replicates_of(extra->used(baseline), seconds)));
     shares.push_back({phase, extra->difference});
   }
+  if (const auto loading = contrast(*row.arm, baseline, figure("loading_s")))
+    charge_loading_to_input(loading->difference, shares);
   for (auto& [phase, extra] : shares) {
     extra.value *= 100 / step;
     if (auto& interval = extra.uncertainty) {
@@ -49,10 +69,7 @@ std::optional<PhaseShare> blamed_phase(const std::vector<PhaseShare>& shares) {
   double gained = 0;
   for (const auto& share : shares) gained += std::max(share.extra_pct.value, 0.0);
   for (const auto& share : shares) {
-    const auto& uncertainty = share.extra_pct.uncertainty;
-    // Bonferroni's level, since each phase is a test.
-    if (share.extra_pct.value > gained / 2 && uncertainty && uncertainty->p < kAlpha / runlog::kPhases.size())
-      return share;
+    if (share.extra_pct.value > gained / 2 && is_beyond_doubt(share.extra_pct)) return share;
   }
   return std::nullopt;
 }

@@ -13,6 +13,8 @@ struct Causes : Scratch, Dice {
         for (const std::string phase : runlog::kPhases)
           step += phases[phase + "_s"] =
               normal(1, 0.01F, 1e-4F)[0] + (arm == "box" && extra.contains(phase) ? extra.at(phase) : 0);
+        if (extra.contains("loading"))
+          phases["loading_s"] = normal(1, 0.01F, 1e-4F)[0] + (arm == "box" ? extra.at("loading") : 0);
         auto log = example_log(arm, block, 64 / step);
         log.summary.figures.merge(phases);
         publish_log(folder, log);
@@ -55,6 +57,14 @@ BOOST_AUTO_TEST_CASE(the_phase_that_holds_the_extra_time_is_blamed_with_its_prob
   BOOST_TEST(contains(advice(), "mostly in the input phase"));
   BOOST_TEST(contains(advice(), "file metadata"));
   BOOST_TEST(!contains(advice(), "memory bandwidth"), "no phase that it could explain is slower");
+}
+
+BOOST_AUTO_TEST_CASE(reading_in_the_background_is_not_blamed_on_the_phases_that_it_interrupts) {
+  train({{"forward", 0.004}, {"backward", 0.001}, {"loading", 0.004}});
+  const auto row = report({folder, "--table", "causes"})["causes"][0];
+  BOOST_TEST(row["blamed"] == "input");
+  BOOST_TEST(near(row["input_pct"], 8, 0.05));
+  BOOST_TEST(near(row["step_pct"], 10, 0.05));
 }
 
 BOOST_AUTO_TEST_CASE(time_that_is_spread_blames_no_phase) {

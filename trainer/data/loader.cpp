@@ -44,6 +44,7 @@ void Loader::work(const std::stop_token& stop) {
     claimed_slot_ = end % sampler_.batch_size();
     if (claimed_slot_ == 0) ++claimed_;
     lock.unlock();
+    const auto start = std::chrono::steady_clock::now();
     std::exception_ptr error;
     try {
       fill(batch, first, end);
@@ -51,6 +52,8 @@ void Loader::work(const std::stop_token& stop) {
       error = std::current_exception();
     }
     lock.lock();
+    busy_ += std::chrono::steady_clock::now() - start;
+    filled_slots_ += end - first;
     if (!entry(batch).error) entry(batch).error = error;
     entry(batch).missing -= end - first;
     if (entry(batch).missing == 0) has_batch_.notify_one();
@@ -62,6 +65,12 @@ Loader::Entry& Loader::await(std::unique_lock<std::mutex>& lock) {
   has_batch_.wait(lock, [&] { return claimed_ > taken_ && wanted.missing == 0; });
   if (wanted.error) std::rethrow_exception(wanted.error);
   return wanted;
+}
+
+double Loader::seconds_a_batch() {
+  const std::scoped_lock lock(mutex_);
+  return busy_.count() * sampler_.batch_size() /
+         static_cast<double>(std::max<int64_t>(filled_slots_ * std::ssize(workers_), 1));
 }
 
 const Batch& Loader::next() {

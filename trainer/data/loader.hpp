@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
@@ -33,6 +34,8 @@ class Loader {
 
   // Valid until the next call. Throws what reading it threw.
   const Batch& next();
+  // The mean time that its threads took over one batch.
+  double seconds_a_batch();
 
  private:
   struct Entry {
@@ -57,6 +60,8 @@ class Loader {
   int64_t claimed_;  // the next batch and slot that no thread has begun
   int claimed_slot_ = 0;
   int64_t taken_;
+  std::chrono::duration<double> busy_{};
+  int64_t filled_slots_ = 0;
   std::vector<std::jthread> workers_;
 };
 

@@ -157,6 +157,7 @@ Table causes_table(const Analysis& analysis) {
                   "if it holds over half of the extra time of a slower row, at p < 0.01.",
                   grouping.baseline),
               .headline = "step_pct"};
+  table.caption += " Input that is read in the background, on the CPUs that compute, counts as input.";
   std::vector<Column> columns{{"step_pct", "step %"}};
   for (const std::string phase : runlog::kPhases) columns.push_back({phase + "_pct", phase});
   columns.push_back({"blamed", "blamed", Role::word});
