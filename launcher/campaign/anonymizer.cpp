@@ -1,5 +1,6 @@
 #include "launcher/campaign/anonymizer.hpp"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -12,7 +13,8 @@
 
 #include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/files.hpp"
-#include "analysis/runlog/run_log.hpp"
+#include "analysis/runlog/many_logs.hpp"
+#include "analysis/text.hpp"
 #include "launcher/os/process.hpp"
 
 namespace tare::launcher {
@@ -39,10 +41,11 @@ bool splits_a_word(std::string_view text, size_t place) {
 
 Anonymizer::Anonymizer(const Folder& folder, const Study& study, const std::vector<fs::path>& records) {
   std::set<std::string> hosts{host_name()};
-  for (const auto& record : records) {
-    auto log = record.extension() == ".h5" ? sound_log(record) : std::nullopt;
-    for (auto& rank : log ? log->ranks : std::vector<runlog::Labels>{}) hosts.insert(rank["host"]);
-  }
+  std::vector<fs::path> logs;
+  std::ranges::copy_if(records, std::back_inserter(logs),
+                       [](const fs::path& file) { return file.extension() == ".h5"; });
+  for (auto& [summary, error] : runlog::read_summaries(logs))
+    std::ranges::move(analysis::split(summary.provenance["host"], ", "), std::inserter(hosts, hosts.end()));
   for (int number = 0; const auto& host : hosts) {
     const auto& stand_in = stand_ins_[host] = fmt::format("host{}", ++number);
     stand_ins_.try_emplace(host.substr(0, host.find('.')), stand_in);
