@@ -33,11 +33,9 @@ void add_figures(const Workload& workload, runlog::RunLog& log) {
     log.steps.erase("loss");
   }
   const auto& sent = log.steps.at("sent_bytes");
-  for (const auto& rank : sent) {
-    const auto timed = std::span(rank).subspan(log.warmup_steps);
-    figures["sent_bytes"] +=
-        std::reduce(timed.begin(), timed.end()) / static_cast<double>(timed.size() * sent.size());
-  }
+  double bytes = 0;
+  for (const auto& rank : sent) bytes += std::reduce(rank.begin() + log.warmup_steps, rank.end());
+  figures["sent_bytes"] = bytes / static_cast<double>(sent.size() * (sent[0].size() - log.warmup_steps));
 }
 
 // The distinct values of each observation.

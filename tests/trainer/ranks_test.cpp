@@ -62,8 +62,7 @@ BOOST_AUTO_TEST_CASE(the_log_has_the_bytes_that_a_rank_sends_a_step) {
   BOOST_TEST(sent({"--strategy=independent"}) == 0);
   // The convolutions' gradients; then each dense layer's inputs and half its outputs, forth and back.
   BOOST_TEST(sent({"--strategy=hybrid"}) == 4 * (92'672 + 2 * 4 * (1152 + 128 + 256 + 5)));
-  const double asynchronous = sent({"--strategy=downpour"});
-  BOOST_TEST((asynchronous > 0.8 * kModel && asynchronous <= kModel));
+  BOOST_TEST(sent({"--strategy=downpour", "--checkpoint", checkpoint, "--checkpoint-every=3"}) == kModel);
   BOOST_TEST(runlog::read_summary(folder / "run.h5").figures.at("staleness") > 0);
 }
 

@@ -33,7 +33,6 @@ class Message {
     std::memcpy(&words_[count_], &version, sizeof version);
     MPI_Isend(words_.data(), static_cast<int>(words_.size()), MPI_FLOAT, peer, tag, MPI_COMM_WORLD,
               &request_);
-    team.link->count_sent(static_cast<double>(payload().size()));
   }
 
   void expect(int peer, int tag) {
@@ -105,6 +104,8 @@ class Downpour final : public Strategy {
       peer.push.send(team, shard(peer.rank, team.weights->gradients).data(), version, peer.rank,
                      World::kPushTag);
       peer.owes_weights = true;
+      // The answer to the peer's push of this step counts here, whenever it goes.
+      team.link->count_sent(static_cast<double>(peer.push.payload().size() + peer.answer.payload().size()));
     }
   }
 
