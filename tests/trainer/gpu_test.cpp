@@ -1,6 +1,5 @@
 #include "analysis/runlog/files.hpp"
 #include "analysis/runlog/hdf5_file.hpp"
-#include "kernels/arithmetic.hpp"
 #include "tests/trainer/runs.hpp"
 #include "trainer/device_probes.hpp"
 
@@ -70,15 +69,20 @@ BOOST_AUTO_TEST_CASE(every_strategy_works_over_nccl_and_over_mpi) {
   BOOST_TEST(loss_after("--steps=12").get<double>() < 0.9 * loss_after("--steps=1").get<double>());
 }
 
-// Each rank has one image a step, and so overflows at other steps than its partner.
-BOOST_AUTO_TEST_CASE(ranks_lower_their_loss_scale_together) {
-  std::ignore = after(
-      2, {"--data", fashion_mnist(), "--batch-size=1", "--precision=fp16", "--collectives=nccl", "--steps=30",
-          "--lr=0.01", "--strategy=parameter-server", "--checkpoint", folder / "checkpoint.h5"});
-  const auto file = runlog::open_hdf5(folder / "checkpoint.h5");
-  const auto scale = file.getDataSet("0/3").read<std::vector<float>>();
-  BOOST_TEST(scale[0] < kernels::LossScale().factor);
-  BOOST_TEST(scale == file.getDataSet("1/3").read<std::vector<float>>());
+BOOST_AUTO_TEST_CASE(one_rank_s_overflow_stops_the_update_of_all) {
+  const auto change_with = [&](float brightness) {
+    runlog::write_hdf5(folder / "data.h5", [&](HighFive::File& file) {
+      std::vector<float> pixels(size_t{2} * 28 * 28);
+      std::fill_n(pixels.begin(), 28 * 28, brightness);
+      file.createDataSet<float>("images", HighFive::DataSpace({2, 1, 28, 28})).write_raw(pixels.data());
+      file.createDataSet("labels", std::vector{1, 2});
+    });
+    const Command work{"--data", folder / "data.h5", "--batch-size=1", "--precision=fp16",
+                       "--strategy=parameter-server"};
+    return gap(after(2, work + Command{"--steps=1"}), after(1, {"--steps=0"}));
+  };
+  BOOST_TEST(change_with(0.1F) > 0);
+  BOOST_TEST(change_with(100) == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_resumed_run_ends_as_an_unbroken_one) {
