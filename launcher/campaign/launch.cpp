@@ -88,9 +88,12 @@ class RunLine {
 
   std::pair<Command, Command> training() {
     if (cell_.workload.contains("init")) paths_.insert(cell_.workload.at("init"));
-    // The first run, which only warms up, measures the kernels. All others replay its choice.
+    // The first run, which only warms up, measures the kernels. All others replay its choice, but for an
+    // image's own cuDNN, which may be of another version.
+    const bool has_own_cudnn = spec_->gpus && !spec_->image.empty() && spec_->trainer != "bind";
+    const auto kernels = has_own_cudnn ? fmt::format("kernels-{}.json", spec_->name) : "kernels.json";
     return {trainer(), joined({cell_.trainer_arguments(),
-                               {"--kernels=" + (folder_->runs() / cell_.id / "kernels.json").string()}})};
+                               {"--kernels=" + (folder_->runs() / cell_.id / kernels).string()}})};
   }
 
   std::pair<Command, Command> observed() {

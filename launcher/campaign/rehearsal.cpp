@@ -23,7 +23,7 @@ void keep_densest_shape(Study& study) {
 void shorten_workload(Study& study) {
   if (study.trains()) {
     for (const char* key : {"epochs", "eval", "eval_every", "target_accuracy"}) study.workload.erase(key);
-    study.workload["warmup"] = {"1"};
+    study.workload["warmup"] = {"2"};  // a GPU captures its graph in the second
     study.workload["steps"] = {"3"};
     study.metrics.clear();
   }
@@ -80,10 +80,10 @@ Estimates estimates_from(const Folder& folder, const Progress& progress, const S
   Estimates estimates;
   for (const auto& rehearsed : progress.cells) {
     if (rehearsed.finished() == 0 || !rehearsed.cell.builtin.empty()) continue;
-    // Of the slowest arm. The trainer's one step of warm-up is counted as work, and as one more of three.
+    // Of the slowest arm. The trainer's two steps of warm-up count as two more of its three.
     double work = 0;
     for (const auto& [arm, summary] : summaries_of(folder, rehearsed))
-      work = std::max(work, whole.study.trains() ? summary.figures.at("seconds") * 4 / 3
+      work = std::max(work, whole.study.trains() ? summary.figures.at("seconds") * 5 / 3
                                                  : summary.figures.at(runlog::kWallTime));
     const Shape& tried = rehearsed.cell.shape;
     for (const Cell& cell : cells) {
