@@ -1,7 +1,7 @@
 #include "kernels/backend.hpp"
 
+#include <algorithm>
 #include <chrono>
-#include <cstring>
 
 #include <dnnl.h>
 #include <dnnl_debug.h>
@@ -100,10 +100,10 @@ class CpuBackend final : public Backend {
   }
 
   void upload(void* device, std::span<const std::byte> host) override {
-    std::memcpy(device, host.data(), host.size());
+    std::ranges::copy(host, static_cast<std::byte*>(device));
   }
   void download(std::span<std::byte> host, const void* device) override {
-    std::memcpy(host.data(), device, host.size());
+    std::copy_n(static_cast<const std::byte*>(device), host.size(), host.begin());
   }
   void finish() override {}
 
