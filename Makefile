@@ -38,7 +38,8 @@ demo: all
 test: all
 	@$(provide) python servers podman extras
 	@$(cmake) --build "$(build)" --parallel $(JOBS) --target tests
-	@$(activate) && PATH="$(deps)/bin:$$PATH" "$(deps)/tools/bin/ctest" --test-dir "$(build)" --output-on-failure
+	@$(activate) && PATH="$(deps)/bin:$$PATH" "$(deps)/tools/bin/ctest" --test-dir "$(build)" --output-on-failure \
+	  --parallel $$(($(JOBS) + 1))
 
 lint format: configure
 	@$(provide) lint

@@ -40,3 +40,7 @@ endforeach()
 add_executable(tare-simulate EXCLUDE_FROM_ALL bench/simulate.cpp)
 target_link_libraries(tare-simulate PRIVATE tare_analysis)
 add_dependencies(tests tare-simulate)
+
+# The longest start first. They mostly wait for Slurm, and leave the CPUs to the others.
+set_tests_properties(system.runtimes harsh.soak PROPERTIES COST 100)
+set_tests_properties(system.faults system.programs system.slurm PROPERTIES COST 50)

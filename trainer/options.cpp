@@ -155,7 +155,8 @@ void declare(CLI::App& app, Options& options) {
 
   constexpr const char* kOther = "In place of training";
   app.add_flag("--list-models", options.list_models, "Print each model's parameters, FLOPs and input size")
-      ->group(kOther);
+      ->group(kOther)
+      ->excludes("--image-size", "--classes");
   app.add_flag("--self-test", options.self_test, "Hold the kernels of --device against plain loops")
       ->group(kOther);
   auto* make = app.add_option("--make-data", options.make_data.folder,

@@ -165,6 +165,12 @@ Workload resolve_workload(const Options& options, int rank, int ranks, const Dat
     throw std::invalid_argument(fmt::format("a run is limited to {} batches a rank", 2 * kMostSteps));
   workload.schedule = {peak_rate(workload), options.lr_schedule, options.lr_warmup, workload.steps()};
   workload.evaluate_every = options.evaluate_every.value_or(steps_to_cover(workload, 1));
+  // The first look would come late, and the time to the target be too long.
+  if (options.target_accuracy && workload.warmup_steps >= workload.evaluate_every) {
+    throw std::invalid_argument(
+        fmt::format("--warmup: with a target accuracy, it must end before the first evaluation, at step {}",
+                    workload.evaluate_every));
+  }
   if (rank == 0) check_outputs(options);
   if (!options.checkpoint.empty() && fs::exists(options.checkpoint)) resume(workload);
   if (workload.timed_steps == 0 && (!options.log.empty() || options.profile)) {

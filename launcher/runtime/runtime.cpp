@@ -81,7 +81,8 @@ std::string ask_version(const RuntimeSpec& spec, const Command& command) {
   try {
     Invocation invocation{.command = command, .timeout = std::chrono::minutes(2)};
     invocation.environment.try_emplace("USER", "nobody");  // ch-run does nothing without one
-    return output_of(invocation);
+    const auto output = output_of(invocation);
+    return output.empty() ? run(invocation).errors : output;  // where ch-run prints it
   } catch (const std::runtime_error& error) {
     throw RuntimeError("program", error.what());
   }

@@ -50,6 +50,9 @@ void check_devices(StudyFile& file) {
   const auto offers = [&](const char* key, const char* value) {
     return study.workload.contains(key) && std::ranges::count(study.workload.at(key), value) > 0;
   };
+  if (!offers("device", "gpu") && study.scale.contains("gpus"))
+    file.refuse("scale.gpus",
+                "these runs use no GPU, and would pass for GPU scaling. Count `nodes` and `ranks_per_node`");
   if (!offers("device", "gpu")) return;
   if (study.gpus_per_node == 0)
     file.refuse("workload.device", "ask for GPUs too, with `gpus_per_node` under [scale]");

@@ -186,6 +186,7 @@ BOOST_AUTO_TEST_CASE(planned_runs_without_a_log_are_missing) {
 BOOST_AUTO_TEST_CASE(the_methods_paragraph_comes_from_the_logs) {
   publish_study();
   const std::string text = report({folder, "--table", "methods"})["methods"];
+  BOOST_TEST(contains(text, "batch_size 64; "));
   for (const char* part :
        {"12 runs", "n = 6", "Quick 9", "paired t-test", "family of 1", "within 2%", "No run was excluded"}) {
     BOOST_TEST(contains(text, part));

@@ -26,7 +26,7 @@ class Layout(unittest.TestCase):
             r"mpi\.h": ("trainer/exchange/",),
             "slurm/": ("launcher/scheduler/helper_main.cpp",),
             "oneapi/|dnnl": ("kernels/cpu/",),
-            "cuda|cudnn|cublas|nccl|nvml": ("kernels/cuda/",),
+            "cuda|cudnn|cublas|nccl|nvml": ("kernels/cuda/", "kernels/halves.hpp"),
         }
         seen = set()
         for part in ("analysis", "kernels", "launcher", "trainer"):

@@ -1,9 +1,7 @@
 import csv
 import re
-import shutil
-import unittest
 
-from tests.cross_checks.common import InFolder, run
+from tests.cross_checks.common import InFolder, needs, run
 
 LABELS = [
     "a_b & 50%",
@@ -23,11 +21,6 @@ DOCUMENT = r"""\documentclass{article}
 %s
 \end{document}
 """
-
-
-def needs(*programs):
-    missing = [program for program in programs if not shutil.which(program)]
-    return unittest.skipIf(missing, f"not installed: {', '.join(missing)}")
 
 
 class Rendering(InFolder):
@@ -103,7 +96,10 @@ class Rendering(InFolder):
     @needs("pdflatex", "pdftotext")
     def test_a_long_table_of_awkward_labels_breaks_across_pages(self):
         text = self.typeset(self.awkward_table(), ["overhead"])
-        self.assertGreaterEqual(len(re.findall("verdict", text)), 2)
+        # The scaling table has 126 rows, and its heading on each of its pages.
+        self.assertGreaterEqual(
+            sum(bool(re.search("runtime.*efficiency", page)) for page in text.split("\f")), 2
+        )
         for label in ("& 50%", "<b>", "=1+1", r"\input{x}", "[1]"):
             self.assertIn(label, text)
 

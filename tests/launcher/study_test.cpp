@@ -53,6 +53,7 @@ BOOST_AUTO_TEST_CASE(bad_studies_are_refused_with_their_place) {
       {"[scale]\nnodes = 0", "scale.nodes: 0 is not from 1"},
       {"[scale]\ncpus_per_rank = 1000", "but this machine has"},
       {"[workload]\ndevice = 'gpu'", "ask for GPUs too"},
+      {"[workload]\ndevice = 'cpu'\n[scale]\ngpus = 1\ngpus_per_node = 1", "use no GPU"},
       {"[scale]\ngpus = [1, 6]\ngpus_per_node = 4", "6 GPUs do not fill whole nodes of 4"},
       {"[scale]\ngpus_per_node = 1\nranks_per_node = 2", "2 ranks on 1 GPUs a node"},
       {"[workload]\ncommand = ['true', '{size}']", "s.toml:3: workload.command: unknown placeholder {size}"},

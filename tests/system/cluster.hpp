@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <csignal>
+#include <iostream>
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 #include "analysis/runlog/files.hpp"
 #include "tests/support/support.hpp"
@@ -97,6 +100,14 @@ inline int free_port() {
 
 inline void require_program(const std::string& name) {
   if (!launcher::find_program(name)) skip(name + " is not on PATH; `make test` provides it");
+}
+
+// Without Podman for an ordinary user on a machine that lacks its setuid helper.
+inline Command usable(Command kinds) {
+  std::ranges::for_each(std::array{"ch-run", "podman"}, require_program);
+  if (geteuid() != 0 && !launcher::find_program("newuidmap") && std::erase(kinds, "podman") > 0)
+    std::cerr << "skipped: Podman, which needs newuidmap to run without root\n";
+  return kinds;
 }
 
 inline std::string fashion_mnist() {

@@ -13,7 +13,6 @@ namespace tare::test {
 BOOST_FIXTURE_TEST_SUITE(programs_test, Cluster)
 
 BOOST_AUTO_TEST_CASE(arguments_arrive_byte_for_byte_under_every_runtime) {
-  std::ranges::for_each(std::array{"ch-run", "podman"}, require_program);
   Dice dice;
   Command words{"", " two  words ", "line\nbreak", "--", "--then", ":", "-n", "{size}"};
   for (int count = 0; count < 30; ++count) words.push_back(dice.awkward_text());
@@ -34,12 +33,12 @@ BOOST_AUTO_TEST_CASE(arguments_arrive_byte_for_byte_under_every_runtime) {
     mount = '--bind={{host}}:{{inside}}'
     )",
                                  list);
-  for (const char* kind : {"native", "apptainer", "singularity", "charliecloud", "podman"})
+  for (const auto& kind : usable({"native", "apptainer", "singularity", "charliecloud", "podman"}))
     text += fmt::format("[runtime.{}]\n", kind);
   for (const char* mode : {"P1", "F3", "S1"})
     text += fmt::format("[runtime.udocker-{0}]\nkind = 'udocker'\nmode = '{0}'\n", mode);
   BOOST_TEST_REQUIRE(succeeded(run(write("study.toml", text))));
-  BOOST_TEST(logs().size() == 9U);
+  BOOST_TEST(logs().size() == 8 + usable({"podman"}).size());
   for (auto path : logs()) {
     const auto rank = runlog::read(path).ranks.at(0);
     BOOST_TEST(rank.at("container") == (path.stem() == "own" ? "charliecloud" : path.stem().string()));
@@ -108,7 +107,6 @@ BOOST_AUTO_TEST_CASE(a_script_that_misses_a_tool_in_its_container_is_not_faster)
 }
 
 BOOST_AUTO_TEST_CASE(a_saved_image_keeps_its_layers_and_variables) {
-  std::ranges::for_each(std::array{"ch-run", "podman"}, require_program);
   launcher::assemble_twin({.others = {"/bin/sh"}}, folder / "lower");
   write("lower/gone", "");
   write("upper/.wh.gone", "");
@@ -121,10 +119,10 @@ BOOST_AUTO_TEST_CASE(a_saved_image_keeps_its_layers_and_variables) {
   std::string rest =
       "[design]\nrepeats = 1\n[workload]\ncommand = ['tool']\nmetric = { pattern = 'took (.+)', better = "
       "'lower' }\n";
-  for (const char* kind : {"charliecloud", "podman", "udocker"})
+  for (const auto& kind : usable({"charliecloud", "podman", "udocker"}))
     rest += fmt::format("[runtime.{}]\nimage = 'saved.tar'\n", kind);
   BOOST_TEST_REQUIRE(succeeded(run(write("study.toml", rest))));
-  BOOST_TEST(logs().size() == 3U);
+  BOOST_TEST(logs().size() == 2 + usable({"podman"}).size());
   for (const auto& log : logs()) BOOST_TEST(runlog::read_summary(log).figures.at("metric") == 7);
 }
 

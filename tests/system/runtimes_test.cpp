@@ -6,8 +6,6 @@ namespace tare::test {
 namespace {
 
 struct Runtimes : Cluster {
-  Runtimes() { std::ranges::for_each(std::array{"ch-run", "podman", "docker-registry"}, require_program); }
-
   // Runs the study, and gives what each arm's ranks saw of their container.
   [[nodiscard]] runlog::Labels containers_of(const fs::path& file, int ranks, size_t hosts) const {
     BOOST_TEST_REQUIRE(succeeded(run(file)));
@@ -36,7 +34,7 @@ BOOST_FIXTURE_TEST_SUITE(runtimes_test, Runtimes)
 BOOST_AUTO_TEST_CASE(every_runtime_trains_on_two_nodes_in_the_twin) {
   std::string runtimes = "[scale]\nnodes = 2\n";
   runlog::Labels expected;
-  for (const std::string kind : {"native", "apptainer", "singularity", "charliecloud", "podman"}) {
+  for (const auto& kind : usable({"native", "apptainer", "singularity", "charliecloud", "podman"})) {
     runtimes += fmt::format("[runtime.{}]\n", kind);
     expected[kind] = kind;
   }
@@ -49,7 +47,7 @@ BOOST_AUTO_TEST_CASE(every_runtime_trains_on_two_nodes_in_the_twin) {
 
   std::map<std::string, runlog::RunLog> arms;
   for (const auto& path : logs()) arms[path.stem()] = runlog::read(path);
-  for (const char* arm : {"apptainer", "singularity", "charliecloud", "podman", "P1"}) {
+  for (const auto& arm : usable({"apptainer", "singularity", "charliecloud", "podman", "P1"})) {
     BOOST_TEST((arms[arm].library_hashes == arms["native"].library_hashes),
                arm << " loads the host's libraries");
     BOOST_TEST(arms[arm].summary.provenance["program_hash"] ==
@@ -76,6 +74,7 @@ BOOST_AUTO_TEST_CASE(every_runtime_trains_on_two_nodes_in_an_image_file) {
 }
 
 BOOST_AUTO_TEST_CASE(an_image_is_fetched_once_and_pinned_by_its_digest) {
+  require_program("docker-registry");
   const auto host = fmt::format("127.0.0.1:{}", free_port());
   const auto settings = write(
       "registry.yml",
@@ -92,10 +91,11 @@ BOOST_AUTO_TEST_CASE(an_image_is_fetched_once_and_pinned_by_its_digest) {
       launcher::output_of({{"skopeo", "inspect", "--tls-verify=false", "--format={{.Digest}}", address}});
 
   std::string runtimes;
-  for (const char* kind : {"apptainer", "charliecloud", "podman", "udocker"})
+  for (const auto& kind : usable({"apptainer", "charliecloud", "podman", "udocker"}))
     runtimes += fmt::format("[runtime.{}]\nimage = '{}'\n", kind, address);
   BOOST_TEST(refused(run(study(launcher::replaced(runtimes, "twin:1", "twin:2"))), "cannot find docker://"));
-  BOOST_TEST(containers_of(study("warm_up = false\n[runtime.native]\n" + runtimes), 1, 1).size() == 5U);
+  BOOST_TEST(containers_of(study("warm_up = false\n[runtime.native]\n" + runtimes), 1, 1).size() ==
+             4 + usable({"podman"}).size());
   BOOST_TEST(std::ranges::count_if(files_below(results / "images", ".tar"),
                                    [](const fs::path& file) { return file.stem() == "image"; }) == 1);
   registry.end(SIGKILL);

@@ -128,6 +128,8 @@ BOOST_AUTO_TEST_CASE(bad_usage_is_refused_before_training) {
       {{"--precision", "fp16"}, "need --device gpu"},
       {{"--input-only"}, "synthetic data has no input to time"},
       {{"--target-accuracy", "0.5"}, "needs --data"},
+      {{"--target-accuracy", "0.5", "--eval-every=5", "--data", fashion_mnist()},
+       "before the first evaluation"},
       {{"--strategy", "average", "--wire", "bf16"}, "--wire is for"},
       {{"--model", "resnet18", "--data", fashion_mnist()}, "but the data has 1x28x28"},
       {{"--classes", "4", "--data", fashion_mnist()}, "the model's are 0 to 3"},

@@ -119,6 +119,22 @@ void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sente
   }
 }
 
+// Also what all runs share, which no table shows.
+void add_work(const Analysis& analysis, Sentences& sentences) {
+  std::map<std::string, std::set<std::string, decltype(&natural_less)>> factors;
+  for (const auto& [labels, samples] : analysis.measurements.series) {
+    if (samples.empty() || samples[0].details == nullptr || !samples[0].details->own) continue;
+    for (const auto& [column, value] : labels)
+      factors.try_emplace(column, natural_less).first->second.insert(value);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [column, values] : factors) {
+    if (column != kRuntime && column != "study")
+      parts.push_back(fmt::format("{} {}", column, listed(values)));
+  }
+  if (!parts.empty()) sentences.push_back(fmt::format("The work was: {}.", fmt::join(parts, "; ")));
+}
+
 void add_test(const Analysis& analysis, Sentences& sentences) {
   const auto& rows = analysis.overhead;
   if (rows.empty()) return;
@@ -176,6 +192,7 @@ Table methods(const Analysis& analysis) {
   Sentences sentences;
   if (const auto runs = analysis.all_samples(); !runs.empty()) {
     add_design(analysis, runs, sentences);
+    add_work(analysis, sentences);
     add_setting(runs, sentences);
     add_test(analysis, sentences);
   }
