@@ -37,10 +37,11 @@ void build_once(const fs::path& name, std::string_view what,
 
 TwinContents contents_of(const Folder& folder, const Manifest& manifest) {
   const Study& study = manifest.study;
-  TwinContents contents{{folder.programs() / "tare-rank"}};
+  TwinContents contents;
   if (study.trains()) contents.own_programs.push_back(folder.trainer());
-  if (study.observes()) contents.own_programs.push_back(folder.programs() / "tare-observe");
   if (!study.builtins.empty()) contents.own_programs.push_back(folder.programs() / "tare-probe");
+  if (study.observes()) contents.own_programs.push_back(folder.programs() / "tare-observe");
+  contents.own_programs.push_back(folder.programs() / "tare-rank");
   if (const auto module = folder.libraries() / kGpuModule;
       fs::exists(module) && (study.trains() || !study.builtins.empty()))
     contents.gpu_module = module;

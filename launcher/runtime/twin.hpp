@@ -7,8 +7,10 @@
 namespace tare::launcher {
 
 struct TwinContents {
-  std::vector<std::filesystem::path> own_programs;  // go to kProgramsInImage
-  std::filesystem::path gpu_module;                 // may be empty
+  // These go to kProgramsInImage. Of two libraries with one name they all get the first's, so the measured
+  // come first.
+  std::vector<std::filesystem::path> own_programs;
+  std::filesystem::path gpu_module;  // may be empty
   // Programs, scripts and folders, which keep their paths. A program of a conda or virtual environment brings
   // all of it.
   std::vector<std::filesystem::path> others;

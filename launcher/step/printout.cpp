@@ -1,6 +1,5 @@
 #include "launcher/step/printout.hpp"
 
-#include <algorithm>
 #include <fstream>
 
 #include <fcntl.h>
@@ -29,10 +28,7 @@ bool cut_down(const fs::path& file) {
 }  // namespace
 
 std::vector<fs::path> outputs_of(const Run& run) {
-  const auto& metrics = run.manifest.study.metrics;
-  const bool has_pattern =
-      std::ranges::any_of(metrics, [](const MetricSpec& metric) { return !metric.pattern.empty(); });
-  if (!has_pattern || !run.cell.builtin.empty() || run.cell.shape.ranks() == 1) return {run.file(".out")};
+  if (!run.cell.is_observed(run.manifest.study) || run.cell.shape.ranks() == 1) return {run.file(".out")};
   std::vector<fs::path> files(run.cell.shape.ranks());
   for (int rank = 0; rank < std::ssize(files); ++rank) files[rank] = output_file(run.claim(), rank);
   return files;
