@@ -39,7 +39,7 @@ test: all
 	@$(provide) python servers podman extras
 	@$(cmake) --build "$(build)" --parallel $(JOBS) --target tests
 	@$(activate) && PATH="$(deps)/bin:$$PATH" "$(deps)/tools/bin/ctest" --test-dir "$(build)" --output-on-failure \
-	  --parallel $$(($(JOBS) + 1))
+	  --parallel $(JOBS)
 
 lint format: configure
 	@$(provide) lint

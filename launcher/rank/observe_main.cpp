@@ -99,5 +99,6 @@ int main(int argc, char** argv) try {
   return 2;
 } catch (const std::exception& error) {
   std::cerr << "tare-observe: " << error.what() << '\n';
+  sleep(1);  // for srun to fetch that, before it ends the step
   return 126;
 }

@@ -28,7 +28,7 @@ bool cut_down(const fs::path& file) {
 }  // namespace
 
 std::vector<fs::path> outputs_of(const Run& run) {
-  if (!run.cell.is_observed(run.manifest.study) || run.cell.shape.ranks() == 1) return {run.file(".out")};
+  if (!run.cell.is_observed(run.manifest.study)) return {run.file(".out")};
   std::vector<fs::path> files(run.cell.shape.ranks());
   for (int rank = 0; rank < std::ssize(files); ++rank) files[rank] = output_file(run.claim(), rank);
   return files;
@@ -51,7 +51,8 @@ void Printout::finish(int last_rank) {
     const size_t rank = (last_rank + turn) % files_.size();
     flooded |= cut_down(files_[rank]);
     if (!fs::is_empty(files_[rank]))
-      all << fmt::format("\n[rank {}]\n", rank) << std::ifstream(files_[rank]).rdbuf();
+      all << (files_.size() > 1 ? fmt::format("\n[rank {}]\n", rank) : "")
+          << std::ifstream(files_[rank]).rdbuf();
   }
   if (flooded) throw std::runtime_error(fmt::format("it printed more than {} MiB", kMostOutput >> 20));
 }

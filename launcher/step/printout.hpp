@@ -8,8 +8,8 @@ namespace tare::launcher {
 // A run that prints more is stopped.
 inline constexpr size_t kMostOutput = size_t{256} << 20;
 
-// The files that a run's metrics are read from. Several ranks of a command each have their own: the figure
-// must not depend on which printed last, and srun may drop the last words of a rank that it stops.
+// The files that a run's metrics are read from. Each rank of a command has its own: the figure must not
+// depend on which printed last, and srun and Podman may drop the last words of a program.
 std::vector<std::filesystem::path> outputs_of(const Run& run);
 
 // Where a run prints while it lasts.

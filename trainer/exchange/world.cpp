@@ -7,6 +7,7 @@
 #include <limits>
 #include <numeric>
 #include <stdexcept>
+#include <thread>
 
 #include <fmt/format.h>
 #include <mpi.h>
@@ -127,6 +128,8 @@ void World::collect(std::string_view bytes, const std::function<void(int, std::s
 }
 
 void World::abort_others(int status) {
+  // srun ends a step at its first failure, and drops a message that it has not fetched by then.
+  if (has_variable("SLURM_STEP_NUM_TASKS")) std::this_thread::sleep_for(std::chrono::seconds(1));
   int finalized = 0;
   MPI_Finalized(&finalized);
   if (is_initialized() && finalized == 0) MPI_Abort(MPI_COMM_WORLD, status);
