@@ -52,7 +52,8 @@ def small_files(folder):
         path = folder / f"files/{index % 10}/{index}.jpg"
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(random.integers(256, size=(32, 32, 3), dtype=np.uint8)).save(path)
-    workload = "[workload]\nmodel = 'tf-alexnet-cifar'\ndata = 'files'\nforward_only = true\nsteps = 100\nprobes = true\n"
+    workload = "[workload]\nmodel = 'tf-alexnet-cifar'\ndata = 'files'\n"
+    workload += "forward_only = true\nsteps = 100\nprobes = true\n"
     study(folder, "small", f"{workload}[runtime.native]\n[runtime.apptainer]\n[runtime.udocker]")
     show(folder, "small", "overhead,causes,probes,advice")
 
