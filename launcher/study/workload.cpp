@@ -95,6 +95,15 @@ void add_command_readers(const Value& table, Study& study, Value::Readers& reade
   }
 }
 
+void refuse_launchers(const StudyFile& file, const std::string& key, const std::filesystem::path& program) {
+  const auto name = program.filename().string();
+  if (std::ranges::count(std::array{"mpirun", "mpiexec", "srun", "horovodrun"}, name) > 0)
+    file.refuse(
+        key,
+        fmt::format("tare starts each rank itself. Leave {} out, and give the nodes and ranks as the scale",
+                    name));
+}
+
 }  // namespace
 
 void read_workload(const Value& table, const TrainerOptions& options, Study& study) {
@@ -139,17 +148,11 @@ void check_commands(const StudyFile& file) {
         file.refuse(key, "there is no `command` under [workload] for it to replace");
       continue;
     }
-    const auto program =
-        std::filesystem::path((runtime.command.empty() ? study.command : runtime.command)[0]).filename();
-    if (std::ranges::count(std::array{"mpirun", "mpiexec", "srun", "horovodrun"}, program) > 0)
-      file.refuse(
-          key,
-          fmt::format("tare starts each rank itself. Leave {} out, and give the nodes and ranks as the scale",
-                      program.string()));
+    const auto& command = runtime.command.empty() ? study.command : runtime.command;
+    refuse_launchers(file, key, command[0]);
     std::set<std::string> used{"stage"};
     try {
-      for (const auto& word : runtime.command.empty() ? study.command : runtime.command)
-        fill_placeholders(word, cell.placeholders(), &used);
+      for (const auto& word : command) fill_placeholders(word, cell.placeholders(), &used);
     } catch (const std::invalid_argument& error) {
       file.refuse(key, error.what());
     }

@@ -119,9 +119,9 @@ BOOST_AUTO_TEST_CASE(gpus_fill_each_node_in_turn) {
 }
 
 BOOST_AUTO_TEST_CASE(ranks_get_whole_cores_while_there_are_enough) {
-  std::vector<Cpu> cpus;
+  std::vector<Cpu> cpus(8);
   for (int number = 0; number < 8; ++number)
-    cpus.push_back({number, number / 2 % 2, number % 2});  // n + 4 shares n's core
+    cpus[number] = {number, number / 2 % 2, number % 2};  // n + 4 shares n's core
   BOOST_TEST(choose_cpus(cpus, 0, 2, 2) == (std::vector{0, 1}));
   BOOST_TEST(choose_cpus(cpus, 3, 2, 2) == (std::vector{2, 3}));
   BOOST_TEST(choose_cpus(cpus, 1, 4, 2) == (std::vector{1, 5}));

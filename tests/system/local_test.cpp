@@ -43,11 +43,11 @@ BOOST_AUTO_TEST_CASE(a_full_disk_loses_nothing) {
       "[runtime.native]\n[site]\nscheduler = 'local'", "repeats = 5");
   write_program("story",
                 R"sh(cd "$(dirname "$0")" && mkdir disk && mount -t tmpfs -o size=200m none disk || exit
-    "$1" run study.toml -o disk/results >&2 && exit 1
+    "$1" run "$2" -o disk/results >&2 && exit 1
     rm disk/filler
-    "$1" run study.toml -o disk/results >&2 && "$1" report disk/results --format json)sh");
+    "$1" run "$2" -o disk/results >&2 && "$1" report disk/results --format json)sh");
   const auto outcome = launcher::run(
-      {{"unshare", "--map-root-user", "--mount", folder / "story", launcher::sibling_program("tare")}});
+      {{"unshare", "--map-root-user", "--mount", folder / "story", launcher::sibling_program("tare"), file}});
   BOOST_TEST_REQUIRE(succeeded(outcome));
   BOOST_TEST(contains(outcome.errors, "No space left on device"));
   BOOST_TEST(nlohmann::json::parse(outcome.output)["throughput"][0]["n"] == 5);
