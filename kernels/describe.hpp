@@ -1,10 +1,20 @@
 #pragma once
 
+#include <array>
+
 #include <fmt/format.h>
 
 #include "kernels/operations.hpp"
 
 namespace tare::kernels {
+
+// Which of a convolution's three computations.
+enum class Direction : uint8_t { forward, input_gradient, weight_gradient };
+
+inline const char* name_of(Direction direction) {
+  constexpr std::array kNames{"forward", "input gradient", "weight gradient"};
+  return kNames.at(static_cast<size_t>(direction));
+}
 
 // Its shapes, as a choice of kernels names them.
 inline std::string describe(const Convolution& layer) {

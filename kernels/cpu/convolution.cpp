@@ -7,7 +7,6 @@
 #include "kernels/cpu/convolution_pass.hpp"
 #include "kernels/cpu/kernels.hpp"
 #include "kernels/cpu/parallel.hpp"
-#include "kernels/describe.hpp"
 
 namespace tare::kernels::cpu {
 namespace {
@@ -15,15 +14,13 @@ namespace {
 constexpr const char* kOneDnn = "onednn";
 constexpr const char* kOwn = "own";
 
-std::string name_of(const Convolution& layer, Pass::Kind kind, Precision precision) {
-  constexpr std::array kKinds{"forward", "input gradient", "weight gradient"};
-  return fmt::format("{} {} {}{}", describe(layer), kernels::name_of(precision),
-                     kKinds.at(static_cast<size_t>(kind)),
-                     kind == Pass::Kind::input_gradient && layer.input.accumulate ? ", added" : "");
+std::string name_of(const Convolution& layer, Direction direction, Precision precision) {
+  return fmt::format("{} {} {}{}", describe(layer), kernels::name_of(precision), kernels::name_of(direction),
+                     direction == Direction::input_gradient && layer.input.accumulate ? ", added" : "");
 }
 
 // What measuring usually finds, as a rule that gives the same kernels and so the same rounding in every run.
-bool own_usually_wins(const Convolution& layer, Pass::Kind kind, Precision precision) {
+bool own_usually_wins(const Convolution& layer, Direction direction, Precision precision) {
   const size_t pixels_a_thread = layer.output.shape.pixels() / omp_get_max_threads();
   const size_t filters = static_cast<size_t>(layer.input.shape.channels) * layer.output.shape.channels;
   const Window& window = layer.window;
@@ -31,9 +28,9 @@ bool own_usually_wins(const Convolution& layer, Pass::Kind kind, Precision preci
   // Winograd along both axes saves more than bf16 does.
   if (window.stride == 1 && window.height > 1 && window.width > 1) return true;
   if (precision != Precision::fp32) return false;
-  if (window.height * window.width > 1) return window.stride == 1 || kind == Pass::Kind::weight_gradient;
-  return kind == Pass::Kind::weight_gradient || window.stride > 1 || filters >= 512 * 1024 ||
-         (kind == Pass::Kind::input_gradient && layer.input.accumulate);
+  if (window.height * window.width > 1) return window.stride == 1 || direction == Direction::weight_gradient;
+  return direction == Direction::weight_gradient || window.stride > 1 || filters >= 512 * 1024 ||
+         (direction == Direction::input_gradient && layer.input.accumulate);
 }
 
 // The best of a few runs each, in turn.
@@ -48,23 +45,23 @@ bool second_is_quicker(Pass& first, Pass& second) {
   return best[1] < best[0];
 }
 
-std::unique_ptr<Pass> choose_pass(const Convolution& layer, Pass::Kind kind, Context& context) {
+std::unique_ptr<Pass> choose_pass(const Convolution& layer, Direction direction, Context& context) {
   const auto& [threads, precision, replayed, measure] = context.options;
-  const auto make_own = find_own_pass(layer, kind);
+  const auto make_own = find_own_pass(layer, direction);
   const auto make = [&, factors = precision](const std::string& algorithm) {
-    if (algorithm == kOwn) return make_own(layer, kind, context.workspace);
-    if (algorithm == kOneDnn) return make_onednn_pass(layer, kind, factors, context.workspace);
+    if (algorithm == kOwn) return make_own(layer, direction, context.workspace);
+    if (algorithm == kOneDnn) return make_onednn_pass(layer, direction, factors, context.workspace);
     throw std::invalid_argument(fmt::format("there is no convolution algorithm '{}'", algorithm));
   };
   if (make_own == nullptr) return make(kOneDnn);
-  const auto name = name_of(layer, kind, precision);
+  const auto name = name_of(layer, direction, precision);
   auto& choice = context.choices[name];
   if (!choice.empty()) return make(choice);
   if (replayed.contains(name) || replayed.contains("*")) {
     choice = replayed.at(replayed.contains(name) ? name : "*");
   } else {
-    const bool wins =
-        measure ? second_is_quicker(*make(kOneDnn), *make(kOwn)) : own_usually_wins(layer, kind, precision);
+    const bool wins = measure ? second_is_quicker(*make(kOneDnn), *make(kOwn))
+                              : own_usually_wins(layer, direction, precision);
     choice = wins ? kOwn : kOneDnn;
   }
   return make(choice);
@@ -80,10 +77,10 @@ class ConvolutionKernel final : public Kernel {
  public:
   ConvolutionKernel(const Convolution& layer, Context& context)
       : layer_(layer),
-        forward_(choose_pass(layer, Pass::Kind::forward, context)),
-        weight_gradient_(choose_pass(layer, Pass::Kind::weight_gradient, context)),
+        forward_(choose_pass(layer, Direction::forward, context)),
+        weight_gradient_(choose_pass(layer, Direction::weight_gradient, context)),
         input_gradient_(layer.input.gradient != nullptr
-                            ? choose_pass(layer, Pass::Kind::input_gradient, context)
+                            ? choose_pass(layer, Direction::input_gradient, context)
                             : nullptr) {}
 
   void forward(Mode /*mode*/) override { forward_->run(); }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 
 #include "kernels/backend.hpp"
 #include "kernels/cpu/memory.hpp"
+#include "kernels/describe.hpp"
 
 namespace tare::kernels::cpu {
 
@@ -12,18 +12,16 @@ namespace tare::kernels::cpu {
 // gradient as it is: the ReLU has been dealt with.
 class Pass {
  public:
-  enum class Kind : uint8_t { forward, input_gradient, weight_gradient };
-
   virtual ~Pass() = default;
   virtual void run() = 0;
 };
 
-std::unique_ptr<Pass> make_onednn_pass(const Convolution& layer, Pass::Kind kind, Precision precision,
+std::unique_ptr<Pass> make_onednn_pass(const Convolution& layer, Direction direction, Precision precision,
                                        Workspace& workspace);
 
 // What makes tare's own kernel for this pass. Null if there is none for its shape.
-using PassMaker = std::unique_ptr<Pass> (*)(const Convolution&, Pass::Kind, Workspace&);
-PassMaker find_own_pass(const Convolution& layer, Pass::Kind kind);
+using PassMaker = std::unique_ptr<Pass> (*)(const Convolution&, Direction, Workspace&);
+PassMaker find_own_pass(const Convolution& layer, Direction direction);
 
 // Of tare's own matrix product, on all threads, with its operands in the first cache.
 double measure_peak_flops();

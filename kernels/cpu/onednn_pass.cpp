@@ -60,11 +60,11 @@ struct Operands {
 };
 
 // Factors are of the type `factor`; results are float32.
-dnnl::primitive_desc describe(const Convolution& layer, const Operands& operands, Pass::Kind kind,
+dnnl::primitive_desc describe(const Convolution& layer, const Operands& operands, Direction direction,
                               Type factor) {
-  const auto x = operands.input.as(kind == Pass::Kind::input_gradient ? Type::f32 : factor);
-  const auto w = operands.weights.as(kind == Pass::Kind::weight_gradient ? Type::f32 : factor);
-  const auto y = operands.output.as(kind == Pass::Kind::forward ? Type::f32 : factor);
+  const auto x = operands.input.as(direction == Direction::input_gradient ? Type::f32 : factor);
+  const auto w = operands.weights.as(direction == Direction::weight_gradient ? Type::f32 : factor);
+  const auto y = operands.output.as(direction == Direction::forward ? Type::f32 : factor);
   const auto& bias = operands.bias;
   dnnl::post_ops relu;
   if (layer.relu) relu.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
@@ -73,8 +73,8 @@ dnnl::primitive_desc describe(const Convolution& layer, const Operands& operands
     dnnl::inner_product_forward::primitive_desc forward(engine(), kTraining, operands.input.as(factor),
                                                         operands.weights.as(factor), bias,
                                                         operands.output.as(Type::f32), attributes(relu));
-    if (kind == Pass::Kind::forward) return forward;
-    if (kind == Pass::Kind::input_gradient)
+    if (direction == Direction::forward) return forward;
+    if (direction == Direction::input_gradient)
       return dnnl::inner_product_backward_data::primitive_desc(engine(), x, w, y, forward, attributes());
     return dnnl::inner_product_backward_weights::primitive_desc(engine(), x, w, bias, y, forward,
                                                                 attributes());
@@ -85,8 +85,8 @@ dnnl::primitive_desc describe(const Convolution& layer, const Operands& operands
   dnnl::convolution_forward::primitive_desc forward(
       engine(), kTraining, kDirect, operands.input.as(factor), operands.weights.as(factor), bias,
       operands.output.as(Type::f32), strides, pad, pad, attributes(relu));
-  if (kind == Pass::Kind::forward) return forward;
-  if (kind == Pass::Kind::input_gradient) {
+  if (direction == Direction::forward) return forward;
+  if (direction == Direction::input_gradient) {
     return dnnl::convolution_backward_data::primitive_desc(engine(), kDirect, x, w, y, strides, pad, pad,
                                                            forward, attributes());
   }
@@ -97,19 +97,19 @@ dnnl::primitive_desc describe(const Convolution& layer, const Operands& operands
 // One primitive, with the reorders around it. Their temporaries lie in the shared workspace.
 class OneDnnPass final : public Pass {
  public:
-  OneDnnPass(const Convolution& layer, Kind kind, Precision precision, Workspace& workspace)
+  OneDnnPass(const Convolution& layer, Direction direction, Precision precision, Workspace& workspace)
       : workspace_(&workspace) {
     const Operands operands(layer);
     const auto& [dense, x, w, y, bias] = operands;
     const auto primitive =
-        describe(layer, operands, kind, precision == Precision::bf16 ? Type::bf16 : Type::f32);
+        describe(layer, operands, direction, precision == Precision::bf16 ? Type::bf16 : Type::f32);
     const auto read = [&](int role, const memory& held) {
       return Argument{role, converted(held, primitive.query_md(dnnl::query::exec_arg_md, role))};
     };
     const auto bias_at = [&](float* data) {
       return data != nullptr ? memory(operands.bias, engine(), data) : memory();
     };
-    if (kind == Kind::forward) {
+    if (direction == Direction::forward) {
       add(primitive, {read(DNNL_ARG_SRC, x.at(layer.input.values)),
                       read(DNNL_ARG_WEIGHTS, w.at(layer.weights.values)),
                       {DNNL_ARG_BIAS, bias_at(layer.bias.values)},
@@ -117,7 +117,7 @@ class OneDnnPass final : public Pass {
       return;
     }
     const auto gradient = read(DNNL_ARG_DIFF_DST, y.at(layer.output.gradient));
-    const bool of_input = kind == Kind::input_gradient;
+    const bool of_input = direction == Direction::input_gradient;
     const bool accumulate = of_input && layer.input.accumulate;
     const auto target = of_input ? x.at(layer.input.gradient) : w.at(layer.weights.gradient);
     const auto layout = of_input ? primitive.diff_src_desc() : primitive.diff_weights_desc();
@@ -190,9 +190,9 @@ class OneDnnPass final : public Pass {
 
 }  // namespace
 
-std::unique_ptr<Pass> make_onednn_pass(const Convolution& layer, Pass::Kind kind, Precision precision,
+std::unique_ptr<Pass> make_onednn_pass(const Convolution& layer, Direction direction, Precision precision,
                                        Workspace& workspace) {
-  return std::make_unique<OneDnnPass>(layer, kind, precision, workspace);
+  return std::make_unique<OneDnnPass>(layer, direction, precision, workspace);
 }
 
 }  // namespace tare::kernels::cpu

@@ -12,18 +12,19 @@ HWY_BEFORE_NAMESPACE();
 namespace tare::kernels::cpu::HWY_NAMESPACE {
 
 template <typename Down, typename Across>
-std::unique_ptr<Pass> make_for(const Convolution& layer, Pass::Kind kind, Workspace& workspace) {
-  if (kind == Pass::Kind::weight_gradient)
+std::unique_ptr<Pass> make_for(const Convolution& layer, Direction direction, Workspace& workspace) {
+  if (direction == Direction::weight_gradient)
     return std::make_unique<WinogradWeightGradient<Down, Across>>(layer, workspace);
-  return std::make_unique<WinogradConvolution<Down, Across>>(layer, kind == Pass::Kind::forward, workspace);
+  return std::make_unique<WinogradConvolution<Down, Across>>(layer, direction == Direction::forward,
+                                                             workspace);
 }
 
-PassMaker find_maker(Window window, Pass::Kind kind) {
+PassMaker find_maker(Window window, Direction direction) {
   const auto is = [&](int height, int width) { return window.height == height && window.width == width; };
   if (is(1, 1)) return make_for<Direct<1>, Direct<1>>;
   // Under a stride, the input's gradient is not a convolution of this kind.
   if (window.stride > 1)
-    return is(3, 3) && kind != Pass::Kind::input_gradient ? make_for<Direct<3>, Direct<3>> : nullptr;
+    return is(3, 3) && direction != Direction::input_gradient ? make_for<Direct<3>, Direct<3>> : nullptr;
   if (is(3, 3)) return make_for<Winograd<3>, Winograd<3>>;
   if (is(5, 5)) return make_for<Winograd<5>, Winograd<5>>;
   if (is(1, 3)) return make_for<Direct<1>, Winograd<3>>;
@@ -59,14 +60,14 @@ namespace tare::kernels::cpu {
 HWY_EXPORT(find_maker);
 HWY_EXPORT(multiply_in_cache);
 
-PassMaker find_own_pass(const Convolution& layer, Pass::Kind kind) {
+PassMaker find_own_pass(const Convolution& layer, Direction direction) {
   constexpr int kWidestVector = 16;
   const Window& window = layer.window;
   const bool fits = !layer.is_dense() && window.pad_height < window.height &&
                     window.pad_width < window.width && layer.input.shape.channels % kWidestVector == 0 &&
                     layer.output.shape.channels % kWidestVector == 0 &&
                     layer.input.shape.pixels() < std::numeric_limits<int32_t>::max();
-  return fits ? HWY_DYNAMIC_DISPATCH(find_maker)(window, kind) : nullptr;
+  return fits ? HWY_DYNAMIC_DISPATCH(find_maker)(window, direction) : nullptr;
 }
 
 double measure_peak_flops() {

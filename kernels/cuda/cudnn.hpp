@@ -9,13 +9,12 @@
 
 #include "kernels/backend.hpp"
 #include "kernels/cuda/runtime.hpp"
+#include "kernels/describe.hpp"
 
 // A convolution's passes through cuDNN's graph API.
 namespace tare::kernels::cuda {
 
 void check(cudnnStatus_t status, const char* doing);
-
-enum class Direction : uint8_t { forward, input_gradient, weight_gradient };
 
 // The tensors of one pass: values or gradients, as its direction says. All have the activations' type: cuDNN
 // has no engine that adds a float32 bias to 16-bit sums.

@@ -40,7 +40,6 @@ std::map<std::string, Convolution> convolutions_of_all_models() {
 BOOST_AUTO_TEST_SUITE(cudnn_test)
 
 BOOST_AUTO_TEST_CASE(every_convolution_has_deterministic_engines_on_an_h100) {
-  using cuda::Direction;
   for (const auto& [name, layer] : convolutions_of_all_models()) {
     for (const auto precision : {Precision::fp32, Precision::tf32, Precision::bf16, Precision::fp16}) {
       const auto offers = [&, &operation = layer](Direction direction, bool fused) {

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "kernels/cuda/pass.hpp"
+
+// How a pass chooses among cuDNN's engines.
+namespace tare::kernels::cuda {
+
+// Few programs ask cuDNN to add to its result, and an engine that overwrote it would give a plausible
+// gradient. With filters of zeros, the target must stay as it is.
+bool Pass::really_adds(const Plan& plan) const {
+  constexpr const char* kDoing = "trying an engine";
+  constexpr int kPattern = 0x3c;  // a small number in every type
+  cudaStream_t stream = context_->stream.get();
+  const auto filled = [&](size_t values, int pattern) {
+    auto memory = make_memory(bytes(values));
+    check(cudaMemsetAsync(memory.get(), pattern, bytes(values), stream), kDoing);
+    return memory;
+  };
+  const auto target = filled(layer_.input.shape.size(), kPattern);
+  const auto filters = filled(count_weights(layer_), 0);
+  const auto workspace = make_memory(plan.workspace_bytes);
+  plan.run(context_->cudnn.get(), {target.get(), filters.get(), layer_.output.gradient}, workspace.get());
+  // The first two rows have a pixel of each kind that a stride makes.
+  const Shape shape = layer_.input.shape;
+  std::vector<uint8_t> rows(bytes(Shape{1, std::min(2, shape.height), shape.width, shape.channels}.size()));
+  check(cudaMemcpyAsync(rows.data(), target.get(), rows.size(), cudaMemcpyDeviceToHost, stream), kDoing);
+  context_->finish();
+  return std::ranges::count(rows, kPattern) == std::ssize(rows);
+}
+
+// The first of those with that name, or of all if it is empty.
+std::vector<Plan> Pass::usable_plans(bool fused, std::string_view wanted, size_t most) const {
+  std::vector<Plan> plans;
+  if (fused && (!has_epilogue() || (direction_ == Direction::forward && layer_.bias.values == nullptr)))
+    return plans;
+  // Room to copy every operand into another layout, but not for what an FFT takes.
+  const size_t limit = (size_t{256} << 20) +
+                       bytes(layer_.input.shape.size() + layer_.output.shape.size() + count_weights(layer_));
+  for (const auto& candidate : find_candidates(context_->cudnn.get(), problem(fused))) {
+    if (plans.size() == most) break;
+    if (!wanted.empty() && candidate.name != wanted) continue;
+    auto plan = Plan::of(context_->cudnn.get(), candidate);
+    if (!plan || plan->workspace_bytes > limit) continue;
+    if (!fused || direction_ == Direction::forward || really_adds(*plan)) plans.push_back(std::move(*plan));
+  }
+  return plans;
+}
+
+// The best of a few runs, after one that loads the kernel. Infinite for a plan that cuDNN will not start.
+float Pass::milliseconds(const Plan& plan) const {
+  const auto workspace = make_memory(plan.workspace_bytes);
+  const Event start = make_event(/*timed=*/true);
+  const Event end = make_event(/*timed=*/true);
+  float best = INFINITY;
+  try {
+    run(&plan, workspace.get());
+  } catch (const std::runtime_error&) {
+    return best;
+  }
+  for (int turn = 0; turn < 3; ++turn) {
+    run(&plan, workspace.get());  // keeps the card busy while the host queues the timed one
+    check(cudaEventRecord(start.get(), context_->stream.get()), "timing");
+    run(&plan, workspace.get());
+    check(cudaEventRecord(end.get(), context_->stream.get()), "timing");
+    context_->finish();
+    float elapsed = 0;
+    check(cudaEventElapsedTime(&elapsed, start.get(), end.get()), "timing");
+    best = std::min(best, elapsed);
+  }
+  return best;
+}
+
+std::vector<Plan> Pass::quickest_plan() const {
+  // Fused ones are fewer, since cuDNN compiles each.
+  auto plans = usable_plans(false, "", 10);
+  std::ranges::move(usable_plans(true, "", 3), std::back_inserter(plans));
+  if (direction_ == Direction::input_gradient && has_epilogue())
+    context_->scratch.reserve(bytes(layer_.input.shape.size()));
+  std::vector<Plan> quickest;
+  for (float best = INFINITY; const auto& plan : plans) {
+    if (const float time = milliseconds(plan); time < best) {
+      best = time;
+      quickest = {plan};
+    }
+  }
+  return quickest;
+}
+
+Plan Pass::choose() const {
+  const auto& [threads, precision, replayed, measures] = context_->options;
+  if (const auto choice = replayed.find(name()); choice != replayed.end()) {
+    const auto plans = usable_plans(choice->second.starts_with("fused"), choice->second, 1);
+    if (plans.empty())
+      throw std::invalid_argument(fmt::format("cuDNN offers no engine '{}' for {}", choice->second, name()));
+    return plans[0];
+  }
+  // Without measuring, a bias is added by tare, since cuDNN may compile for it.
+  const std::string kind = replayed.contains("*")             ? replayed.at("*")
+                           : direction_ == Direction::forward ? "plain"
+                                                              : "fused";
+  if (kind != "plain" && kind != "fused")
+    throw std::invalid_argument(fmt::format("there is no convolution algorithm '{}'", kind));
+  auto plans = measures && !replayed.contains("*") ? quickest_plan() : usable_plans(kind == "fused", "", 1);
+  if (plans.empty()) plans = usable_plans(false, "", 1);
+  if (plans.empty()) throw std::runtime_error("cuDNN has no deterministic engine for " + name());
+  return plans[0];
+}
+
+}  // namespace tare::kernels::cuda
