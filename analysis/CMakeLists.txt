@@ -11,8 +11,8 @@ add_library(tare_analysis STATIC
   report/figures/axes.cpp report/figures/canvas.cpp report/figures/charts.cpp report/figures/figures.cpp
   report/formats/data.cpp report/formats/html.cpp report/formats/latex.cpp report/formats/sheet.cpp
   report/formats/text.cpp
-  report/tables/arms.cpp report/tables/causes.cpp report/tables/comparisons.cpp report/tables/paragraphs.cpp report/tables/records.cpp
-  report/tables/tables.cpp
+  report/tables/advice.cpp report/tables/answer.cpp report/tables/arms.cpp report/tables/causes.cpp
+  report/tables/comparisons.cpp report/tables/methods.cpp report/tables/records.cpp report/tables/tables.cpp
   sources/collector.cpp sources/csv_records.cpp sources/decimal_mark.cpp sources/hyperfine.cpp sources/load.cpp
   sources/path_pattern.cpp sources/run_logs.cpp sources/table.cpp sources/tf_cnn_benchmarks.cpp
   stats/arms.cpp stats/causes.cpp stats/diagnostics.cpp stats/inference.cpp stats/overhead.cpp stats/scaling.cpp

@@ -27,6 +27,11 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
+std::string capitalized(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> pieces;
   for (size_t start = 0; start < text.size();) {
@@ -67,6 +72,13 @@ bool same_column(std::string_view one, std::string_view other) {
 
 std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string describe(const std::vector<std::string>& columns, const std::vector<std::string>& labels) {
+  std::vector<std::string> parts;
+  parts.reserve(columns.size());
+  for (const auto& column : columns) parts.push_back(fmt::format("{}={}", column, labels.at(parts.size())));
+  return fmt::to_string(fmt::join(parts, " "));
 }
 
 std::string listed(std::vector<std::string> items) {

@@ -9,6 +9,7 @@ namespace tare::analysis {
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
+std::string capitalized(std::string text);
 // Leaves out empty pieces.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 // All of the text, as a finite number.
@@ -23,6 +24,8 @@ bool same_column(std::string_view one, std::string_view other);
 
 // "1 run", "2 runs".
 std::string counted(size_t count, std::string_view noun);
+// "model=resnet50 nodes=2".
+std::string describe(const std::vector<std::string>& columns, const std::vector<std::string>& labels);
 // "a, b, c", cut short if there are many.
 std::string listed(std::vector<std::string> items);
 template <typename Range>

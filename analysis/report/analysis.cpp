@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/runlog/failure.hpp"
 #include "analysis/stats/causes.hpp"
 #include "analysis/text.hpp"
 
@@ -19,7 +20,7 @@ std::string find_baseline(const Measurements& measurements, const Query& query) 
   for (const auto& [labels, samples] :
        measurements.series.empty() ? measurements.probes : measurements.series) {
     const auto& arm = *arms.insert(label(labels, query.compare)).first;
-    if (recorded(samples, "container").contains("native") && arm != "native-default") bare.insert(arm);
+    if (recorded(samples, "container").contains("native") && arm != runlog::kNativeDefault) bare.insert(arm);
   }
   auto wanted = query.baseline_name();
   if (arms.contains(wanted)) return wanted;
@@ -110,13 +111,6 @@ std::vector<std::string> Analysis::gate(const std::vector<Verdict>& forbidden) c
   for (const auto& [path, reason] : measurements.excluded)
     reasons.push_back(fmt::format("{} is excluded: {}", path, reason));
   return reasons;
-}
-
-std::string describe(const std::vector<std::string>& columns, const std::vector<std::string>& labels) {
-  std::vector<std::string> parts;
-  parts.reserve(columns.size());
-  for (const auto& column : columns) parts.push_back(fmt::format("{}={}", column, labels.at(parts.size())));
-  return fmt::to_string(fmt::join(parts, " "));
 }
 
 }  // namespace tare::analysis

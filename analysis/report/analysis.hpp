@@ -26,7 +26,4 @@ struct Analysis {
   [[nodiscard]] std::vector<std::string> gate(const std::vector<Verdict>& forbidden) const;
 };
 
-// "model=resnet50 nodes=2".
-std::string describe(const std::vector<std::string>& columns, const std::vector<std::string>& labels);
-
 }  // namespace tare::analysis

@@ -72,10 +72,9 @@ Key key_of(const Row& row, const Indexes& indexes) {
 }
 
 std::string describe(const Table& table, const Indexes& indexes, const Key& key) {
-  std::vector<std::string> parts;
-  for (const size_t index : indexes)
-    parts.push_back(fmt::format("{}={}", table.columns[index].heading, key[parts.size()]));
-  return fmt::to_string(fmt::join(parts, " "));
+  std::vector<std::string> headings;
+  for (const size_t index : indexes) headings.push_back(table.columns[index].heading);
+  return analysis::describe(headings, key);
 }
 
 Column spread(Column column, const std::string& place, bool is_only_figure, bool was_named) {

@@ -16,6 +16,8 @@ inline constexpr std::string_view kFailureExtension = ".failed";
 inline constexpr std::string_view kClaimExtension = ".claim";
 // The name of the run before a block, which leaves no log.
 inline constexpr std::string_view kWarmUp = "warm-up";
+// The arm that runs natively without the settings that containers need.
+inline constexpr std::string_view kNativeDefault = "native-default";
 
 void write_failure(const std::filesystem::path& path, const Failure& failure);
 Failure read_failure(const std::filesystem::path& path);

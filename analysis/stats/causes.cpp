@@ -44,7 +44,8 @@ void charge_loading_to_input(const Estimate& loading, std::vector<PhaseShare>& s
 
 }  // namespace
 
-std::vector<PhaseShare> split_over_phases(const Overhead& row, const Arm& baseline) {
+std::vector<PhaseShare> split_over_phases(const Overhead& row) {
+  const Arm& baseline = *row.baseline;
   std::vector<PhaseShare> shares;
   double step = 0;
   for (const std::string phase : runlog::kPhases) {

@@ -12,7 +12,7 @@ struct PhaseShare {
   Estimate extra_pct;
 };
 // Empty if the runs have no phases.
-std::vector<PhaseShare> split_over_phases(const Overhead& row, const Arm& baseline);
+std::vector<PhaseShare> split_over_phases(const Overhead& row);
 
 // The phase that holds over half of the extra time, if it holds some beyond doubt.
 std::optional<PhaseShare> blamed_phase(const std::vector<PhaseShare>& shares);

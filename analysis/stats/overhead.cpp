@@ -86,6 +86,7 @@ std::vector<Overhead> overheads(const Grouping& grouping, Better better, double 
             fmt::format("without {} whose block lacks the other arm", counted(unpaired, "run")));
       rows.push_back({.group = &group,
                       .arm = &arm,
+                      .baseline = baseline,
                       .n = result->n,
                       .n_baseline = result->n_baseline,
                       .paired = !result->pairs.empty(),

@@ -15,6 +15,7 @@ Verdict verdict_named(std::string_view name);
 struct Overhead {
   const Group* group;
   const Arm* arm;
+  const Arm* baseline;
   size_t n;
   size_t n_baseline;
   bool paired;

@@ -88,6 +88,22 @@ BOOST_AUTO_TEST_CASE(holm_by_hand) {
              boost::test_tools::per_element());
 }
 
+BOOST_AUTO_TEST_CASE(a_figure_that_is_no_speed_is_not_called_a_time) {
+  const auto rows = blocks_of("a", 1.1, 0.01);
+  const auto prose = by_work + Command{"--table", "overhead,advice,answer,methods"};
+  BOOST_TEST(contains(attempt(header + rows, prose).output, "Extra time"));
+  const auto file = write("loss.csv", "work,runtime,block,loss\n" + rows);
+  const auto text = tare(Command{"report", file, "--value", "loss", "--better", "lower"} + prose).output;
+  BOOST_TEST(contains(text, "How much worse loss is"));
+  BOOST_TEST(contains(text, "box is worse in loss by 10.0%"));
+  BOOST_TEST(!contains(text, " time"));
+}
+
+BOOST_AUTO_TEST_CASE(a_factor_named_as_a_figure_keeps_a_heading_of_its_own) {
+  const auto text = "n,runtime,block,seconds\n" + blocks_of("7", 1.1, 0.01);
+  BOOST_TEST(contains(attempt(text, {"--by", "n", "--block", "block"}).output, "\nn (factor)  runtime"));
+}
+
 BOOST_AUTO_TEST_CASE(the_gate) {
   const auto status = [&](const std::string& rows, const char* verdicts) {
     return attempt(header + rows, by_work + Command{"--fail-on", verdicts}).status;

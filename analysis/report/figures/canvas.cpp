@@ -22,9 +22,7 @@ cairo_status_t append(void* bytes, const unsigned char* data, unsigned length) {
   return CAIRO_STATUS_SUCCESS;
 }
 
-std::string printable(const std::string& text) {
-  return utf_to_utf<char>(escape(text, [](char) { return ""; }));
-}
+std::string printable(const std::string& text) { return utf_to_utf<char>(plain(text)); }
 
 void use_pen(cairo_t* context, Grey grey, double width, size_t style) {
   const std::array<std::vector<double>, 5> dashes{{{}, {4, 1.5}, {1, 1.5}, {5, 1.5, 1, 1.5}, {2.5, 2.5}}};

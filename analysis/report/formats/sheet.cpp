@@ -48,7 +48,10 @@ Sheet sheet_of(const Table& table) {
     const bool is_empty =
         std::ranges::all_of(table.rows, [&](const Row& row) { return row.cells[index].text.empty(); });
     if (is_empty || table.columns[index].role == Column::Role::data) continue;
-    sheet.columns.push_back(table.columns[index]);
+    auto& column = sheet.columns.emplace_back(table.columns[index]);
+    if (column.role == Column::Role::group &&
+        std::ranges::count(table.columns, column.heading, &Column::heading) > 1)
+      column.heading += " (factor)";
     for (size_t row = 0; row < table.rows.size(); ++row)
       sheet.rows[row].push_back(table.rows[row].cells[index].text);
   }
@@ -67,6 +70,10 @@ std::string escape(std::string_view text, const std::function<std::string(char)>
     result += replaced.empty() ? std::string_view(&letter, 1) : replaced;
   }
   return result;
+}
+
+std::string plain(std::string_view text) {
+  return escape(text, [](char) { return ""; });
 }
 
 }  // namespace tare::analysis

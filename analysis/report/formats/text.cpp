@@ -11,10 +11,6 @@ namespace {
 
 using Escape = std::string (*)(std::string_view);
 
-std::string plain(std::string_view text) {
-  return escape(text, [](char) { return ""; });
-}
-
 std::string markdown(std::string_view text) {
   return escape(text, [](char letter) -> std::string {
     if (letter == '<') return "&lt;";

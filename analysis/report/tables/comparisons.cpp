@@ -22,28 +22,29 @@ std::string tests_used(const std::vector<Overhead>& rows) {
                                     : "the paired t over blocks or, where noted, Welch's t";
 }
 
-Table verdict_table(const Grouping& grouping, const std::vector<Overhead>& rows, double margin_pct) {
+Table verdict_table(const Analysis& analysis, const Grouping& grouping, const std::vector<Overhead>& rows) {
   const bool uneven = std::ranges::any_of(rows, [](const Overhead& row) { return row.n != row.n_baseline; });
   const bool some_paired = std::ranges::any_of(rows, &Overhead::paired);
-  Table table{.caption = fmt::format(
-                  "Extra time for the same work against {}, from geometric means, with 95% intervals "
-                  "by {}. Holm's correction covers {}; equivalent means within {}% either way.",
-                  grouping.baseline, tests_used(rows), counted(holm_family(rows), "test"), margin_pct),
-              .columns = columns_for(grouping.columns, grouping.compare,
-                                     {{"baseline", "baseline", Role::data},
-                                      {"n", "n"},
-                                      {"n_baseline", "n base", uneven ? Role::number : Role::data},
-                                      {"paired", "paired", Role::data},
-                                      {"overhead_pct", "overhead %"},
-                                      {"low_pct", "low"},
-                                      {"high_pct", "high"},
-                                      {"p", "p", Role::data},
-                                      {"p_holm", "Holm p"},
-                                      {"verdict", "verdict", Role::word},
-                                      {"repeats_to_settle", "n to settle"},
-                                      {"node_sets", "node sets"},
-                                      {"notes", "notes", Role::data}}),
-              .headline = "overhead_pct"};
+  Table table{
+      .caption = fmt::format("{}, from geometric means, with 95% intervals "
+                             "by {}. Holm's correction covers {}; equivalent means within {}% either way.",
+                             capitalized(meaning_of_overhead(analysis.measurements, grouping.baseline)),
+                             tests_used(rows), counted(holm_family(rows), "test"), analysis.margin_pct),
+      .columns = columns_for(grouping.columns, grouping.compare,
+                             {{"baseline", "baseline", Role::data},
+                              {"n", "n"},
+                              {"n_baseline", "n base", uneven ? Role::number : Role::data},
+                              {"paired", "paired", Role::data},
+                              {"overhead_pct", "overhead %"},
+                              {"low_pct", "low"},
+                              {"high_pct", "high"},
+                              {"p", "p", Role::data},
+                              {"p_holm", "Holm p"},
+                              {"verdict", "verdict", Role::word},
+                              {"repeats_to_settle", "n to settle"},
+                              {"node_sets", "node sets"},
+                              {"notes", "notes", Role::data}}),
+      .headline = "overhead_pct"};
   for (const auto& row : rows) {
     const auto& uncertainty = row.log_time.uncertainty;
     auto notes = row.notes;
@@ -70,7 +71,7 @@ std::optional<double> startup_of(const Sample& run) {
 }  // namespace
 
 Table overhead_table(const Analysis& analysis) {
-  auto table = verdict_table(analysis.grouping, analysis.overhead, analysis.margin_pct);
+  auto table = verdict_table(analysis, analysis.grouping, analysis.overhead);
   table.name = "overhead";
   table.title = "Overhead";
   return table;
@@ -80,8 +81,8 @@ Table data_table(const Analysis& analysis) {
   auto columns = analysis.grouping.columns;
   if (std::erase(columns, "data") > 0) columns.push_back(analysis.grouping.compare);
   const auto grouping = group_runs(analysis.measurements, columns, "data", "synthetic");
-  auto table = verdict_table(grouping, overheads(grouping, analysis.measurements.better, analysis.margin_pct),
-                             analysis.margin_pct);
+  auto table = verdict_table(analysis, grouping,
+                             overheads(grouping, analysis.measurements.better, analysis.margin_pct));
   table.name = "data";
   table.title = "Real against synthetic data";
   table.columns[grouping.columns.size()].key = "data";
@@ -104,7 +105,7 @@ Table startup_table(const Analysis& analysis) {
                               {"high_s", "high"}}),
       .headline = "extra_s"};
   for (const auto& row : analysis.overhead) {
-    const Arm& baseline = *row.group->find(grouping.baseline);
+    const Arm& baseline = *row.baseline;
     const auto extra = contrast(*row.arm, baseline, startup_of);
     if (!extra) continue;
     const double reference = mean(values_of(replicates_of(extra->used(baseline), startup_of)));

@@ -2,7 +2,23 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include "analysis/text.hpp"
+
 namespace tare::analysis {
+
+bool measures_speed(const Measurements& measurements) {
+  const auto name = lower_case(measurements.value_name);
+  return name.empty() || name.ends_with("_s") || name.ends_with("/s") ||
+         name.find("sec") != std::string::npos || name.find("time") != std::string::npos;
+}
+
+std::string meaning_of_overhead(const Measurements& measurements, const std::string& baseline) {
+  return measures_speed(measurements)
+             ? "extra time for the same work against " + baseline
+             : fmt::format("how much worse {} is than under {}", measurements.value_name, baseline);
+}
 
 std::vector<Column> columns_for(const std::vector<std::string>& group, const std::string& compare,
                                 std::vector<Column> figures) {

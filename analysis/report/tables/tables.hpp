@@ -28,6 +28,18 @@ Table remarks_table(const Analysis& analysis);
 // Paragraphs.
 Table answer(const Analysis& analysis);
 Table methods(const Analysis& analysis);
+using Sentences = std::vector<std::string>;
+// What both must say of the runs that they leave out.
+void add_omissions(const Analysis& analysis, Sentences& sentences);
+// "6", or "3 to 6".
+inline std::string span_of(const std::string& least, const std::string& most) {
+  return least == most ? least : least + " to " + most;
+}
+
+// Whether the figure's name says that it is a time or a rate.
+bool measures_speed(const Measurements& measurements);
+// "extra time for the same work against native", or "how much worse loss is than under native".
+std::string meaning_of_overhead(const Measurements& measurements, const std::string& baseline);
 
 // For the tables above: the group's columns and the arm's, then `figures`; and a row to match.
 std::vector<Column> columns_for(const std::vector<std::string>& group, const std::string& compare,

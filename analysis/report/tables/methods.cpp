@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/ranges.h>
 
@@ -10,42 +9,9 @@
 namespace tare::analysis {
 namespace {
 
-using Sentences = std::vector<std::string>;
-
-// "6", or "3 to 6".
-template <typename Value>
-std::string span_of(const std::vector<Value>& values, const std::function<std::string(Value)>& show) {
-  const auto [least, most] = std::ranges::minmax(values);
-  return show(least) == show(most) ? show(least) : fmt::format("{} to {}", show(least), show(most));
-}
-
 std::string count_span(const std::vector<size_t>& counts) {
-  return span_of<size_t>(counts, [](size_t count) { return std::to_string(count); });
-}
-
-std::string verdict_clause(Verdict verdict, const std::vector<double>& estimates, double margin_pct) {
-  const auto range = span_of<double>(estimates, [](double value) { return fmt::format("{:+.1f}%", value); });
-  switch (verdict) {
-    case Verdict::equivalent: return fmt::format("equivalent within {}%", margin_pct);
-    case Verdict::slower:
-    case Verdict::faster: return fmt::format("{} ({} in time)", name_of(verdict), range);
-    case Verdict::confounded: return "not comparable, as the runs differed in more than was meant,";
-    case Verdict::inconclusive: break;
-  }
-  return "not shown to be either equivalent or different";
-}
-
-void add_omissions(const Analysis& analysis, Sentences& sentences) {
-  const size_t excluded = analysis.measurements.excluded.size();
-  sentences.push_back(excluded == 0 ? "No run was excluded as failed or unreadable."
-                                    : fmt::format("Excluded as failed, unreadable or superseded: {}.",
-                                                  counted(excluded, "run")));
-  std::ranges::copy(analysis.measurements.remarks, std::back_inserter(sentences));
-  if (!analysis.missing.empty())
-    sentences.emplace_back("Some runs that were planned or are needed have no result.");
-  if (std::ranges::any_of(analysis.overhead, [](const Overhead& row) { return row.unpaired_runs > 0; })) {
-    sentences.emplace_back("Paired comparisons leave out the runs of incomplete blocks.");
-  }
+  const auto [least, most] = std::ranges::minmax(counts);
+  return span_of(std::to_string(least), std::to_string(most));
 }
 
 void add_setting(const std::vector<Sample>& runs, Sentences& sentences) {
@@ -138,9 +104,8 @@ void add_work(const Analysis& analysis, Sentences& sentences) {
 void add_test(const Analysis& analysis, Sentences& sentences) {
   const auto& rows = analysis.overhead;
   if (rows.empty()) return;
-  sentences.push_back(
-      fmt::format("Overhead is the extra time for the same work against {}, from geometric means.",
-                  analysis.grouping.baseline));
+  sentences.push_back(fmt::format("Overhead is {}, from geometric means.",
+                                  meaning_of_overhead(analysis.measurements, analysis.grouping.baseline)));
   const size_t family = holm_family(rows);
   if (family == 0) {
     sentences.emplace_back("The data allows no intervals or tests.");
@@ -163,30 +128,6 @@ void add_test(const Analysis& analysis, Sentences& sentences) {
 }
 
 }  // namespace
-
-Table answer(const Analysis& analysis) {
-  std::map<std::string, std::map<Verdict, std::vector<double>>> arms;
-  for (const auto& row : analysis.overhead)
-    arms[row.arm->name][row.verdict].push_back(percent(row.log_time.value));
-  Sentences sentences;
-  for (const auto& [arm, verdicts] : arms) {
-    size_t total = 0;
-    for (const auto& [verdict, estimates] : verdicts) total += estimates.size();
-    std::vector<std::string> clauses;
-    for (const auto& [verdict, estimates] : verdicts) {
-      clauses.push_back(fmt::format("{} in {} of {}", verdict_clause(verdict, estimates, analysis.margin_pct),
-                                    estimates.size(),
-                                    clauses.empty() ? counted(total, "configuration") : "them"));
-    }
-    sentences.push_back(
-        fmt::format("Against {0}{1}, {0}{2} is {3}.",
-                    analysis.grouping.compare == kRuntime ? "" : analysis.grouping.compare + '=',
-                    analysis.grouping.baseline, arm, fmt::join(clauses, "; ")));
-  }
-  if (arms.empty()) sentences.emplace_back("These runs hold no two arms to compare.");
-  add_omissions(analysis, sentences);
-  return {.name = "answer", .title = "Answer", .caption = fmt::to_string(fmt::join(sentences, " "))};
-}
 
 Table methods(const Analysis& analysis) {
   Sentences sentences;
