@@ -17,31 +17,32 @@ foreach(name rank observe)
 endforeach()
 
 add_library(tare_launcher STATIC
-  campaign/anonymizer.cpp campaign/artifact.cpp campaign/campaign.cpp campaign/drive.cpp campaign/folder.cpp
-  campaign/growth.cpp campaign/images.cpp campaign/journal.cpp campaign/launch.cpp campaign/progress.cpp
+  campaign/anonymizer.cpp campaign/artifact.cpp campaign/campaign.cpp campaign/draft.cpp campaign/drive.cpp
+  campaign/estimates.cpp campaign/folder.cpp campaign/growth.cpp campaign/images.cpp campaign/journal.cpp
+  campaign/launch.cpp campaign/metrics.cpp campaign/progress.cpp
   campaign/rehearsal.cpp campaign/rehearsal_table.cpp campaign/round.cpp campaign/round_summary.cpp
   campaign/scripts.cpp campaign/status.cpp campaign/survey.cpp campaign/watch.cpp
-  os/archive.cpp os/folders.cpp os/lock.cpp os/process.cpp
+  os/archive.cpp os/descriptor.cpp os/folders.cpp os/interruption.cpp os/lock.cpp os/process.cpp
   plan/cells.cpp plan/plan.cpp plan/waves.cpp
   rank/binding.cpp rank/node.cpp
   runtime/apptainer.cpp runtime/charliecloud.cpp runtime/enroot.cpp runtime/image.cpp runtime/libraries.cpp
   runtime/podman.cpp runtime/prefix.cpp runtime/runtime.cpp runtime/twin.cpp runtime/udocker.cpp
   scheduler/local.cpp scheduler/slurm.cpp scheduler/slurm_fit.cpp scheduler/slurm_query.cpp
   script/quoting.cpp script/script.cpp script/templates.cpp
-  step/observed.cpp step/output.cpp step/printout.cpp step/rendezvous.cpp step/run.cpp step/staging.cpp step/step.cpp
-  step/symptoms.cpp step/verify.cpp
+  step/finish.cpp step/observed.cpp step/output.cpp step/printout.cpp step/rendezvous.cpp step/run.cpp
+  step/staging.cpp step/step.cpp step/symptoms.cpp step/verify.cpp
   study/placeholders.cpp study/site.cpp study/study.cpp study/value.cpp study/workload.cpp
   text.cpp)
 target_link_libraries(tare_launcher
   PUBLIC tare_analysis
   PRIVATE indicators::indicators LibArchive::LibArchive pantor::inja re2::re2 tomlplusplus::tomlplusplus)
 tare_embed_template(tare_launcher job.sbatch kJobSbatch)
+tare_embed_template(tare_launcher study.toml kStudyToml)
 
 add_executable(tare
   cli/cancel.cpp cli/check.cpp cli/compare.cpp cli/export.cpp cli/image.cpp cli/init.cpp cli/main.cpp cli/plan.cpp
   cli/report.cpp cli/report_options.cpp cli/run.cpp cli/status.cpp cli/version.cpp)
 target_link_libraries(tare PRIVATE tare_launcher CLI11::CLI11)
-tare_embed_template(tare study.toml kStudyToml)
 tare_embed_commit(tare)
 install(TARGETS tare)
 

@@ -8,6 +8,10 @@
 
 namespace tare::launcher {
 
+bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](auto phrase) { return text.find(phrase) != std::string::npos; });
+}
+
 std::string last_lines(std::string_view text, size_t count) {
   const auto lines = split(text, "\r\n");
   const auto kept = static_cast<ptrdiff_t>(std::min(count, lines.size()));

@@ -7,6 +7,9 @@ namespace tare::launcher {
 using analysis::counted;
 using analysis::split;
 
+// Any of them.
+bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases);
+
 std::string last_lines(std::string_view text, size_t count);
 // A program's output, set off from tare's own.
 std::string quoted_lines(std::string_view text);

@@ -3,8 +3,8 @@ find_package(JPEG REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(PNG REQUIRED)
 
-set(parsers data/cifar.cpp data/codec.cpp data/dataset.cpp data/file.cpp data/idx.cpp data/photographs.cpp
-  data/resize.cpp data/tar.cpp data/tfrecord.cpp)
+set(parsers data/cifar.cpp data/codec.cpp data/dataset.cpp data/file.cpp data/idx.cpp data/parts.cpp
+  data/photographs.cpp data/resize.cpp data/tar.cpp data/tfrecord.cpp)
 set(parser_libraries Crc32c::crc32c JPEG::JPEG LibArchive::LibArchive PNG::PNG ZLIB::ZLIB)
 
 add_library(tare_trainer STATIC ${parsers}
@@ -13,8 +13,8 @@ add_library(tare_trainer STATIC ${parsers}
   exchange/world.cpp
   model/activation_layout.cpp model/fusion.cpp model/graph.cpp model/inception.cpp model/models.cpp
   model/network.cpp model/resnet.cpp model/weight_file.cpp model/weight_layout.cpp
-  checkpoint.cpp device.cpp device_probes.cpp dry_run.cpp kernel_file.cpp options.cpp placement.cpp profile.cpp
-  record.cpp self_test.cpp training.cpp workload.cpp)
+  checkpoint.cpp device.cpp device_probes.cpp dry_run.cpp input.cpp kernel_file.cpp options.cpp placement.cpp
+  printing.cpp profile.cpp record.cpp self_test.cpp training.cpp workload.cpp)
 set_source_files_properties(data/resize.cpp exchange/mpi_collectives.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 target_link_libraries(tare_trainer

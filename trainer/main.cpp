@@ -1,16 +1,17 @@
 #include <iostream>
 #include <utility>
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "analysis/runlog/provenance.hpp"
 #include "trainer/checkpoint.hpp"
 #include "trainer/device.hpp"
 #include "trainer/dry_run.hpp"
+#include "trainer/input.hpp"
 #include "trainer/kernel_file.hpp"
-#include "trainer/model/models.hpp"
 #include "trainer/placement.hpp"
+#include "trainer/printing.hpp"
 #include "trainer/profile.hpp"
 #include "trainer/record.hpp"
 #include "trainer/self_test.hpp"
@@ -33,80 +34,6 @@ void write_log(const std::filesystem::path& path, runlog::RunLog& log) {
   log.library_hashes = runlog::hash_libraries();
   log.summary.provenance["program_hash"] = runlog::hash_program();
   runlog::write(path, log);
-}
-
-nlohmann::ordered_json result_of(const Workload& workload, const runlog::Summary& summary, size_t steps) {
-  const auto& figures = summary.figures;
-  const auto figure = [&](const char* name) {
-    return figures.contains(name) ? nlohmann::json(figures.at(name)) : nullptr;
-  };
-  nlohmann::ordered_json result{
-      {"model", workload.options.model},
-      {"parameters", lay_out_weights(workload.graph).parameters},
-      {"device", workload.options.device},
-      {"ranks", summary.ranks},
-      {"threads", std::stoi(summary.provenance.at("threads"))},
-      {"batch_size", workload.options.batch_size},
-      {"warmup", workload.warmup_steps},
-      {"steps", steps - workload.warmup_steps},
-      {"seconds", figure("seconds")},
-      {"images_per_second", workload.timed_steps > 0 ? nlohmann::json(summary.images_per_second) : nullptr},
-      {"loss", figure("loss")}};
-  if (const auto& seen = summary.provenance; seen.contains("gpu")) {
-    result["gpu"] = seen.at("gpu");
-    if (summary.ranks > 1) result["gpu_transport"] = seen.at("gpu_transport");
-    if (summary.ranks == 1) result["gpu_memory_mb"] = std::stoi(seen.at("gpu_memory_mb"));
-  }
-  if (summary.ranks > 1) result["sent_bytes"] = figure("sent_bytes");
-  if (figures.contains("staleness")) result["staleness"] = figure("staleness");
-  if (workload.resumed.steps > 0) result["resumed_at"] = workload.resumed.steps;
-  if (workload.options.target_accuracy) {
-    result["time_to_accuracy_s"] = figure("time_to_accuracy_s");
-    if (result["time_to_accuracy_s"].is_null())
-      std::cerr << "tare-train: the target accuracy was not reached\n";
-  }
-  if (workload.evaluates()) {
-    result["accuracy"] = figure("accuracy");
-    result["evaluated_on"] = workload.test_data ? "test images" : "training images";
-  }
-  return result;
-}
-
-void print_result(const nlohmann::ordered_json& result, bool as_json) {
-  if (as_json) {
-    fmt::print("{}\n", result.dump());
-    return;
-  }
-  for (const auto& [name, value] : result.items()) {
-    if (value.is_null()) continue;
-    fmt::print("{:<18} {}\n", name,
-               value.is_number_float() ? fmt::format("{:.5g}", value.get<double>())
-               : value.is_string()     ? value.get<std::string>()
-                                       : value.dump());
-  }
-}
-
-void list_models(bool as_json) {
-  constexpr const char* kRow = "{:<17} {:>11} {:>14} {:>15} {:>10} {:>8}\n";
-  auto list = nlohmann::ordered_json::array();
-  if (!as_json)
-    fmt::print(kRow, "model", "parameters", "forward GFLOP", "training GFLOP", "input", "classes");
-  for (const Model& model : models()) {
-    const Graph graph = model.graph(model.image);
-    const size_t parameters = lay_out_weights(graph).parameters;
-    const std::array input{model.image.channels, model.image.height, model.image.width};
-    list.push_back({{"model", model.name},
-                    {"parameters", parameters},
-                    {"forward_flops", graph.forward_flops()},
-                    {"training_flops", graph.training_flops()},
-                    {"input", input},
-                    {"classes", model.classes}});
-    if (as_json) continue;
-    fmt::print(kRow, model.name, parameters, fmt::format("{:.3f}", graph.forward_flops() / 1e9),
-               fmt::format("{:.3f}", graph.training_flops() / 1e9), fmt::format("{}", fmt::join(input, "x")),
-               model.classes);
-  }
-  if (as_json) fmt::print("{}\n", list.dump());
 }
 
 void train(const Options& options) {
@@ -148,7 +75,7 @@ void train(const Options& options) {
   log.startup_phases = startup;
   if (!options.log.empty()) write_log(options.log, log);
   if (profile) print_profile(workload, profile->seconds(), log.summary.figures, backend.measure_peak_flops());
-  print_result(result_of(workload, log.summary, steps.phases.size()), options.json);
+  print_result(workload, log.summary, steps.phases.size());
 }
 
 void run(const std::vector<std::string>& arguments) {

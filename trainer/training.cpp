@@ -9,17 +9,13 @@
 #include "analysis/runlog/provenance.hpp"
 #include "trainer/checkpoint.hpp"
 #include "trainer/exchange/vote.hpp"
+#include "trainer/input.hpp"
 #include "trainer/model/weight_file.hpp"
 
 namespace tare::trainer {
 namespace {
 
 using kernels::Mode;
-
-std::span<std::byte> room_for_batches(const Workload& workload, kernels::Backend& backend) {
-  return backend.allocate_host<std::byte>(Loader::kRingSize * workload.shard.batch_size *
-                                          workload.training_data->image_bytes());
-}
 
 // Each step's mean. A run that has diverged gives no figure, and overwrites no checkpoint.
 std::vector<double> checked_losses(const Workload& workload, std::span<const Network::Totals> totals) {
@@ -44,33 +40,6 @@ Request agree_on_checkpoint(const Options& options, int steps, Vote& vote,
 }
 
 }  // namespace
-
-std::unique_ptr<Loader> load_training_data(const Workload& workload, kernels::Backend& backend) {
-  auto& data = *workload.training_data;
-  const int64_t passes = workload.options.accumulate;
-  const Loader::Range batches{passes * workload.resumed.steps,
-                              passes * (workload.resumed.steps + workload.steps())};
-  return std::make_unique<Loader>(data, Sampler(data.shape().images, workload.shard, workload.options.seed),
-                                  workload.is_synthetic() ? Loader::Range{0, 1} : batches,
-                                  workload.input_threads, room_for_batches(workload, backend));
-}
-
-StepRecord time_input(const Workload& workload, const World& world, kernels::Backend& backend,
-                      Loader& loader) {
-  const auto timeline = backend.timeline(1 + workload.steps());
-  world.barrier();
-  StepRecord record{.began = std::chrono::system_clock::now()};
-  timeline->mark();
-  for (int step = 0; step < workload.steps(); ++step) {
-    for (int pass = 0; pass < workload.options.accumulate; ++pass) loader.next();
-    timeline->mark();
-  }
-  const auto marks = timeline->seconds();
-  for (size_t step = 1; step < marks.size(); ++step) record.phases.push_back({marks[step] - marks[step - 1]});
-  record.losses.resize(record.phases.size(), NAN);
-  record.sent_bytes.resize(record.phases.size());
-  return record;
-}
 
 Training::Training(const Workload& workload, const World& world, kernels::Backend& backend,
                    kernels::Collectives* collectives)

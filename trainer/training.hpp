@@ -19,13 +19,6 @@ struct StepRecord {
   runlog::Figures figures;  // of the whole run
 };
 
-// Starts reading the training data, and returns with its first batch ready.
-std::unique_ptr<Loader> load_training_data(const Workload& workload, kernels::Backend& backend);
-
-// Takes the batches, and does nothing with them.
-StepRecord time_input(const Workload& workload, const World& world, kernels::Backend& backend,
-                      Loader& loader);
-
 // A network with its weights and its optimiser, on one rank. Every rank makes the same calls.
 class Training {
  public:

@@ -1,6 +1,5 @@
 #include "analysis/runlog/provenance.hpp"
 
-#include <cstdlib>
 #include <fstream>
 #include <set>
 #include <sstream>
@@ -13,17 +12,13 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include "analysis/runlog/environment.hpp"
 #include "analysis/runlog/files.hpp"
 
 namespace tare::runlog {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 std::string first_line(const fs::path& path) {
   std::ifstream file(path);

@@ -127,7 +127,9 @@ void Anonymizer::copy(const fs::path& from, const fs::path& to) const {
   } else if (extension == ".json") {
     copy_json(from, to);
   } else if (extension == runlog::kFailureExtension) {
-    runlog::write_failure(to, {clean(runlog::read_failure(from).reason)});
+    // After a colon or in quotes, a reason may cite a program's output, or a host that no log names.
+    const auto reason = runlog::read_failure(from).reason;
+    runlog::write_failure(to, {clean(reason.substr(0, std::min(reason.find(": "), reason.find(" '"))))});
   } else if (extension != ".out") {
     runlog::publish_text(to, clean(runlog::read_text(from)));
   }

@@ -9,6 +9,7 @@
 #include "launcher/campaign/growth.hpp"
 #include "launcher/campaign/strikes.hpp"
 #include "launcher/os/folders.hpp"
+#include "launcher/os/installation.hpp"
 #include "launcher/os/lock.hpp"
 #include "launcher/runtime/libraries.hpp"
 
@@ -43,7 +44,7 @@ std::optional<Manifest> stored_in(const Folder& folder) {
 
 // A program finds its installation's libraries in ../lib, and so must its copy.
 void link_libraries(const fs::path& program, const Folder& folder) {
-  const auto installed = sibling_program("../lib").lexically_normal();
+  const auto installed = installed_libraries();
   for (const auto& [name, path] : libraries_of(program)) {
     const auto link = folder.libraries() / name;
     if (!is_below(path.lexically_normal(), installed) || fs::exists(link)) continue;
@@ -121,7 +122,7 @@ void Campaign::freeze_programs() const {
   freeze(sibling_program("tare-train"), folder_.programs(), true);
   if (study.observes()) freeze(sibling_program("tare-observe"), folder_.programs(), true);
   if (!study.builtins.empty()) freeze(sibling_program("tare-probe"), folder_.programs(), true);
-  const auto module = sibling_program("../lib") / kGpuModule;
+  const auto module = installed_gpu_module();
   if (study.gpus_per_node > 0 && fs::exists(module)) freeze(module, folder_.libraries(), true);
 }
 

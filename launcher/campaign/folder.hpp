@@ -39,8 +39,6 @@ class Folder {
   std::filesystem::path root_;
 };
 
-inline constexpr const char* kGpuModule = "libtare-cuda.so";
-
 // What a results folder remembers of its study.
 struct Manifest {
   std::string id;

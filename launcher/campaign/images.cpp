@@ -9,6 +9,7 @@
 
 #include "analysis/runlog/files.hpp"
 #include "launcher/os/folders.hpp"
+#include "launcher/os/installation.hpp"
 #include "launcher/runtime/image.hpp"
 #include "launcher/runtime/twin.hpp"
 

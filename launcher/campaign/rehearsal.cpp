@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "launcher/campaign/estimates.hpp"
 #include "launcher/campaign/survey.hpp"
 #include "launcher/os/process.hpp"
 

@@ -84,14 +84,14 @@ class Examiner {
     const auto failure = failure_in(cell);
     const auto output = failure_file(cell).replace_extension(".out");
     const auto said = failure.reason + (fs::exists(output) ? runlog::read_text(output) : "");
-    const auto mentions = [&](std::string_view text) { return said.find(text) != std::string::npos; };
-    std::string culprit = mentions("tare-probe started") && !mentions("did not run in its container")
-                              ? "handshake"
-                              : "start-up";
+    std::string culprit =
+        mentions(said, {"tare-probe started"}) && !mentions(said, {"did not run in its container"})
+            ? "handshake"
+            : "start-up";
     for (const auto& [phrase, trial] : {std::pair{"the results folder", "results"},
                                         {"cannot read the data", "data"},
                                         {"its transport was", "transport"}}) {
-      if (mentions(phrase)) culprit = trial;
+      if (mentions(said, {phrase})) culprit = trial;
     }
     for (const auto* trial = kTrials.begin(); *trial != culprit; ++trial) marks[*trial] = "ok";
     fail(culprit, failure);

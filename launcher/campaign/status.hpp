@@ -3,7 +3,7 @@
 #include "launcher/campaign/progress.hpp"
 #include "launcher/scheduler/scheduler.hpp"
 
-// A study at one moment, for people, for scripts and for Prometheus. Its overheads are provisional: looking
+// A study at one moment, for people and for scripts. Its overheads are provisional: looking
 // often, and stopping at will, voids their intervals.
 namespace tare::launcher {
 
@@ -18,11 +18,12 @@ struct Status {
 
 Status status_of(const Folder& folder, const Scheduler& scheduler);
 
+// In percent, by arm.
+std::map<std::string, double> overheads_so_far(const CellProgress& cell, const Study& study);
+std::map<std::string, int, std::greater<>> count_states(const std::vector<ActiveJob>& jobs);
+
 std::string status_text(const Status& status);
 std::string status_json(const Status& status);
-std::string status_metrics(const Status& status);
-// Refuses a place where metrics could not be written, or would replace something else. Empty asks for none.
-void check_metrics_file(const std::filesystem::path& file);
 
 // "2 RUNNING, 1 PENDING".
 std::string describe(const std::vector<ActiveJob>& jobs);

@@ -10,15 +10,8 @@ namespace tare::launcher {
 
 TrainerOptions options_of(const std::filesystem::path& trainer);
 
-// The work of one rank, by the cells that run the trainer.
-std::map<std::string, double> count_flops(const StudyFile& file, const std::filesystem::path& trainer);
-
 // A manifest without an id. An image's address keeps the digest that `earlier` has for it.
 Manifest survey(const StudyFile& file, const std::filesystem::path& trainer,
                 const std::optional<Manifest>& earlier);
-
-// Where `tare check` works, and the estimates that it leaves there.
-std::filesystem::path check_folder(const std::filesystem::path& study_file);
-void write_timings(const std::filesystem::path& study_file, const Estimates& estimates);
 
 }  // namespace tare::launcher

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "analysis/runlog/files.hpp"
+#include "launcher/campaign/metrics.hpp"
 #include "launcher/text.hpp"
 
 namespace tare::launcher {

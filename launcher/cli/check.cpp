@@ -5,6 +5,7 @@
 #include "analysis/report/formats/formats.hpp"
 #include "launcher/campaign/campaign.hpp"
 #include "launcher/campaign/drive.hpp"
+#include "launcher/campaign/estimates.hpp"
 #include "launcher/campaign/rehearsal.hpp"
 #include "launcher/cli/commands.hpp"
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "analysis/runlog/files.hpp"
-#include "launcher/campaign/folder.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/os/folders.hpp"
+#include "launcher/os/installation.hpp"
 #include "launcher/runtime/twin.hpp"
 
 namespace tare::launcher {
@@ -25,7 +25,7 @@ int image_build_command(const ImageOptions& options) {
   TwinContents contents;
   for (const char* name : {"tare-train", "tare-rank", "tare-observe", "tare-probe"})
     contents.own_programs.push_back(sibling_program(name));
-  if (options.gpu) contents.gpu_module = sibling_program("../lib") / kGpuModule;
+  if (options.gpu) contents.gpu_module = installed_gpu_module();
   if (options.gpu && !fs::exists(contents.gpu_module))
     throw std::invalid_argument("--gpu: this tare was built without CUDA");
   assemble_twin(contents, root);

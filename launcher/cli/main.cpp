@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "launcher/cli/report_options.hpp"
+#include "launcher/runtime/runtime.hpp"
 #include "launcher/step/staging.hpp"
 #include "launcher/step/step.hpp"
 
@@ -162,7 +163,7 @@ void declare_image(CLI::App& app, Arguments& arguments) {
                             "Pack this machine's trainer and its libraries into an image file", kExamples);
   build->add_option("--runtime", arguments.image.runtime, "The runtime that is to read it")
       ->required()
-      ->check(CLI::IsMember({"apptainer", "singularity", "udocker", "charliecloud", "podman", "enroot"}))
+      ->check(CLI::IsMember(container_kinds()))
       ->type_name("");
   build
       ->add_option("-o,--output", arguments.image.output,

@@ -6,6 +6,7 @@
 #include "launcher/campaign/artifact.hpp"
 #include "launcher/campaign/campaign.hpp"
 #include "launcher/campaign/drive.hpp"
+#include "launcher/campaign/metrics.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/text.hpp"
 

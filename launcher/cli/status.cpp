@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/runlog/files.hpp"
+#include "launcher/campaign/metrics.hpp"
 #include "launcher/campaign/watch.hpp"
 #include "launcher/cli/commands.hpp"
 

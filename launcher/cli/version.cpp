@@ -2,6 +2,7 @@
 
 #include "commit.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/os/installation.hpp"
 #include "launcher/text.hpp"
 
 namespace tare::launcher {

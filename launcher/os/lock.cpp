@@ -36,7 +36,7 @@ void wait_out(const fs::path& turn) {
   auto changed = Clock::now();
   for (time_t touched = last_touched(turn); touched != kReleased; pause_for(50ms)) {
     if (interrupted()) throw std::runtime_error("interrupted");
-    if (is_here ? process_identity(std::stoi(process)) != process : Clock::now() - changed > 1min) return;
+    if (is_here ? !is_alive(process) : Clock::now() - changed > 1min) return;
     if (!std::exchange(said, true)) std::cerr << fmt::format("Waiting for another tare, on {}.\n", host);
     if (const time_t now = last_touched(turn); std::exchange(touched, now) != now) changed = Clock::now();
   }

@@ -1,20 +1,16 @@
 #include "launcher/os/process.hpp"
 
-#include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <system_error>
-#include <thread>
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "launcher/rank/exec.hpp"
 #include "launcher/text.hpp"
 
 namespace tare::launcher {
@@ -23,14 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
-
-volatile std::sig_atomic_t signal_arrived = 0;
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
-}
 
 // While it lives, a child's end stays pending, so that a wait cannot miss it.
 class ChildSignal {
@@ -58,9 +46,7 @@ std::optional<int> poll_child(pid_t child, Seconds timeout, const std::function<
   const ChildSignal signal;
   for (const auto start = Clock::now();; signal.wait()) {
     int status = 0;
-    if (waitpid(child, &status, WNOHANG) == child) {
-      return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-    }
+    if (waitpid(child, &status, WNOHANG) == child) return exit_status(status);
     if (Clock::now() - start > timeout || give_up()) return std::nullopt;
   }
 }
@@ -84,54 +70,6 @@ std::optional<fs::path> find_program(const std::string& name) {
     if (access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path)) return path;
   }
   return std::nullopt;
-}
-
-fs::path sibling_program(std::string_view name) {
-  return fs::read_symlink("/proc/self/exe").parent_path() / name;
-}
-
-fs::path shared_files() { return sibling_program("../share/tare").lexically_normal(); }
-
-void catch_interruptions() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    // A signal that was ignored, as under nohup, stays so.
-    if (std::signal(signal, [](int) { signal_arrived = 1; }) == SIG_IGN)
-      std::ignore = std::signal(signal, SIG_IGN);
-  }
-}
-
-bool interrupted() { return signal_arrived != 0; }
-
-void pause_for(Seconds duration) {
-  const auto end = Clock::now() + duration;
-  while (!interrupted() && Clock::now() < end) std::this_thread::sleep_for(50ms);
-}
-
-Descriptor::Descriptor(int number, const std::string& name, std::string_view content) : number_(number) {
-  if (number < 0 || (!content.empty() && pwrite(number, content.data(), content.size(), 0) < 0)) {
-    throw std::system_error(errno, std::generic_category(), "cannot open " + name);
-  }
-}
-
-Descriptor::Descriptor(const fs::path& path, int flags)
-    : Descriptor(open(path.c_str(), flags | O_CLOEXEC, 0666), path, {}) {}
-
-Descriptor Descriptor::in_memory(std::string_view content) {
-  return {memfd_create("tare", MFD_CLOEXEC), "a file in memory", content};
-}
-
-Descriptor::~Descriptor() { close(number_); }
-
-size_t Descriptor::size() const {
-  struct stat status{};
-  fstat(number_, &status);
-  return status.st_size;
-}
-
-std::string Descriptor::content() const {
-  std::string text(size(), '\0');
-  text.resize(std::max<ssize_t>(pread(number_, text.data(), text.size(), 0), 0));
-  return text;
 }
 
 pid_t spawn(const Command& command, const Environment& environment, const Descriptor& input,
@@ -181,6 +119,10 @@ std::string process_identity(pid_t process) {
   constexpr size_t kStartTime = 19;
   return fields.size() > kStartTime && fields[0] != "Z" ? fmt::format("{}.{}", process, fields[kStartTime])
                                                         : "";
+}
+
+bool is_alive(const std::string& identity) {
+  return !identity.empty() && process_identity(std::stoi(identity)) == identity;
 }
 
 Outcome run(const Invocation& invocation) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -10,13 +9,14 @@
 
 #include <sys/types.h>
 
+#include "launcher/os/descriptor.hpp"
+#include "launcher/os/interruption.hpp"
 #include "launcher/rank/node.hpp"
 
 namespace tare::launcher {
 
 using Command = std::vector<std::string>;
 using Environment = std::map<std::string, std::string>;
-using Seconds = std::chrono::duration<double>;
 
 inline Command joined(std::initializer_list<Command> parts) {
   Command words;
@@ -28,34 +28,6 @@ Environment current_environment();
 
 // An absolute path, searched on PATH unless `name` has a slash.
 std::optional<std::filesystem::path> find_program(const std::string& name);
-// A program of tare's that was installed beside the running one.
-std::filesystem::path sibling_program(std::string_view name);
-
-// From here on SIGINT, SIGTERM and SIGHUP do not end this process, but end the waits below.
-void catch_interruptions();
-bool interrupted();
-void pause_for(Seconds duration);
-
-// The installation's folder of examples, templates and site profiles.
-std::filesystem::path shared_files();
-
-// An open file that children inherit only as one of their standard streams.
-class Descriptor {
- public:
-  Descriptor(const std::filesystem::path& path, int flags);
-  static Descriptor in_memory(std::string_view content = {});
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor();
-
-  [[nodiscard]] int number() const { return number_; }
-  [[nodiscard]] size_t size() const;
-  [[nodiscard]] std::string content() const;
-
- private:
-  Descriptor(int number, const std::string& name, std::string_view content);
-  int number_;
-};
 
 // Starts a child in a session of its own, so that it can be stopped with all that it starts.
 pid_t spawn(const Command& command, const Environment& environment, const Descriptor& input,
@@ -69,6 +41,7 @@ std::string host_name();
 
 // Tells a process from a later one with its number. Empty once it has ended.
 std::string process_identity(pid_t process);
+bool is_alive(const std::string& identity);
 
 struct Invocation {
   Command command;

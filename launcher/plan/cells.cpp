@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/files.hpp"
 
 namespace tare::launcher {
@@ -11,17 +12,32 @@ namespace {
 
 using Values = std::map<std::string, std::string>;
 
-std::vector<Values> combinations(const Factors& factors) {
-  std::vector<Values> result(1);
-  for (const auto& [key, values] : factors) {
-    std::vector<Values> extended;
-    for (const auto& partial : result) {
-      for (const auto& value : values) extended.emplace_back(partial)[key] = value;
-    }
-    result = std::move(extended);
+// Steps through the combinations of factors' values, the last key fastest.
+class Odometer {
+ public:
+  explicit Odometer(const Factors& factors) : factors_(&factors), places_(factors.size()) {
+    for (const auto& [key, values] : factors) values_[key] = values.at(0);
   }
-  return result;
-}
+
+  [[nodiscard]] const Values& values() const { return values_; }
+
+  // False once it is back at the first.
+  bool advance() {
+    auto value = values_.rbegin();
+    auto place = places_.begin();
+    for (auto factor = factors_->rbegin(); factor != factors_->rend(); ++factor, ++value, ++place) {
+      *place = (*place + 1) % factor->second.size();
+      value->second = factor->second[*place];
+      if (*place != 0) return true;
+    }
+    return false;
+  }
+
+ private:
+  const Factors* factors_;
+  std::vector<size_t> places_;
+  Values values_;
+};
 
 // Unless it was installed setuid, which the login node cannot tell for the compute nodes. Pyxis puts a node's
 // ranks into one.
@@ -35,6 +51,31 @@ Shape shape_of(const Study& study, const Values& scale) {
     return {number("nodes"), number("ranks_per_node"), number("cpus_per_rank"), study.gpus_per_node};
   const int each = std::min(number("gpus"), study.gpus_per_node);
   return {number("gpus") / each, each, number("cpus_per_rank"), each};
+}
+
+// Builds only the cells with that id, or with any if it is empty: each run looks for its own among them all.
+std::vector<Cell> select_cells(const Study& study, std::string_view wanted, size_t most) {
+  std::vector<Cell> cells;
+  Odometer scale(study.scale);
+  do {
+    const Shape shape = shape_of(study, scale.values());
+    const auto add = [&](const Values& workload, const std::string& builtin) {
+      std::string identity = builtin;
+      for (const auto* values : {&scale.values(), &workload}) {
+        for (const auto& [key, value] : *values) identity.append(key).append("=").append(value) += '\n';
+      }
+      auto id = fmt::format("n{}-{:.12}", shape.nodes, runlog::hash_text(identity));
+      if (wanted.empty() || id == wanted)
+        cells.push_back({std::move(id), workload, scale.values(), shape, builtin});
+    };
+    if (!study.builtins_only) {
+      Odometer workload(study.workload);
+      do add(workload.values(), "");
+      while (cells.size() < most && workload.advance());
+    }
+    for (const auto& builtin : study.builtins) add({}, builtin);
+  } while (cells.size() < most && scale.advance());
+  return cells;
 }
 
 }  // namespace
@@ -90,27 +131,19 @@ std::string Cell::describe(const Study& study) const {
 
 std::vector<Shape> shapes_of(const Study& study) {
   std::vector<Shape> shapes;
-  for (const auto& scale : combinations(study.scale)) shapes.push_back(shape_of(study, scale));
+  Odometer scale(study.scale);
+  do shapes.push_back(shape_of(study, scale.values()));
+  while (scale.advance());
   return shapes;
 }
 
-std::vector<Cell> cells_of(const Study& study) {
-  std::vector<Cell> cells;
-  const auto workloads = study.builtins_only ? std::vector<Values>{} : combinations(study.workload);
-  for (const auto& scale : combinations(study.scale)) {
-    const Shape shape = shape_of(study, scale);
-    const auto add = [&](const Values& workload, const std::string& builtin) {
-      std::string identity = builtin;
-      for (const auto* values : {&scale, &workload}) {
-        for (const auto& [key, value] : *values) identity += fmt::format("{}={}\n", key, value);
-      }
-      cells.push_back({fmt::format("n{}-{:.12}", shape.nodes, runlog::hash_text(identity)), workload, scale,
-                       shape, builtin});
-    };
-    for (const auto& workload : workloads) add(workload, "");
-    for (const auto& builtin : study.builtins) add({}, builtin);
-  }
-  return cells;
+std::vector<Cell> cells_of(const Study& study) { return select_cells(study, "", SIZE_MAX); }
+
+Cell first_cell(const Study& study) { return select_cells(study, "", 1).at(0); }
+
+std::optional<Cell> find_cell(const Study& study, std::string_view id) {
+  auto cells = select_cells(study, id, 1);
+  return cells.empty() || cells[0].id != id ? std::nullopt : std::optional(std::move(cells[0]));
 }
 
 // What one runtime needs, all arms get, so that the runtime stays the only difference.
@@ -136,7 +169,7 @@ std::vector<Arm> arms_of(const Study& study, const Shape& shape) {
     const auto native = std::ranges::find(study.runtimes, "native", &RuntimeSpec::name);
     auto plain = native != study.runtimes.end() ? *native : RuntimeSpec{.name = "native", .kind = "native"};
     plain.differs.emplace_back("transport");
-    arms.push_back({std::string(kNativeDefault), plain, plain.env});
+    arms.push_back({std::string(runlog::kNativeDefault), plain, plain.env});
   }
   Values site = study.site.env;
   for (const char* name : {"OMPI_MCA_btl_tcp_if_include", "NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"}) {

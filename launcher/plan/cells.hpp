@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "launcher/study/study.hpp"
 
 namespace tare::launcher {
@@ -45,6 +47,8 @@ struct Cell {
 
 std::vector<Shape> shapes_of(const Study& study);
 std::vector<Cell> cells_of(const Study& study);
+Cell first_cell(const Study& study);
+std::optional<Cell> find_cell(const Study& study, std::string_view id);
 std::vector<Arm> arms_of(const Study& study, const Shape& shape);
 
 // The order of a block's arms. Blocks count from 1. In each successive set of as many blocks as there

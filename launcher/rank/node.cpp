@@ -1,6 +1,5 @@
 #include "launcher/rank/node.hpp"
 
-#include <cstdlib>
 #include <fstream>
 #include <stdexcept>
 
@@ -31,11 +30,6 @@ std::string driver_version() {
 }
 
 }  // namespace
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 std::string replaced(std::string text, std::string_view marker, std::string_view value) {
   for (size_t place = 0; (place = text.find(marker, place)) != std::string::npos; place += value.size())

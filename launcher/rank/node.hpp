@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <string>
 
+#include "analysis/runlog/environment.hpp"
+
 // What a script cannot know, since it differs from node to node. Small programs link this, so it needs no
 // library.
 namespace tare::launcher {
@@ -27,8 +29,8 @@ inline constexpr const char* kRanksPerNodeVariable = "TARE_RANKS_PER_NODE";
 inline constexpr const char* kRankVariable = "TARE_RANK";
 inline constexpr const char* kStagedVariable = "TARE_STAGED";
 
-// Empty where it is not set.
-std::string variable(const char* name);
+using runlog::variable;
+
 std::string replaced(std::string text, std::string_view marker, std::string_view value);
 
 std::filesystem::path staged_folder();

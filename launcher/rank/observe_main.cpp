@@ -4,7 +4,6 @@
 // the evidence of where it ran in FOLDER. It is linked dynamically, and to the C library alone: a static
 // program would escape udocker's F modes, which work by preloading.
 
-#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <fstream>
@@ -16,8 +15,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analysis/runlog/host_mpi.hpp"
+#include "analysis/runlog/environment.hpp"
 #include "analysis/runlog/provenance.hpp"
+#include "launcher/rank/exec.hpp"
 #include "launcher/rank/node.hpp"
 #include "launcher/rank/observation.hpp"
 
@@ -35,8 +35,7 @@ std::vector<std::string> read_order(const std::filesystem::path& folder) {
 }
 
 pid_t start(std::vector<std::string> words, int output) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  auto pointers = pointers_to(words);
   const pid_t child = fork();
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   if (child > 0) return child;
@@ -78,7 +77,7 @@ int observe(const std::filesystem::path& folder) {
       throw std::system_error(errno, std::generic_category(), "cannot wait for the command");
   }
   seen[runlog::kWallTime] = fmt::to_string(Seconds(std::chrono::steady_clock::now() - began).count());
-  const int status = WIFEXITED(ending) ? WEXITSTATUS(ending) : 128 + WTERMSIG(ending);
+  const int status = exit_status(ending);
   seen["cpu_s"] = fmt::to_string(seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime));
   seen["peak_mb"] = fmt::to_string(static_cast<double>(usage.ru_maxrss) * 1024 / 1e6);
   seen["exit_status"] = std::to_string(status);

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "launcher/rank/binding.hpp"
+#include "launcher/rank/exec.hpp"
 #include "launcher/rank/node.hpp"
 
 namespace tare::launcher {
@@ -24,10 +25,9 @@ std::set<std::string> scratch_folders() {
   std::set<std::string> folders{"/tmp"};
   for (const char* name : {"TMPDIR", "PMIX_SERVER_TMPDIR", "OMPI_MCA_orte_tmpdir_base",
                            "OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory"}) {
-    const char* folder = std::getenv(name);
-    if (folder == nullptr || *folder != '/' || access(folder, X_OK) != 0) continue;
-    const std::string_view path = folder;
-    if (!path.starts_with("/tmp/") && !path.starts_with("/dev/shm")) folders.emplace(path);
+    const auto folder = variable(name);
+    if (!folder.starts_with('/') || access(folder.c_str(), X_OK) != 0) continue;
+    if (!folder.starts_with("/tmp/") && !folder.starts_with("/dev/shm")) folders.insert(folder);
   }
   return folders;
 }
@@ -124,8 +124,7 @@ void become(const std::vector<std::string>& settings, std::vector<std::string> w
   std::ranges::transform(words, words.begin(), on_this_node);
   expand_scratch(words);
   prepare_root(words);
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  auto pointers = pointers_to(words);
   execvp(pointers[0], pointers.data());
   throw std::system_error(errno, std::generic_category(), "cannot start " + words[0]);
 }

@@ -1,6 +1,6 @@
 #include "launcher/runtime/runtime.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <pwd.h>
 #include <unistd.h>
 
@@ -8,6 +8,14 @@
 
 namespace tare::launcher {
 namespace {
+
+using Maker = std::unique_ptr<Runtime> (*)(const RuntimeSpec&);
+constexpr std::array<std::pair<std::string_view, Maker>, 6> kContainers{{{"apptainer", make_apptainer},
+                                                                         {"singularity", make_apptainer},
+                                                                         {"udocker", make_udocker},
+                                                                         {"charliecloud", make_charliecloud},
+                                                                         {"podman", make_podman},
+                                                                         {"enroot", make_enroot}}};
 
 void check_native(const RuntimeSpec& spec) {
   for (const auto& [key, unset] : {std::pair{"mode", spec.mode.empty()},
@@ -48,16 +56,19 @@ std::unique_ptr<Runtime> make_runtime(const RuntimeSpec& spec) {
     return nullptr;
   }
   if (spec.has_image()) check_container(spec);
-  if (spec.kind == "apptainer" || spec.kind == "singularity") return make_apptainer(spec);
-  if (spec.kind == "udocker") return make_udocker(spec);
-  if (spec.kind == "charliecloud") return make_charliecloud(spec);
-  if (spec.kind == "podman") return make_podman(spec);
-  if (spec.kind == "enroot") return make_enroot(spec);
+  for (const auto& [kind, make] : kContainers) {
+    if (spec.kind == kind) return make(spec);
+  }
   if (spec.kind == "command") return make_prefix(spec);
-  throw RuntimeError("kind",
-                     fmt::format("there is no runtime '{}'. Set `kind` to native, apptainer, singularity, "
-                                 "udocker, charliecloud, podman, enroot or command",
-                                 spec.kind));
+  throw RuntimeError("kind", fmt::format("there is no runtime '{}'. Set `kind` to native, {} or command",
+                                         spec.kind, fmt::join(container_kinds(), ", ")));
+}
+
+std::vector<std::string> container_kinds() {
+  std::vector<std::string> kinds;
+  kinds.reserve(kContainers.size());
+  for (const auto& [kind, make] : kContainers) kinds.emplace_back(kind);
+  return kinds;
 }
 
 std::string program_of(const RuntimeSpec& spec) {

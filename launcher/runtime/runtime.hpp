@@ -60,6 +60,8 @@ class Runtime {
   [[nodiscard]] virtual bool needs_rank_inside() const { return false; }
 };
 
+// The kinds that run an image.
+std::vector<std::string> container_kinds();
 // Null for the kind "native". Throws RuntimeError.
 std::unique_ptr<Runtime> make_runtime(const RuntimeSpec& spec);
 std::unique_ptr<Runtime> make_apptainer(const RuntimeSpec& spec);

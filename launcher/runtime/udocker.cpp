@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/runlog/files.hpp"
+#include "launcher/os/installation.hpp"
 #include "launcher/runtime/image.hpp"
 #include "launcher/runtime/runtime.hpp"
 #include "launcher/text.hpp"

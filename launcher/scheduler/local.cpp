@@ -76,7 +76,7 @@ class Local final : public Scheduler {
 
   [[nodiscard]] std::vector<ActiveJob> active_jobs() const override {
     const auto identity = fs::exists(job_file_) ? runlog::read_text(job_file_) : "";
-    if (identity.empty() || process_identity(std::stoi(identity)) != identity) return {};
+    if (!is_alive(identity)) return {};
     return {{std::to_string(std::stoi(identity)), "RUNNING"}};
   }
 

@@ -18,10 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kContinues = "-next";
 
-bool mentions(const std::string& text, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(phrases, [&](auto phrase) { return text.find(phrase) != std::string::npos; });
-}
-
 // Scoped to the job that this process may be running in, and wrong in any other.
 bool belongs_to_a_job(const std::string& name) {
   if (name.starts_with("SLURM_")) return !name.starts_with("SLURM_CONF") && name != "SLURM_JWT";

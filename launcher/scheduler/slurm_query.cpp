@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "launcher/os/installation.hpp"
 #include "launcher/scheduler/scheduler.hpp"
 #include "launcher/text.hpp"
 

@@ -17,12 +17,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
-runlog::Labels read_rank(const fs::path& folder, int rank) {
-  runlog::Labels seen;
-  std::ifstream file(rank_file(folder, rank));
-  for (std::string line; std::getline(file, line);)
-    seen[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
-  return seen;
+std::vector<runlog::Labels> read_ranks(const fs::path& folder, int ranks) {
+  std::vector<runlog::Labels> records(ranks);
+  for (int rank = 0; rank < ranks; ++rank) {
+    std::ifstream file(rank_file(folder, rank));
+    for (std::string line; std::getline(file, line);)
+      records[rank][line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
+  }
+  return records;
+}
+
+std::optional<FailedRank> failed_among(const std::vector<runlog::Labels>& records) {
+  std::optional<FailedRank> stopped;
+  for (int rank = 0; rank < std::ssize(records); ++rank) {
+    const auto ending = records[rank].find("exit_status");
+    const int status = ending == records[rank].end() ? 0 : std::stoi('0' + ending->second);
+    if (status != 0 && status != 128 + SIGTERM && status != 128 + SIGKILL) return FailedRank{rank, status};
+    if (status != 0 && !stopped) stopped = FailedRank{rank, status};
+  }
+  return stopped;
 }
 
 // The first line is "tare-steps 1 WARMUP FIRST_STEP_UNIX_S", and the last is "end". Between them, each step
@@ -108,22 +121,17 @@ Command order_observation(const Command& words, const fs::path& folder, const st
 std::string FailedRank::describe() const { return fmt::format("rank {} ended with status {}", rank, status); }
 
 std::optional<FailedRank> failed_rank(const fs::path& folder, int ranks) {
-  std::optional<FailedRank> stopped;
-  for (int rank = 0; rank < ranks; ++rank) {
-    const int status = std::stoi('0' + read_rank(folder, rank)["exit_status"]);
-    if (status != 0 && status != 128 + SIGTERM && status != 128 + SIGKILL) return FailedRank{rank, status};
-    if (status != 0 && !stopped) stopped = FailedRank{rank, status};
-  }
-  return stopped;
+  return failed_among(read_ranks(folder, ranks));
 }
 
 runlog::RunLog collect_observations(const fs::path& folder, int ranks) {
-  if (const auto failed = failed_rank(folder, ranks)) throw std::runtime_error(failed->describe());
   runlog::RunLog log;
+  log.ranks = read_ranks(folder, ranks);
+  if (const auto failed = failed_among(log.ranks)) throw std::runtime_error(failed->describe());
   auto& figures = log.summary.figures;
   bool hands_steps = false;
   for (int rank = 0; rank < ranks; ++rank) {
-    const auto& seen = log.ranks.emplace_back(read_rank(folder, rank));
+    const auto& seen = log.ranks[rank];
     // The last of its lines.
     if (!seen.contains(runlog::kWallTime))
       throw std::runtime_error(fmt::format("rank {} left no record of its end", rank));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "analysis/runlog/run_log.hpp"
 #include "launcher/campaign/folder.hpp"
 
 namespace tare::launcher {
@@ -30,9 +29,5 @@ struct Run {
   [[nodiscard]] std::filesystem::path claim() const;
   [[nodiscard]] std::filesystem::path draft() const { return claim() / "run.h5"; }
 };
-
-// The log of a run that has ended well, checked and labelled. `launched` is in seconds of Unix time. Throws
-// std::runtime_error if it was not the planned run, or has no figure.
-runlog::RunLog finish_log(const Run& run, double launched);
 
 }  // namespace tare::launcher

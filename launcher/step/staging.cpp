@@ -87,9 +87,7 @@ void copy_items(std::vector<Item> items, const fs::path& home) {
 bool has_lost_its_script() {
   constexpr std::string_view kLocal = "process";
   const auto allocation = variable(kAllocationVariable);
-  if (!allocation.starts_with(kLocal)) return false;
-  const auto identity = allocation.substr(kLocal.size());
-  return process_identity(std::stoi(identity)) != identity;
+  return allocation.starts_with(kLocal) && !is_alive(allocation.substr(kLocal.size()));
 }
 
 }  // namespace
@@ -116,7 +114,7 @@ std::optional<double> stage(const Folder& folder, const Study& study, const Cell
   const auto keeper = runlog::read_text(file("keeper"));
   const int nodes = scheduler.on_each_node(cell.shape).empty() ? 1 : cell.shape.nodes;
   for (;; std::this_thread::sleep_for(20ms)) {
-    const bool has_ended = keeper.empty() || process_identity(std::stoi(keeper)) != keeper;
+    const bool has_ended = !is_alive(keeper);
     const auto lines = split(runlog::read_text(file("out")), "\n");
     if (std::ranges::count(lines, kReady) == nodes) break;
     const auto complaint =
@@ -132,9 +130,8 @@ std::optional<double> stage(const Folder& folder, const Study& study, const Cell
 
 void keep_staged(const Folder& folder, const std::string& cell) {
   const auto study = read_manifest(folder).study;
-  const auto cells = cells_of(study);
-  const auto found = std::ranges::find(cells, cell, &Cell::id);
-  if (found == cells.end() || variable(kAllocationVariable).empty())
+  const auto found = find_cell(study, cell);
+  if (!found || variable(kAllocationVariable).empty())
     throw std::invalid_argument("only a step of this study can stage");
   sigset_t endings;
   sigemptyset(&endings);
@@ -167,11 +164,10 @@ void release_staged(const Folder& folder) {
   const auto attempt = make_scheduler(read_manifest(folder).study, folder.output())->attempt();
   for (const auto& file : fs::directory_iterator(folder.allocation(attempt), absent)) {
     const auto keeper = file.path().extension() == ".keeper" ? runlog::read_text(file) : "";
-    const auto is_alive = [&] { return !keeper.empty() && process_identity(std::stoi(keeper)) == keeper; };
     // srun passes this one on to its tasks, and waits for them.
-    if (is_alive()) kill(std::stoi(keeper), SIGUSR1);
+    if (is_alive(keeper)) kill(std::stoi(keeper), SIGUSR1);
     for (const auto end = std::chrono::steady_clock::now() + 10min;
-         is_alive() && std::chrono::steady_clock::now() < end;)
+         is_alive(keeper) && std::chrono::steady_clock::now() < end;)
       std::this_thread::sleep_for(20ms);
   }
 }

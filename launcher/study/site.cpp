@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "analysis/runlog/files.hpp"
+#include "launcher/os/installation.hpp"
 #include "launcher/os/process.hpp"
 #include "launcher/script/templates.hpp"
 #include "launcher/study/tables.hpp"

@@ -76,7 +76,7 @@ std::string image_in(const Value& value) {
 RuntimeSpec read_runtime(const std::string& name, const Value& table) {
   if (!is_word(name, "_-."))
     table.refuse("a runtime's name is a letter, then up to 63 letters, digits, - _ or .");
-  if (name == kNativeDefault || name == runlog::kWarmUp) table.refuse("tare uses this name itself");
+  if (name == runlog::kNativeDefault || name == runlog::kWarmUp) table.refuse("tare uses this name itself");
   RuntimeSpec spec{.name = name, .kind = name};
   table.read_table({
       {"kind", text_into(spec.kind)},

@@ -9,7 +9,6 @@ namespace tare::launcher {
 
 inline constexpr size_t kMostRuns = 1'000'000;
 inline constexpr size_t kMostCells = 50'000;
-inline constexpr std::string_view kNativeDefault = "native-default";
 
 struct RuntimeSpec {
   std::string name;

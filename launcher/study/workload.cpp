@@ -139,7 +139,7 @@ void check_commands(const StudyFile& file) {
   if (study.command.empty() && has_pattern)
     file.refuse("workload.metric",
                 R"(a pattern goes with `command`. For the trainer, name a figure, such as "accuracy")");
-  const auto cell = cells_of(study).front();
+  const auto cell = first_cell(study);
   for (const auto& runtime : study.runtimes) {
     const auto key =
         runtime.command.empty() ? "workload.command" : fmt::format("runtime.{}.command", runtime.name);

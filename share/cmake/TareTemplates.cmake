@@ -20,4 +20,5 @@ function(tare_embed_commit target)
   add_custom_target(tare_commit BYPRODUCTS "${header}" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
     COMMAND "${CMAKE_COMMAND}" "-DHEADER=${header}" -P share/cmake/WriteCommit.cmake VERBATIM)
   add_dependencies(${target} tare_commit)
+  target_include_directories(${target} SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/generated")
 endfunction()

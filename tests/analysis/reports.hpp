@@ -13,11 +13,6 @@ inline bool near(const json& actual, double expected, double tolerance = 1e-9) {
   return actual.is_number() && std::abs(actual.get<double>() - expected) <= tolerance * std::abs(expected);
 }
 
-inline Command operator+(Command words, const Command& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
-
 // A fixture for reports on tables whose column `seconds` is the figure.
 struct Tables : Scratch {
   [[nodiscard]] Command arguments(std::string_view text, const Command& more = {}) const {

@@ -21,6 +21,19 @@ BOOST_AUTO_TEST_CASE(arrays_fit_the_largest_size_and_the_limit_on_queued_jobs) {
   BOOST_TEST(logs().size() == 10U);
 }
 
+BOOST_AUTO_TEST_CASE(a_job_held_after_a_failed_launch_is_released) {
+  const auto fault = fs::path(launcher::variable("SLURM_CONF")).replace_filename("failing-launch");
+  fs::create_directory(fault);
+  tamper_with("scontrol", R"(echo "$1" >>"$0.calls")");
+  BOOST_TEST(succeeded(run(shell_study("true", "[runtime.native]"), with_own_programs())));
+  BOOST_TEST(!fs::exists(fault));
+  BOOST_TEST(contains(runlog::read_text(folder / "bin/scontrol.calls"), "release"));
+  BOOST_TEST(logs().size() == 1U);
+  // Slurm drains the node that failed.
+  for (const char* node : {"NodeName=node1", "NodeName=node2"})
+    launcher::run({{"scontrol", "update", node, "State=RESUME"}});
+}
+
 BOOST_AUTO_TEST_CASE(gpus_are_asked_for_by_the_node) {
   const auto scale = [](std::string_view gpus) { return fmt::format("[runtime.native]\n[scale]\n{}", gpus); };
   BOOST_TEST(refused(run(shell_study("true", scale("gpus_per_node = 3\nranks_per_node = 1"))),
@@ -41,7 +54,7 @@ BOOST_AUTO_TEST_CASE(each_runtime_gets_its_gpu_set_up) {
 }
 
 BOOST_AUTO_TEST_CASE(the_twin_loads_the_cuda_back_end_without_a_driver_of_its_own) {
-  if (!fs::exists(launcher::sibling_program("../lib/libtare-cuda.so")) || fs::exists("/dev/nvidiactl")) {
+  if (!fs::exists(launcher::installed_gpu_module()) || fs::exists("/dev/nvidiactl")) {
     std::cerr << "skipped: this takes a build with CUDA, on a machine with no GPU\n";
     return;
   }

@@ -8,17 +8,6 @@ namespace tare::test {
 
 using namespace launcher;
 
-namespace {
-
-std::string failure_of(const std::function<void()>& action) try {
-  action();
-  return "(it passed)";
-} catch (const std::runtime_error& error) {
-  return error.what();
-}
-
-}  // namespace
-
 BOOST_FIXTURE_TEST_SUITE(output_test, Scratch)
 
 BOOST_AUTO_TEST_CASE(a_metric_is_its_last_match_or_their_mean) {
@@ -30,22 +19,23 @@ BOOST_AUTO_TEST_CASE(a_metric_is_its_last_match_or_their_mean) {
   metric.skip = 1;
   BOOST_TEST(read_metric(metric, {output}) == 5);
   metric.skip = 4;
-  BOOST_TEST(contains(failure_of([&] { read_metric(metric, {output}); }), "only 4"));
+  BOOST_TEST(contains(refusal_of<std::runtime_error>([&] { read_metric(metric, {output}); }), "only 4"));
 }
 
 BOOST_AUTO_TEST_CASE(a_part_of_a_number_is_no_figure) {
   for (const char* line : {"rate: 1.2e+03", "rate: 1,234.5", "rate: 1.2.3", "rate: 1:23.5"})
-    BOOST_TEST(
-        contains(failure_of([&] { read_metric({.pattern = "rate: ([0-9.]+)"}, {write("out", line)}); }),
-                 "number"),
-        line);
+    BOOST_TEST(contains(refusal_of<std::runtime_error>(
+                            [&] { read_metric({.pattern = "rate: ([0-9.]+)"}, {write("out", line)}); }),
+                        "number"),
+               line);
   for (const char* line : {"1.2e+03 it/s", "1,234 it/s", "took -3 it/s"})
-    BOOST_TEST(contains(failure_of([&] { read_metric({.pattern = "([0-9.]+) it/s"}, {write("out", line)}); }),
+    BOOST_TEST(contains(refusal_of<std::runtime_error>(
+                            [&] { read_metric({.pattern = "([0-9.]+) it/s"}, {write("out", line)}); }),
                         "only a part"),
                line);
-  BOOST_TEST(
-      contains(failure_of([&] { read_metric({.pattern = "rate: (\\S+)"}, {write("out", "rate: nan")}); }),
-               "not a finite"));
+  BOOST_TEST(contains(refusal_of<std::runtime_error>(
+                          [&] { read_metric({.pattern = "rate: (\\S+)"}, {write("out", "rate: nan")}); }),
+                      "not a finite"));
 }
 
 // Those that take hardware or a broken installation, and so cannot be staged on the test cluster.
@@ -80,7 +70,7 @@ BOOST_AUTO_TEST_CASE(known_failures_get_their_remedy) {
 BOOST_AUTO_TEST_CASE(a_run_in_another_mode_is_refused) {
   auto log = example_log("udocker", 1, 100);
   log.ranks[0]["container"] = "udocker-F3";
-  BOOST_TEST(contains(failure_of([&] { verify(log, {1, 1, "udocker-P1"}); }),
+  BOOST_TEST(contains(refusal_of<std::runtime_error>([&] { verify(log, {1, 1, "udocker-P1"}); }),
                       "it saw 'udocker-F3', not 'udocker-P1'"));
 }
 

@@ -76,15 +76,6 @@ assertion_result refused(const Outcome& outcome, std::string_view part) {
       fmt::format("wanted '{}', got status {}\n{}{}", part, outcome.status, outcome.output, outcome.errors));
 }
 
-std::string refusal_of(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const std::invalid_argument& error) {
-    return error.what();
-  }
-  return "(it was accepted)";
-}
-
 std::vector<fs::path> files_below(const fs::path& folder, std::string_view extension) {
   std::vector<fs::path> files;
   std::error_code absent;

@@ -7,6 +7,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "analysis/runlog/run_log.hpp"
+#include "launcher/os/installation.hpp"
 #include "launcher/os/process.hpp"
 
 namespace tare::test {
@@ -14,6 +15,11 @@ namespace tare::test {
 namespace fs = std::filesystem;
 using launcher::Command;
 using launcher::Outcome;
+
+inline Command operator+(Command first, const Command& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
 
 // A fixture: a fresh folder that is removed afterwards.
 struct Scratch {
@@ -39,8 +45,14 @@ boost::test_tools::assertion_result contains(std::string_view text, std::string_
 boost::test_tools::assertion_result succeeded(const Outcome& outcome);
 // With status 2, a message that holds `part`, and no result.
 boost::test_tools::assertion_result refused(const Outcome& outcome, std::string_view part);
-// The message of the std::invalid_argument that `action` throws.
-std::string refusal_of(const std::function<void()>& action);
+// The message of the error that `action` throws.
+template <typename Error = std::invalid_argument>
+std::string refusal_of(const std::function<void()>& action) try {
+  action();
+  return "(it was accepted)";
+} catch (const Error& error) {
+  return error.what();
+}
 
 std::vector<fs::path> files_below(const fs::path& folder, std::string_view extension);
 bool eventually(const std::function<bool()>& condition);

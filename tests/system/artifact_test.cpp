@@ -1,6 +1,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "analysis/runlog/failure.hpp"
 #include "launcher/os/archive.hpp"
 #include "launcher/text.hpp"
 #include "tests/system/cluster.hpp"
@@ -19,6 +20,7 @@ BOOST_AUTO_TEST_CASE(an_export_gives_the_same_tables_with_or_without_names) {
           user),
       "repeats = 2");
   BOOST_TEST_REQUIRE(succeeded(run(file)));
+  runlog::write_failure(files_below(results / "runs", ".failed").at(0), {"staging failed: no room on node7"});
   const auto original = report({results});
   for (const bool anonymize : {false, true}) {
     const auto archive = folder / fmt::format("{}.tar.gz", anonymize);
@@ -34,7 +36,7 @@ BOOST_AUTO_TEST_CASE(an_export_gives_the_same_tables_with_or_without_names) {
     std::string all;
     for (const auto& entry : fs::recursive_directory_iterator(unpacked))
       all += entry.is_regular_file() ? runlog::read_text(entry) : "";
-    for (const auto& name : Command{"grant-42", "node1", "node2", "me@uni.test",
+    for (const auto& name : Command{"grant-42", "node1", "node2", "node7", "me@uni.test",
                                     fmt::format("/home/{}/x", user), launcher::host_name() + '\n'})
       BOOST_TEST((all.find(name) == std::string::npos) == anonymize, name);
   }

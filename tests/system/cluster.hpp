@@ -73,9 +73,7 @@ class Background {
   Background& operator=(const Background&) = delete;
   ~Background() { end(SIGKILL); }
 
-  [[nodiscard]] bool is_running() const {
-    return !identity_.empty() && launcher::process_identity(process_) == identity_;
-  }
+  [[nodiscard]] bool is_running() const { return launcher::is_alive(identity_); }
 
   // Its status, once it has had the signal. The signal 0 only waits.
   int end(int signal) {

@@ -8,7 +8,7 @@ namespace tare::test {
 BOOST_FIXTURE_TEST_SUITE(gpu_bundle_test, Scratch)
 
 BOOST_AUTO_TEST_CASE(the_unpacked_bundle_gets_as_far_as_the_gpu) {
-  const auto build = launcher::sibling_program("tare-train").parent_path().parent_path();
+  const auto build = launcher::installation();
   launcher::output_of({{TARE_SOURCE_DIR "/share/gpu-bundle/pack", build, folder / "bundle.tar.xz"}});
   launcher::output_of({{"tar", "-C", folder, "-xf", folder / "bundle.tar.xz"}});
   // With nothing of the build in its environment, and any GPU hidden.

@@ -8,8 +8,7 @@ struct Emulated : Scratch {
   static Outcome run(int ranks, const launcher::Environment& scene, const Command& arguments = {}) {
     launcher::Invocation invocation{.command = on_ranks(ranks, arguments + Command{"--device=gpu"}),
                                     .timeout = std::chrono::seconds(60)};
-    invocation.environment["LD_LIBRARY_PATH"] =
-        launcher::sibling_program("tare-train").parent_path() / "../emulated";
+    invocation.environment["LD_LIBRARY_PATH"] = launcher::installation() / "emulated";
     for (const auto& [name, value] : scene) invocation.environment[name] = value;
     return launcher::run(invocation);
   }

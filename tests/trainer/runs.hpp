@@ -8,11 +8,6 @@
 // Runs of tare-train on this machine, and the weights that they leave.
 namespace tare::test {
 
-inline Command operator+(Command first, const Command& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 inline Command on_ranks(int ranks, const Command& arguments) {
   Command command;
   if (ranks > 1) {

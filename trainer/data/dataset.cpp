@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "trainer/data/parts.hpp"
 #include "trainer/data/photographs.hpp"
 
 namespace tare::trainer {

@@ -1,15 +1,14 @@
 #include "trainer/data/make_data.hpp"
 
 #include <array>
-#include <atomic>
 #include <fstream>
-#include <future>
 
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include "trainer/data/codec.hpp"
 #include "trainer/data/shards.hpp"
+#include "trainer/data/workers.hpp"
 
 namespace tare::trainer {
 namespace {
@@ -113,16 +112,8 @@ void make_data(const DataOrder& order, uint64_t seed, int threads) {
   const auto draft = folder.parent_path() / fmt::format(".draft-{}-{}", folder.filename().string(), getpid());
   fs::create_directory(draft);
   const auto shards = plan_shards(order.images);
-  std::atomic<size_t> next = 0;
   try {
-    std::vector<std::future<void>> workers(threads);
-    for (auto& worker : workers) {
-      worker = std::async(std::launch::async, [&] {
-        for (size_t shard = 0; (shard = next++) < shards.size();)
-          write_shard(draft, order, shards[shard], seed);
-      });
-    }
-    for (auto& worker : workers) worker.get();
+    share_out(shards.size(), threads, [&](size_t shard) { write_shard(draft, order, shards[shard], seed); });
     fs::rename(draft, folder);
   } catch (...) {
     fs::remove_all(draft);

@@ -1,154 +1,38 @@
 #include "trainer/data/photographs.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <cstring>
-#include <future>
+#include <map>
 
 #include <fmt/format.h>
 
 #include "trainer/data/codec.hpp"
-#include "trainer/data/shards.hpp"
+#include "trainer/data/parts.hpp"
 
 namespace tare::trainer {
 namespace {
 
 namespace fs = std::filesystem;
-using Paths = std::vector<fs::path>;
-
-enum class Form : uint8_t { tfrecord, tar, folder };
-
-// In order, and without the hidden ones.
-template <typename Wanted>
-Paths entries_of(const fs::path& folder, const Wanted& wanted) {
-  Paths paths;
-  for (const auto& entry : fs::directory_iterator(folder)) {
-    if (!entry.path().filename().string().starts_with('.') && wanted(entry)) paths.push_back(entry.path());
-  }
-  std::ranges::sort(paths);
-  return paths;
-}
-
-bool is_test_name(const fs::path& path) {
-  const auto name = path.filename().string();
-  return std::ranges::any_of(
-      std::array{"val", "test", "-val", "_val", "-test", "_test"}, [&](std::string_view word) {
-        return std::isalpha(word[0]) != 0 ? name.starts_with(word) : name.find(word) != std::string::npos;
-      });
-}
-
-Paths classes_in(const fs::path& folder) {
-  return entries_of(folder, [](const auto& entry) { return entry.is_directory(); });
-}
-
-// The split's own folder, where there are such; else the path itself.
-fs::path folder_of(const fs::path& path, Split split) {
-  if (!fs::is_directory(path / "train")) return path;
-  if (split == Split::training) return path / "train";
-  for (const char* name : {"val", "validation", "test"}) {
-    if (fs::is_directory(path / name)) return path / name;
-  }
-  return path;
-}
-
-// Shards or class folders. Empty where the split has none.
-Paths parts_of(const fs::path& path, Split split) {
-  if (!fs::is_directory(path)) return split == Split::training ? Paths{path} : Paths{};
-  const auto folder = folder_of(path, split);
-  const bool mixed = folder == path;
-  auto shards =
-      entries_of(folder, [&](const auto& entry) { return !entry.is_directory() && is_shard(entry.path()); });
-  if (shards.empty()) return mixed && split == Split::test ? Paths{} : classes_in(folder);
-  if (mixed)
-    std::erase_if(shards, [&](const auto& shard) { return is_test_name(shard) != (split == Split::test); });
-  return shards;
-}
-
-Form form_of(const fs::path& part) {
-  return fs::is_directory(part) ? Form::folder : part.extension() == ".tar" ? Form::tar : Form::tfrecord;
-}
-
-// A copy that was cut short would otherwise pass for a smaller data set.
-void check_complete(const Paths& shards) {
-  const auto name = shards[0].filename().string();
-  const auto of = name.rfind("-of-");
-  if (of == std::string::npos) return;
-  if (const auto total = std::strtoull(name.c_str() + of + 4, nullptr, 10); total > shards.size()) {
-    throw std::invalid_argument(fmt::format("it has only {} of {} shards", shards.size(), total));
-  }
-}
-
-// One shard's or class folder's samples. In a folder, a place is that of the file's name in `names`.
-struct Index {
-  std::vector<Place> places;
-  std::string names;
-
-  void append_to(std::string& text) const {
-    const std::array sizes{places.size(), names.size()};
-    text.append(reinterpret_cast<const char*>(sizes.data()), sizeof sizes);
-    text.append(reinterpret_cast<const char*>(places.data()), places.size() * sizeof(Place)) += names;
-  }
-
-  static Index take_from(std::string_view& text) {
-    const auto take = [&](auto& items) {
-      const auto bytes = std::as_writable_bytes(std::span(items));
-      text.remove_prefix(text.copy(reinterpret_cast<char*>(bytes.data()), bytes.size()));
-    };
-    std::array<size_t, 2> sizes{};
-    take(sizes);
-    Index index{std::vector<Place>(sizes[0]), std::string(sizes[1], '\0')};
-    take(index.places);
-    take(index.names);
-    return index;
-  }
-};
-
-Index index_of(const fs::path& part) try {
-  if (form_of(part) != Form::folder)
-    return {form_of(part) == Form::tar ? index_tar(part) : index_tfrecords(part)};
-  Index index;
-  for (const auto& file :
-       entries_of(part, [](const auto& entry) { return has_image_extension(entry.path().native()); })) {
-    const auto name = file.filename().string();
-    index.places.push_back({index.names.size(), static_cast<uint32_t>(name.size()), Place::kNoLabel});
-    index.names += name;
-  }
-  return index;
-} catch (const std::exception& error) {
-  throw std::invalid_argument(fmt::format("{}, {}", part.string(), error.what()));
-}
-
-// On a shared file system this is all waiting, so it takes more threads than there are CPUs.
-std::vector<Index> index_all(const Paths& parts, const Sharing& sharing) {
-  constexpr size_t kThreads = 8;
-  std::vector<Index> indexes(parts.size());
-  std::atomic<size_t> next = sharing.rank;
-  const auto work = [&] {
-    for (size_t part = 0; (part = next.fetch_add(sharing.ranks)) < parts.size();)
-      indexes[part] = index_of(parts[part]);
-  };
-  std::vector<std::future<void>> workers(std::min(kThreads, parts.size()));
-  for (auto& worker : workers) worker = std::async(std::launch::async, work);
-  for (auto& worker : workers) worker.get();
-  if (sharing.ranks == 1) return indexes;
-  std::string own;
-  for (size_t part = sharing.rank; part < parts.size(); part += sharing.ranks) indexes[part].append_to(own);
-  for (size_t rank = 0; const auto& text : sharing.gather(own)) {
-    std::string_view rest = text;
-    for (size_t part = rank++; part < parts.size() && !rest.empty(); part += sharing.ranks)
-      indexes[part] = Index::take_from(rest);
-  }
-  return indexes;
-}
 
 // A part's name is its class, by its place among the training split's.
-int class_of(const fs::path& part, const Paths& training) {
-  const auto found = std::ranges::find(training, part.stem(), &fs::path::stem);
-  const auto exact = std::ranges::find(training, part.filename(), &fs::path::filename);
-  if (found == training.end())
+class Classes {
+ public:
+  explicit Classes(const Paths& training) {
+    for (int number = 0; const auto& part : training) {
+      by_name_.try_emplace(part.filename(), number);
+      by_stem_.try_emplace(part.stem(), number++);
+    }
+  }
+
+  [[nodiscard]] int of(const fs::path& part) const {
+    if (const auto exact = by_name_.find(part.filename()); exact != by_name_.end()) return exact->second;
+    if (const auto found = by_stem_.find(part.stem()); found != by_stem_.end()) return found->second;
     throw std::invalid_argument("it has no label, and no training class has its name");
-  return static_cast<int>((exact != training.end() ? exact : found) - training.begin());
-}
+  }
+
+ private:
+  std::map<std::string, int> by_name_;
+  std::map<std::string, int> by_stem_;
+};
 
 // Holds only an index. Each read opens its file, as there may be more shards than a process can keep open.
 class Photographs final : public Dataset {
@@ -159,7 +43,8 @@ class Photographs final : public Dataset {
         indexes_(index_all(parts_, request.sharing)),
         side_(request.side),
         classes_(request.classes) {
-    const auto training = request.split == Split::training ? parts_ : parts_of(request.path, Split::training);
+    const Classes training(request.split == Split::training ? parts_
+                                                            : parts_of(request.path, Split::training));
     for (size_t part = 0; part < parts_.size(); ++part) {
       if (form_of(parts_[part]) != form_) throw std::invalid_argument("it mixes TFRecord and tar shards");
       if (form_ != Form::tfrecord) label(part, training);
@@ -209,7 +94,7 @@ class Photographs final : public Dataset {
   }
 
   // ImageNet's own archive has a tar file a class, without labels.
-  void label(size_t part, const Paths& training) {
+  void label(size_t part, const Classes& training) {
     auto& places = indexes_[part].places;
     const auto stem = parts_[part].stem().string();
     const bool is_synset =
@@ -220,7 +105,7 @@ class Photographs final : public Dataset {
         if (place.label == Place::kNoLabel && !own_class) {
           if (form_ == Form::tar && !is_synset)
             throw std::invalid_argument("the image has no .cls file beside it");
-          own_class = class_of(parts_[part], training);
+          own_class = training.of(parts_[part]);
         }
         place.label =
             checked_label(place.label == Place::kNoLabel ? own_class.value_or(-1) : place.label, classes_);
@@ -240,14 +125,6 @@ class Photographs final : public Dataset {
 };
 
 }  // namespace
-
-bool is_shard(const fs::path& path) {
-  const auto name = path.filename().string();
-  const auto of = name.rfind("-of-");
-  const bool numbered =
-      of != std::string::npos && name.find_first_not_of("0123456789", of + 4) == std::string::npos;
-  return numbered || name.ends_with(".tar") || name.ends_with(".tfrecord") || name.ends_with(".tfrecords");
-}
 
 std::unique_ptr<Dataset> open_photographs(const DataRequest& request) {
   auto parts = parts_of(request.path, request.split);

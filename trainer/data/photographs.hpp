@@ -4,9 +4,6 @@
 
 namespace tare::trainer {
 
-// By its name: a TFRecord or tar file.
-bool is_shard(const std::filesystem::path& path);
-
 // Shards, or a folder a class. Null where the path has neither for this split.
 std::unique_ptr<Dataset> open_photographs(const DataRequest& request);
 

@@ -36,7 +36,7 @@ struct Filter {
 };
 
 // Weights in 256ths would show as bands, so rows are mixed in float.
-#if HWY_ARCH_X86_64
+#if HWY_ARCH_X86_64 && !HWY_IS_TSAN  // whose runtime starts after the loader has chosen a clone
 [[gnu::target_clones("avx2", "default")]]
 #endif
 void add_row(const uint8_t* __restrict row, float weight, bool begins, float* __restrict sums, size_t count) {

@@ -137,9 +137,9 @@ class SplitDense final : public kernels::Kernel {
 };
 
 // Dense layers come last in every model, and so in the flat buffers.
-class Hybrid final : public Strategy {
+class Hybrid final : public Summing {
  public:
-  explicit Hybrid(const Team& members) : Strategy(members), shared_(team.weights->gradients.size()) {}
+  explicit Hybrid(const Team& members) : Summing(members), shared_(team.weights->gradients.size()) {}
 
   std::unique_ptr<kernels::Kernel> compile_dense(const Convolution& layer) override {
     layers_.push_back(layer);
@@ -149,21 +149,7 @@ class Hybrid final : public Strategy {
     return std::make_unique<SplitDense>(layer, team);
   }
 
-  void compiled() override {
-    own(0, shared_);
-    buckets_ = Buckets(team.weights->gradients.first(shared_));
-  }
-
-  void completed_from(size_t offset) override {
-    if (const auto bucket = buckets_.completed_from(offset); !bucket.empty())
-      team.link->sum(bucket, team.wire);
-    team.link->progress();
-  }
-
-  void gather_gradients() override {
-    team.link->wait();
-    buckets_.restart();
-  }
+  void compiled() override { share_up_to(shared_); }
 
   void settle() override {
     for (const auto& layer : layers_) {
@@ -182,7 +168,6 @@ class Hybrid final : public Strategy {
 
   size_t shared_;
   std::vector<Convolution> layers_;
-  Buckets buckets_{{}};
 };
 
 }  // namespace

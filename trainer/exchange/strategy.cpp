@@ -9,26 +9,12 @@
 namespace tare::trainer {
 namespace {
 
-class Allreduce final : public Strategy {
+class Allreduce final : public Summing {
  public:
-  explicit Allreduce(const Team& members) : Strategy(members), buckets_(team.weights->gradients) {
-    own(0, team.weights->gradients.size());
+  explicit Allreduce(const Team& members) : Summing(members) {
+    share_up_to(team.weights->gradients.size());
     states_are_alike = true;
   }
-
-  void completed_from(size_t offset) override {
-    if (const auto bucket = buckets_.completed_from(offset); !bucket.empty())
-      team.link->sum(bucket, team.wire);
-    team.link->progress();
-  }
-
-  void gather_gradients() override {
-    team.link->wait();
-    buckets_.restart();
-  }
-
- private:
-  Buckets buckets_;
 };
 
 // Every rank is a worker, and the server of one shard.
@@ -144,6 +130,21 @@ std::span<float> Buckets::completed_from(size_t offset) {
       (offset > 0 && sent_from_ - offset < std::max(kSmallest, gradients_.size() / kMost)))
     return {};
   return gradients_.subspan(offset, std::exchange(sent_from_, offset) - offset);
+}
+
+void Summing::completed_from(size_t offset) {
+  if (const auto bucket = buckets_.completed_from(offset); !bucket.empty()) team.link->sum(bucket, team.wire);
+  team.link->progress();
+}
+
+void Summing::gather_gradients() {
+  team.link->wait();
+  buckets_.restart();
+}
+
+void Summing::share_up_to(size_t end) {
+  own(0, end);
+  buckets_ = Buckets(team.weights->gradients.first(end));
 }
 
 std::span<const StrategyKind> strategies() { return kStrategies; }

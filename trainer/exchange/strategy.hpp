@@ -88,6 +88,21 @@ class Buckets {
   size_t sent_from_;
 };
 
+// Sums the gradients of the parameters that every rank updates, while the backward pass goes on.
+class Summing : public Strategy {
+ public:
+  using Strategy::Strategy;
+
+  void completed_from(size_t offset) override;
+  void gather_gradients() override;
+
+ protected:
+  void share_up_to(size_t end);
+
+ private:
+  Buckets buckets_{{}};
+};
+
 struct StrategyKind {
   const char* name;
   bool sums_batches;  // whether an update is from the batches of all ranks

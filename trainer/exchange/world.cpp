@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <exception>
 #include <limits>
 #include <numeric>
@@ -12,12 +11,12 @@
 #include <fmt/format.h>
 #include <mpi.h>
 
-#include "analysis/runlog/host_mpi.hpp"
+#include "analysis/runlog/environment.hpp"
 
 namespace tare::trainer {
 namespace {
 
-bool has_variable(const char* name) { return std::getenv(name) != nullptr; }
+bool has_variable(const char* name) { return !runlog::variable(name).empty(); }
 
 bool is_initialized() {
   int initialized = 0;
@@ -27,9 +26,8 @@ bool is_initialized() {
 
 // Without a PMIx server, srun's tasks would each train alone and report a plausible figure.
 void refuse_separate_copies(int ranks) {
-  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
-  if (tasks == nullptr || ranks > 1 || has_variable("OMPI_COMM_WORLD_SIZE") || std::string_view(tasks) == "1")
-    return;
+  const auto tasks = runlog::variable("SLURM_STEP_NUM_TASKS");
+  if (tasks.empty() || tasks == "1" || ranks > 1 || has_variable("OMPI_COMM_WORLD_SIZE")) return;
   throw std::runtime_error(fmt::format(
       "srun started {} tasks, but MPI sees this one alone. Give srun --mpi=pmix (`srun --mpi=list` shows "
       "the choices), and let the container runtime pass the environment on",

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include <sys/wait.h>
+
+// The forms of exec and wait.
+namespace tare::launcher {
+
+// Ends with a null.
+inline std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
+// As a shell gives it: 128 plus the signal, where one ended the process.
+inline int exit_status(int ending) {
+  return WIFEXITED(ending) ? WEXITSTATUS(ending) : 128 + WTERMSIG(ending);
+}
+
+}  // namespace tare::launcher

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "trainer/training.hpp"
+
+// A workload's batches.
+namespace tare::trainer {
+
+// For a Loader's ring.
+std::span<std::byte> room_for_batches(const Workload& workload, kernels::Backend& backend);
+
+// Starts reading the training data, and returns with its first batch ready.
+std::unique_ptr<Loader> load_training_data(const Workload& workload, kernels::Backend& backend);
+
+// Takes the batches, and does nothing with them.
+StepRecord time_input(const Workload& workload, const World& world, kernels::Backend& backend,
+                      Loader& loader);
+
+}  // namespace tare::trainer

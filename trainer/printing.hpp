@@ -1,0 +1,13 @@
+#pragma once
+
+#include "analysis/runlog/run_log.hpp"
+#include "trainer/workload.hpp"
+
+// What tare-train writes on its standard output, as text or as JSON.
+namespace tare::trainer {
+
+// `steps` includes the warm-up.
+void print_result(const Workload& workload, const runlog::Summary& summary, size_t steps);
+void list_models(bool as_json);
+
+}  // namespace tare::trainer
