@@ -21,6 +21,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(TareCuda)
 include(TareDependencies)
+include(TareSanitizers)
 include(TareTemplates)
 
 add_library(tare_warnings INTERFACE)

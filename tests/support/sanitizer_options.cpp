@@ -1,0 +1,17 @@
+// Compiled into each program, since a container need not pass the environment on.
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" {
+
+// The leak checker cannot run under PRoot, which traces the process itself, and fakechroot is preloaded.
+// CUDA maps memory where the shadow's gap lies.
+[[gnu::weak]] const char* __asan_default_options() {
+  return "detect_leaks=0:verify_asan_link_order=0:protect_shadow_gap=0:allocator_may_return_null=1"
+         ":log_path=" TARE_REPORTS;
+}
+
+const char* __ubsan_default_options() { return "print_stacktrace=1:log_path=" TARE_REPORTS; }
+
+const char* __tsan_default_options() { return "halt_on_error=1:log_path=" TARE_REPORTS; }
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
