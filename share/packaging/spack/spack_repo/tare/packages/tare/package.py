@@ -19,7 +19,7 @@ class Tare(CMakePackage, CudaPackage):
         "cli11@2.5:",
         "crc32c",
         "fmt@11:",
-        "hdf5@1.14:~mpi",
+        "hdf5@1.14~mpi",
         "highfive@3:~mpi",
         "highway@1.2:",
         "indicators",
@@ -36,7 +36,7 @@ class Tare(CMakePackage, CudaPackage):
         "zlib-api",
     ):
         depends_on(library)
-    for library in ("cuda@13:", "cudnn@9:", "nccl"):
+    for library in ("cuda@12:", "cudnn@9.8:", "nccl"):
         depends_on(library, when="+cuda")
     depends_on("slurm", when="+libslurm")
 
