@@ -47,11 +47,11 @@ using Files = std::span<const std::filesystem::path>;
 // A process that reads some files in turn, and leaves each reading in a file in memory.
 class Worker {
  public:
-  explicit Worker(Files files)
+  Worker(Files files, const Reader& reader)
       : files_(files), results_(memfd_create("readings", MFD_CLOEXEC)), process_(fork()) {
     if (results_ < 0 || process_ < 0)
       throw std::system_error(errno, std::generic_category(), "cannot start a reader");
-    if (process_ == 0) work();
+    if (process_ == 0) work(reader);
   }
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -74,16 +74,13 @@ class Worker {
 
   [[nodiscard]] std::string results_path() const { return fmt::format("/proc/self/fd/{}", results_); }
 
-  [[noreturn]] void work() const noexcept {
+  [[noreturn]] void work(const Reader& reader) const noexcept {
     std::ofstream stream(results_path(), std::ios::binary);
     boost::archive::binary_oarchive archive(stream, kArchiveFlags);
     for (const auto& file : files_) {
-      // Of processor time, so that a slow file system is waited for.
-      const itimerval limit{.it_value = {.tv_sec = 2}};
-      setitimer(ITIMER_VIRTUAL, &limit, nullptr);
       Reading reading;
       try {
-        reading.summary = read_summary(file);
+        reading.summary = reader(file);
       } catch (const std::exception& error) {
         reading.error = error.what();
       }
@@ -100,7 +97,7 @@ class Worker {
 
 }  // namespace
 
-std::vector<Reading> read_summaries(Files files) {
+std::vector<Reading> read_apart(Files files, const Reader& reader) {
   constexpr size_t kFilesWorthAWorker = 100;
   constexpr size_t kMostWorkers = 8;  // a login node is shared
   const size_t count = std::min({(files.size() + kFilesWorthAWorker - 1) / kFilesWorthAWorker, kMostWorkers,
@@ -109,14 +106,23 @@ std::vector<Reading> read_summaries(Files files) {
   for (size_t index = 0; index < count; ++index) {
     const size_t first = files.size() * index / count;
     workers.push_back(
-        std::make_unique<Worker>(files.subspan(first, files.size() * (index + 1) / count - first)));
+        std::make_unique<Worker>(files.subspan(first, files.size() * (index + 1) / count - first), reader));
   }
   std::vector<Reading> readings;
   readings.reserve(files.size());
   for (const auto& worker : workers) {
-    for (auto left = worker->collect(readings); !left.empty();) left = Worker(left).collect(readings);
+    for (auto left = worker->collect(readings); !left.empty();) left = Worker(left, reader).collect(readings);
   }
   return readings;
+}
+
+std::vector<Reading> read_summaries(Files files) {
+  return read_apart(files, [](const std::filesystem::path& file) {
+    // Of processor time, so that a slow file system is waited for.
+    const itimerval limit{.it_value = {.tv_sec = 2}};
+    setitimer(ITIMER_VIRTUAL, &limit, nullptr);
+    return read_summary(file);
+  });
 }
 
 }  // namespace tare::runlog

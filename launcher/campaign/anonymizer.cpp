@@ -1,7 +1,6 @@
 #include "launcher/campaign/anonymizer.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -39,13 +38,17 @@ bool splits_a_word(std::string_view text, size_t place) {
 
 }  // namespace
 
-Anonymizer::Anonymizer(const Folder& folder, const Study& study, const std::vector<fs::path>& records) {
+Anonymizer::Anonymizer(const Folder& folder, const Study& study, std::vector<fs::path> records)
+    : root_(folder.root()), others_(std::move(records)) {
   std::set<std::string> hosts{host_name()};
-  std::vector<fs::path> logs;
-  std::ranges::copy_if(records, std::back_inserter(logs),
-                       [](const fs::path& file) { return file.extension() == ".h5"; });
-  for (auto& [summary, error] : runlog::read_summaries(logs))
+  const auto is_log = [](const fs::path& file) { return file.extension() == ".h5"; };
+  std::ranges::copy_if(others_, std::back_inserter(logs_), is_log);
+  std::erase_if(others_, is_log);
+  for (auto log = logs_.begin(); auto& [summary, error] : runlog::read_summaries(logs_)) {
     std::ranges::move(analysis::split(summary.provenance["host"], ", "), std::inserter(hosts, hosts.end()));
+    if (!error.empty()) damaged_.insert(*log);
+    ++log;
+  }
   for (int number = 0; const auto& host : hosts) {
     const auto& stand_in = stand_ins_[host] = fmt::format("host{}", ++number);
     stand_ins_.try_emplace(host.substr(0, host.find('.')), stand_in);
@@ -87,7 +90,7 @@ std::string Anonymizer::clean(std::string text) const {
 }
 
 void Anonymizer::copy_log(const fs::path& from, const fs::path& to) const {
-  auto log = sound_log(from);
+  auto log = damaged_.contains(from) ? std::nullopt : sound_log(from);
   if (!log) {
     runlog::write_failure(fs::path(to).replace_extension(runlog::kFailureExtension), {"its log is damaged"});
     return;
@@ -120,11 +123,9 @@ void Anonymizer::copy_json(const fs::path& from, const fs::path& to) const {
   runlog::publish_text(to, document.dump(2) + '\n');
 }
 
-void Anonymizer::copy(const fs::path& from, const fs::path& to) const {
+void Anonymizer::copy_other(const fs::path& from, const fs::path& to) const {
   const auto extension = from.extension();
-  if (extension == ".h5") {
-    copy_log(from, to);
-  } else if (extension == ".json") {
+  if (extension == ".json") {
     copy_json(from, to);
   } else if (extension == runlog::kFailureExtension) {
     // After a colon or in quotes, a reason may cite a program's output, or a host that no log names.
@@ -132,6 +133,20 @@ void Anonymizer::copy(const fs::path& from, const fs::path& to) const {
     runlog::write_failure(to, {clean(reason.substr(0, std::min(reason.find(": "), reason.find(" '"))))});
   } else if (extension != ".out") {
     runlog::publish_text(to, clean(runlog::read_text(from)));
+  }
+}
+
+void Anonymizer::copy_to(const fs::path& root) const {
+  const auto place_of = [&](const fs::path& file) { return root / file.lexically_relative(root_); };
+  for (const auto& file : others_) copy_other(file, place_of(file));
+  const auto copy = [&](const fs::path& log) {
+    copy_log(log, place_of(log));
+    return runlog::Summary{};
+  };
+  for (auto log = logs_.begin(); const auto& reading : runlog::read_apart(logs_, copy)) {
+    if (!reading.error.empty())
+      throw std::runtime_error(fmt::format("cannot export {}: {}", log->string(), reading.error));
+    ++log;
   }
 }
 

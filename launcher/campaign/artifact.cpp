@@ -103,21 +103,18 @@ void write_reports(const Folder& folder, const Study& study, const std::vector<s
 void export_study(const Folder& folder, const fs::path& archive, bool anonymize) {
   const auto manifest = read_manifest(folder);
   if (!has_logs(folder.runs())) throw std::invalid_argument(folder.root().string() + " has no run to export");
-  const auto records = records_of(folder);
-  const auto anonymizer =
-      anonymize ? std::optional<Anonymizer>(std::in_place, folder, manifest.study, records) : std::nullopt;
   const TemporaryFolder work;
   const Folder copy(work.path() / kTop);
-  for (const auto& record : records) {
+  std::vector<fs::path> files;
+  for (const auto& record : records_of(folder)) {
     const auto place = copy.root() / record.lexically_relative(folder.root());
-    fs::create_directories(fs::is_directory(record) ? place : place.parent_path());
-    if (fs::is_directory(record)) continue;
-    if (anonymizer) {
-      anonymizer->copy(record, place);
-    } else {
-      fs::copy_file(record, place);
-    }
+    const bool is_folder = fs::is_directory(record);
+    fs::create_directories(is_folder ? place : place.parent_path());
+    if (is_folder) continue;
+    files.push_back(record);
+    if (!anonymize) fs::copy_file(record, place);
   }
+  if (anonymize) Anonymizer(folder, manifest.study, std::move(files)).copy_to(copy.root());
   const auto stored = read_manifest(copy);
   runlog::publish_text(copy.root() / "study.toml", stored.text);
   runlog::publish_text(copy.root() / "README", guide(stored.study, archive, anonymize));

@@ -12,7 +12,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Script script_of(const Folder& folder, const Manifest& manifest, const Scheduler& scheduler, const Job& job) {
+// What starts a cell's runs under an arm, which is the same in all its blocks.
+using Starts = std::map<std::pair<const Cell*, size_t>, std::string>;
+
+Script script_of(const Folder& folder, const Manifest& manifest, const Scheduler& scheduler, const Job& job,
+                 Starts& starts) {
   const Study& study = manifest.study;
   const auto arms = arms_of(study, job.shape);
   Script script{.study = study.name,
@@ -22,15 +26,17 @@ Script script_of(const Folder& folder, const Manifest& manifest, const Scheduler
                 .modules = study.site.modules,
                 .stages = study.workload.contains("stage"),
                 .own_template = study.site.job_template};
-  std::map<std::pair<const Cell*, size_t>, Command> lines;
   for (const auto& allocation : job.allocations) {
     auto& blocks = script.allocations.emplace_back();
     for (const Block& block : allocation.blocks) {
       blocks.push_back({.title = fmt::format("block {} of {}", block.number, block.cell->describe(study))});
+      const auto place = folder.block(block).string();
       const auto add_run = [&](std::string_view name, size_t arm) {
-        auto& words = lines[{block.cell, arm}];
-        if (words.empty()) words = run_words(folder, manifest, scheduler, *block.cell, arms[arm]);
-        blocks.back().runs.push_back(joined({{"tare", "step", folder.block(block) / name, "--"}, words}));
+        auto& start = starts[{block.cell, arm}];
+        if (start.empty())
+          start = shell_line(run_words(folder, manifest, scheduler, *block.cell, arms[arm]), script.results);
+        const auto run = shell_line({fmt::format("{}/{}", place, name)}, script.results);
+        blocks.back().runs.push_back(fmt::format("tare step {} -- {}", run, start));
       };
       const auto order = block_order(arms.size(), block.number, study.seed, block.cell->id);
       if (study.warm_up)
@@ -66,9 +72,10 @@ std::vector<Submission> write_scripts(const Folder& folder, const Manifest& mani
   clear_away(folder);
   const auto scheduler = make_scheduler(manifest.study, folder.output());
   std::vector<Submission> submissions;
+  Starts starts;
   for (const Job& job : jobs) {
     const auto path = folder.scripts() / (job.name + ".sbatch");
-    runlog::publish_text(path, render(script_of(folder, manifest, *scheduler, job)));
+    runlog::publish_text(path, render(script_of(folder, manifest, *scheduler, job, starts)));
     submissions.push_back({path, job.allocations.size()});
   }
   return submissions;

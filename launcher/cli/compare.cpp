@@ -6,6 +6,7 @@
 #include "launcher/scheduler/slurm_query.hpp"
 #include "launcher/script/quoting.hpp"
 #include "launcher/study/placeholders.hpp"
+#include "launcher/text.hpp"
 
 namespace tare::launcher {
 namespace {
@@ -16,8 +17,7 @@ std::string runtime_table(const std::string& name, const std::string& image) {
   constexpr std::string_view kUdocker = "udocker-";
   auto text = fmt::format("[runtime.{}]\n", toml_string(name));
   if (name.starts_with(kUdocker)) {
-    auto mode = name.substr(kUdocker.size());
-    mode[0] = static_cast<char>(std::toupper(mode[0]));
+    const auto mode = analysis::capitalized(name.substr(kUdocker.size()));
     text += fmt::format("kind = 'udocker'\nmode = {}\n", toml_string(mode));
   }
   if (name == "native" || image.empty()) return text;

@@ -7,7 +7,7 @@ namespace tare::launcher {
 struct Script {
   struct Block {
     std::string title;
-    std::vector<Command> runs;
+    std::vector<std::string> runs;  // each a shell_line
   };
 
   std::string study;
@@ -19,6 +19,9 @@ struct Script {
   bool stages = false;
   std::string own_template;
 };
+
+// Paths in the results folder go through the script's variable, which keeps lines short.
+std::string shell_line(const Command& command, const std::string& results);
 
 // Fills in templates/job.sbatch, or the site's own.
 std::string render(const Script& script);

@@ -21,7 +21,7 @@ BOOST_AUTO_TEST_CASE(any_text_reaches_the_command_as_it_is) {
                         (dice.toss() ? script.results + "/" + dice.awkward_text() : ""));
       expected += command.back() + ":end:";
     }
-    script.allocations = {{{dice.awkward_text(), {command}}}};
+    script.allocations = {{{dice.awkward_text(), {shell_line(command, script.results)}}}};
     BOOST_TEST(output_of({{"bash", write("job.sh", render(script)), "0"}}) == expected);
   }
 }
@@ -29,7 +29,7 @@ BOOST_AUTO_TEST_CASE(any_text_reaches_the_command_as_it_is) {
 BOOST_AUTO_TEST_CASE(a_failed_run_fails_its_job_but_not_the_other_runs) {
   const Script script{.results = folder,
                       .task = "${1-}",
-                      .allocations = {{{"a", {{"false"}, {"echo", "next"}}}}, {{"b", {{"true"}}}}}};
+                      .allocations = {{{"a", {"false", "echo next"}}}, {{"b", {"true"}}}}};
   const auto file = write("job.sh", render(script));
   const auto outcome = run({{"bash", file, "0"}});
   BOOST_TEST(outcome.status == 1);

@@ -41,6 +41,9 @@ BOOST_AUTO_TEST_CASE(an_export_gives_the_same_tables_with_or_without_names) {
       BOOST_TEST((all.find(name) == std::string::npos) == anonymize, name);
   }
   BOOST_TEST(refused(tare({"export", results, "-o", folder / "true.tar.gz"}), "exists already"));
+  fs::resize_file(logs().at(0), 3000);
+  BOOST_TEST_REQUIRE(succeeded(tare({"export", results, "-o", folder / "cut.tar.gz", "--anonymize"})));
+  BOOST_TEST(contains(report({folder / "cut.tar.gz"})["excluded"].dump(), "its log is damaged"));
   fs::remove(files_below(folder / "true", ".h5").at(0));
   launcher::make_archive(folder / "true", folder / "changed.tar.gz", true);
   BOOST_TEST(refused(tare({"report", folder / "changed.tar.gz"}), "changed since it was exported"));
