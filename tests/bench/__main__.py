@@ -4,13 +4,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from tests.bench import input_pipeline, launching, planning, ranks, reporting, training, truth
+from tests.bench import commands, input_pipeline, launching, ranks, reporting, training, truth
 
 PARTS = {
     "training": training.run,
     "input": input_pipeline.run,
     "ranks": ranks.run,
-    "planning": planning.run,
+    "commands": commands.run,
     "launching": launching.run,
     "reporting": reporting.run,
     "truth": truth.run,

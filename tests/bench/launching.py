@@ -1,6 +1,5 @@
 """What the launcher itself costs, on a throw-away cluster. ReFrame is measured if `reframe` is on PATH."""
 
-import json
 import re
 import shutil
 import sys
@@ -75,23 +74,6 @@ def time_steps(folder, rounds):
     )
 
 
-def time_status(folder, rounds):
-    """Of a finished study, whose journal is made up: `status` reads nothing else."""
-    results = folder / "large"
-    plan = measure(["tare", "plan", write_study(folder, 1000, "repeats = 50"), "-o", results])
-    cells = json.loads((results / "roster.json").read_text())["cells"]
-    for block in range(1, 51):
-        lines = [
-            f"{cell['id']} {block} job{block} {arm} D 1.0 1.0 .\n" for cell in cells for arm in cell["arms"]
-        ]
-        (results / f"journal/job{block}").write_text("".join(lines))
-    runs = [measure(["tare", "status", results]) for _ in range(rounds)]
-    assert "100000 of 100000" in runs[0].output
-    print_table(
-        ["Runs", "plan, s", "status, s"], [["100,000", f"{plan.seconds:.2f}", f"{seconds(runs):.2f}"]]
-    )
-
-
 def time_study(folder, rounds):
     study = write_study(folder, 20, "repeats = 5")
     contenders = {"tare": (["sh", "-c", f"rm -rf {folder}/r; tare run {study} -o {folder}/r"], {})}
@@ -117,5 +99,5 @@ def run(folder, arguments):
 
 
 if __name__ == "__main__":
-    for part in (time_steps, time_status, time_study):
+    for part in (time_steps, time_study):
         part(Path(sys.argv[1]), int(sys.argv[2]))

@@ -1,5 +1,6 @@
-"""Makes COUNT runs to report on: `logs COUNT FOLDER` or `table COUNT FILE`."""
+"""Makes COUNT runs to report on: `logs COUNT FOLDER`, `journal COUNT FOLDER` or `table COUNT FILE`."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -15,16 +16,19 @@ BLOCKS = 10
 
 
 def make_logs(rates, folder):
-    """Copies of one real log, with other labels and figures."""
-    folder.mkdir()
+    """Copies of one real log, with other labels and figures. In a results folder, they are its study's."""
+    folder.mkdir(exist_ok=True)
+    roster = folder / "roster.json"
+    planned = json.loads(roster.read_text()) if roster.exists() else None
     original = folder / ".original.h5"
     subprocess.run(["tare-train", "--batch-size", "1", "--log", original], check=True)
     for index, rate in enumerate(rates):
-        runtime, block, cell = RUNTIMES[index % 4], index // 4 % BLOCKS + 1, str(index // 4 // BLOCKS + 1)
+        runtime, block, number = RUNTIMES[index % 4], index // 4 % BLOCKS + 1, index // 4 // BLOCKS
+        cell = planned["cells"][number]["id"] if planned else str(number)
         path = folder / "runs" / cell / str(block) / "job1" / f"{runtime}.h5"
         path.parent.mkdir(parents=True, exist_ok=True)
         design = {
-            "study": "s",
+            "study": planned["study"] if planned else "s",
             "name": "s",
             "cell": cell,
             "block": block,
@@ -32,7 +36,7 @@ def make_logs(rates, folder):
             "position": 1 + (index + block) % 4,
         }
         with h5py.File(shutil.copy(original, path), "r+") as log:
-            factors = json.loads(log.attrs["factors"]) | {"batch_size": cell}
+            factors = json.loads(log.attrs["factors"]) | {"batch_size": str(number + 1)}
             log.attrs.update(
                 runtime=np.bytes_(runtime),
                 images_per_second=rate,
@@ -40,6 +44,16 @@ def make_logs(rates, folder):
                 factors=np.bytes_(json.dumps(factors)),
             )
             log.attrs["design"] = np.bytes_(json.dumps(design | {"wave": 1, "margin_pct": 2, "differs": []}))
+
+
+def make_journal(rates, folder):
+    """Of a study that has finished."""
+    cells = json.loads((folder / "roster.json").read_text())["cells"]
+    costs = iter(1 / rates)
+    (folder / "journal").mkdir()
+    with (folder / "journal/job1").open("w") as journal:
+        for cell, block, arm in itertools.product(cells, range(1, BLOCKS + 1), RUNTIMES):
+            journal.write(f"{cell['id']} {block} job1 {arm} D 1.0 {next(costs)} .\n")
 
 
 def make_table(rates, file):
@@ -56,6 +70,6 @@ def make_table(rates, file):
 
 
 kind, count, target = sys.argv[1:]
-{"logs": make_logs, "table": make_table}[kind](
+{"logs": make_logs, "journal": make_journal, "table": make_table}[kind](
     np.random.default_rng(1).lognormal(7, 0.02, int(count)), Path(target)
 )
