@@ -31,7 +31,9 @@ install(TARGETS tare-train)
 
 # For the fuzzer: the parsers again, checked at every access.
 add_library(tare_checked_parsers STATIC EXCLUDE_FROM_ALL ${parsers})
-set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+if(NOT TARE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+endif()
 target_compile_options(tare_checked_parsers PUBLIC ${sanitizers} -O1)
 target_compile_definitions(tare_checked_parsers PUBLIC _GLIBCXX_ASSERTIONS)
 target_link_options(tare_checked_parsers PUBLIC ${sanitizers})

@@ -42,12 +42,14 @@ BOOST_AUTO_TEST_CASE(a_full_disk_loses_nothing) {
       "[ $(ls disk/results/runs/*/ | wc -l) = 3 ] && mkdir once && cat /dev/zero >disk/filler; true",
       "[runtime.native]\n[site]\nscheduler = 'local'", "repeats = 5");
   write_program("story",
-                R"sh(cd "$(dirname "$0")" && mkdir disk && mount -t tmpfs -o size=200m none disk || exit
+                R"sh(cd "$(dirname "$0")" && mkdir disk && mount -t tmpfs -o size="$3" none disk || exit
     "$1" run "$2" -o disk/results >&2 && exit 1
     rm disk/filler
     "$1" run "$2" -o disk/results >&2 && "$1" report disk/results --format json)sh");
-  const auto outcome = launcher::run(
-      {{"unshare", "--map-root-user", "--mount", folder / "story", launcher::sibling_program("tare"), file}});
+  uintmax_t room = 150'000'000;
+  for (const char* frozen : {"tare", "tare-train"}) room += fs::file_size(launcher::sibling_program(frozen));
+  const auto outcome = launcher::run({{"unshare", "--map-root-user", "--mount", folder / "story",
+                                       launcher::sibling_program("tare"), file, std::to_string(room)}});
   BOOST_TEST_REQUIRE(succeeded(outcome));
   BOOST_TEST(contains(outcome.errors, "No space left on device"));
   BOOST_TEST(nlohmann::json::parse(outcome.output)["throughput"][0]["n"] == 5);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iostream>
 
 #include <malloc.h>
 #include <sys/resource.h>
@@ -101,6 +102,10 @@ BOOST_AUTO_TEST_CASE(activations_and_gradients_share_memory) {
 }
 
 BOOST_AUTO_TEST_CASE(steps_take_no_new_memory) {
+  if (!std::string_view(TARE_SANITIZE).empty()) {
+    std::cerr << "skipped: a sanitizer's allocator holds freed memory back, and so takes new pages\n";
+    return;
+  }
   const auto backend = kernels::make_cpu_backend({.threads = 2});
   const auto graph = find_model("resnet50").graph({2, 64, 64, 3});
   const Weights weights(graph, *backend);

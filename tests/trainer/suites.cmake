@@ -3,7 +3,13 @@ if(TARE_HAS_CUDA)
   list(APPEND suites gpu_bundle gpu_faults)
 endif()
 tare_add_suites(trainer SUITES ${suites})
+set_property(SOURCE trainer/model_test.cpp PROPERTY COMPILE_DEFINITIONS TARE_SANITIZE="${TARE_SANITIZE}")
 
+if(TARE_HAS_CUDA AND TARE_SANITIZE)
+  # A sanitizer's own dlopen does not follow the program's run path.
+  set_tests_properties(trainer.gpu trainer.gpu_faults PROPERTIES
+    ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/lib")
+endif()
 if(TARE_HAS_CUDA)
   set_tests_properties(trainer.gpu_bundle PROPERTIES ENVIRONMENT "TARE_PYTHON=${TARE_PYTHON}")
   add_test(NAME trainer.gpu.emulated COMMAND test-trainer --run_test=gpu_test)
