@@ -7,6 +7,11 @@ set(TARE_PYTHON python3 CACHE FILEPATH "A Python with PyTorch, torchvision, SciP
 
 add_custom_target(tests)
 
+set(test_timeout 900)
+if(TARE_SANITIZE)
+  set(test_timeout 3600)
+endif()
+
 # Each file is a Boost.Test suite of its own name, and one test of CTest's.
 function(tare_add_suites folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SUITES;LAUNCHER")
@@ -17,7 +22,7 @@ function(tare_add_suites folder)
   add_dependencies(tests test-${folder})
   foreach(suite IN LISTS arg_SUITES)
     add_test(NAME ${folder}.${suite} COMMAND ${arg_LAUNCHER} $<TARGET_FILE:test-${folder}> --run_test=${suite}_test)
-    set_tests_properties(${folder}.${suite} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS ${folder})
+    set_tests_properties(${folder}.${suite} PROPERTIES TIMEOUT ${test_timeout} SKIP_RETURN_CODE 77 LABELS ${folder})
   endforeach()
 endfunction()
 
@@ -32,7 +37,7 @@ tare_add_suites(harsh SUITES limits soak LAUNCHER "${PROJECT_SOURCE_DIR}/share/t
 foreach(check docs h5py install layout pillow pytorch rendering scipy starters watching)
   add_test(NAME cross_checks.${check} COMMAND "${TARE_PYTHON}" -B -m tests.cross_checks ${check}
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-  set_tests_properties(cross_checks.${check} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS cross_checks
+  set_tests_properties(cross_checks.${check} PROPERTIES TIMEOUT ${test_timeout} SKIP_RETURN_CODE 77 LABELS cross_checks
     ENVIRONMENT "TARE_BUILD=${PROJECT_BINARY_DIR};TARE_CMAKE=${CMAKE_COMMAND}"
     ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endforeach()

@@ -13,7 +13,7 @@ endif()
 if(TARE_HAS_CUDA)
   set_tests_properties(trainer.gpu_bundle PROPERTIES ENVIRONMENT "TARE_PYTHON=${TARE_PYTHON}")
   add_test(NAME trainer.gpu.emulated COMMAND test-trainer --run_test=gpu_test)
-  set_tests_properties(trainer.gpu.emulated PROPERTIES TIMEOUT 900 LABELS trainer
+  set_tests_properties(trainer.gpu.emulated PROPERTIES TIMEOUT ${test_timeout} LABELS trainer
     ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/emulated")
 endif()
 
@@ -24,6 +24,6 @@ add_executable(tare-fuzz EXCLUDE_FROM_ALL trainer/fuzz.cpp)
 target_compile_definitions(tare-fuzz PRIVATE TARE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(tare-fuzz PRIVATE tare_checked_parsers)
 add_test(NAME trainer.fuzz COMMAND tare-fuzz 600 1)
-set_tests_properties(trainer.fuzz PROPERTIES TIMEOUT 900 LABELS trainer)
+set_tests_properties(trainer.fuzz PROPERTIES TIMEOUT ${test_timeout} LABELS trainer)
 
 add_dependencies(tests tare-decode tare-fuzz)
