@@ -22,7 +22,7 @@ constexpr size_t kLine = 16;  // floats in a cache line
 
 // A product's sums stay in registers: 6 x 4 of 32, or 6 x 2 of 16.
 constexpr size_t kRows = 6;
-constexpr size_t kVectors = HWY_REGISTERS >= 32 ? 4 : 2;
+constexpr size_t kVectors = HWY_ARCH_ARM_A64 || kLanes >= 16 ? 4 : 2;
 constexpr size_t kPanel = kVectors * kLanes;
 
 // c (+)= a b, for one panel of columns. The rows of b and c are kPanel apart.
