@@ -59,9 +59,13 @@ Lock::Lock(const fs::path& folder) {
   heartbeat_ = std::jthread([this](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
-    while (!std::condition_variable_any().wait_for(lock, stop, 5s, [&] { return stop.stop_requested(); }))
+    std::condition_variable_any pause;
+    has_started_.count_down();
+    while (!pause.wait_for(lock, stop, 5s, [&] { return stop.stop_requested(); }))
       utimensat(AT_FDCWD, turn_.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
   });
+  // The holder may fork, and not every allocator survives that while another thread is inside it.
+  has_started_.wait();
 }
 
 Lock::~Lock() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <latch>
 #include <thread>
 
 namespace tare::launcher {
@@ -18,6 +19,7 @@ class Lock {
 
  private:
   std::filesystem::path turn_;
+  std::latch has_started_{1};
   std::jthread heartbeat_;
 };
 
