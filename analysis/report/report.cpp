@@ -89,6 +89,8 @@ std::vector<Table> usual_tables(const Analysis& analysis, const std::string& for
   std::vector<Table> tables;
   for (const auto& entry : kTables) {
     if (!all && !entry.by_default && !is_called_for(analysis, entry.name)) continue;
+    if (!all && format == "latex" && entry.name == "advice")
+      continue;  // which is for the author, not the paper
     auto table = entry.make(analysis);
     if (format == "json" || table.columns.empty() || !table.rows.empty()) tables.push_back(std::move(table));
   }

@@ -76,10 +76,11 @@ void Campaign::join_folder() {
   if (changed && !is_queued())
     change = has_runs(folder_) ? breaking_change(as_far_as_run(folder_, *stored_), manifest_) : std::nullopt;
   if (change) {
-    file_.refuse(change->first,
-                 fmt::format("{} since the runs in {} began. There, a study may only gain repeats, or values "
-                             "of a key that it has; choose another folder with -o",
-                             change->second, folder_.root().string()));
+    file_.refuse(
+        change->first,
+        fmt::format("{} since the runs in {} began. There, a study may only gain repeats, or further "
+                    "values in a key's list. Keep what has run, or choose another folder with -o",
+                    change->second, folder_.root().string()));
   }
   starts_afresh_ = !has_runs(folder_) && (changed || !same_content(trainer_for(folder_), folder_.trainer()));
   manifest_.id = stored_->id;

@@ -13,13 +13,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string runtime_table(const std::string& name, const std::string& image) {
+std::string runtime_table(const std::string& written, const std::string& image) {
   constexpr std::string_view kUdocker = "udocker-";
+  const auto kind = analysis::lower_case(written);
+  const auto mode = kind.starts_with(kUdocker) ? analysis::capitalized(kind.substr(kUdocker.size())) : "";
+  const auto name = mode.empty() ? kind : fmt::format("{}{}", kUdocker, mode);
   auto text = fmt::format("[runtime.{}]\n", toml_string(name));
-  if (name.starts_with(kUdocker)) {
-    const auto mode = analysis::capitalized(name.substr(kUdocker.size()));
-    text += fmt::format("kind = 'udocker'\nmode = {}\n", toml_string(mode));
-  }
+  if (!mode.empty()) text += fmt::format("kind = 'udocker'\nmode = {}\n", toml_string(mode));
   if (name == "native" || image.empty()) return text;
   return text + fmt::format("image = {}\n",
                             toml_string(image.find("://") == std::string::npos ? fs::absolute(image).string()
@@ -36,12 +36,27 @@ std::string study_of(const CompareOptions& options) {
                         options.better);
   text += fmt::format("\n[scale]\nnodes = {}\nranks_per_node = {}\ncpus_per_rank = {}\n\n", options.nodes,
                       options.ranks_per_node, std::max(options.cpus_per_rank, 1));
+  if (options.runtimes.size() == 1 && analysis::lower_case(options.runtimes[0]) != "native")
+    text += runtime_table("native", "");
   for (const auto& name : options.runtimes) text += runtime_table(name, options.image);
   const bool local = options.local || (options.partition.empty() && slurm::reachable_partitions().empty());
   text += fmt::format("\n[design]\nrepeats = {}\n\n[site]\nscheduler = '{}'\nbind_cpus = {}\n",
                       options.repeats, local ? "local" : "slurm", options.cpus_per_rank > 0);
   return options.partition.empty() ? text
                                    : text + fmt::format("partition = {}\n", toml_string(options.partition));
+}
+
+// The user has written no study, so "FILE:LINE: KEY: " gives way to the option that made that key.
+std::string in_terms_of_options(const std::string& message, const fs::path& study) {
+  if (!message.starts_with(study.string() + ':')) return message;
+  const auto rest = message.substr(message.find(": ", study.string().size()) + 2);
+  const auto key = rest.substr(0, rest.find(": "));
+  const auto reason = rest.substr(std::min(key.size() + 2, rest.size()));
+  if (key == "workload.command") return reason;
+  if (key.starts_with("runtime.")) return (key.ends_with(".image") ? "--image: " : "--runtime: ") + reason;
+  if (key.starts_with("workload.metric")) return "--metric: " + reason;
+  if (!key.starts_with("scale.") && key != "site.partition" && key != "design.repeats") return rest;
+  return fmt::format("--{}: {}", replaced(key.substr(key.find('.') + 1), "_", "-"), reason);
 }
 
 }  // namespace
@@ -58,10 +73,10 @@ int compare_command(const CompareOptions& options) {
   runlog::publish_text(study, text);
   try {
     return run_command({.study = study, .results = results});
-  } catch (const std::invalid_argument&) {
+  } catch (const std::invalid_argument& error) {
     if (!earlier.empty()) runlog::publish_text(study, earlier);
     if (is_new && !fs::exists(results / "runs")) fs::remove_all(results);
-    throw;
+    throw std::invalid_argument(in_terms_of_options(error.what(), study));
   }
 }
 

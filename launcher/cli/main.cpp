@@ -84,7 +84,7 @@ void declare_compare(CLI::App& app, Arguments& arguments) {
   command->usage("tare compare [OPTIONS] -- COMMAND...");
   add_list(
       *command, "--runtime", [&](const auto& names) { options.runtimes = names; },
-      "Kinds of runtime, or udocker-MODE")
+      "Kinds of runtime, or udocker-MODE. One alone is compared with native")
       ->required();
   command->add_option("--image", options.image, "For the containers [the twin image]")->type_name("IMAGE");
   auto* metric =
@@ -220,7 +220,10 @@ int dispatch(Command words) {
   try {
     app.parse(words);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
+    if (app.exit(error) == 0) return 0;
+    if (app.got_subcommand("compare") && arguments.command.empty())
+      std::cerr << "The command to measure goes after --.\n";
+    return 2;
   }
   if (!app.get_subcommands().empty()) return arguments.status;
   std::cerr << app.help();

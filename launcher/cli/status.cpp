@@ -18,7 +18,10 @@ int status_command(const StatusOptions& options) {
   poll(folder, *scheduler, [&](const Status& status) {
     if (!options.prometheus.empty()) runlog::publish_text(options.prometheus, status_metrics(status));
     if (auto text = options.json ? status_json(status) : status_text(status); text != shown) {
-      std::cout << (redraws ? "\x1b[H\x1b[2J" : "") << text << std::flush;
+      std::cout << (redraws                         ? "\x1b[H\x1b[2J"
+                    : shown.empty() || options.json ? ""
+                                                    : "\n")
+                << text << std::flush;
       shown = std::move(text);
     }
     return options.watch && status.is_active();

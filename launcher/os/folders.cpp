@@ -13,7 +13,19 @@ namespace fs = std::filesystem;
 
 constexpr auto kWhole = fs::copy_options::recursive | fs::copy_options::copy_symlinks;
 
-void copy_tree(const fs::path& from, const fs::path& to) { fs::copy(fs::canonical(from), to, kWhole); }
+void copy_time(const fs::path& from, const fs::path& to) {
+  fs::last_write_time(to, fs::last_write_time(from));
+}
+
+void copy_tree(const fs::path& from, const fs::path& to) {
+  const auto source = fs::canonical(from);
+  fs::copy(source, to, kWhole);
+  if (!fs::is_directory(source)) return;
+  for (const auto& entry : fs::recursive_directory_iterator(source)) {
+    if (!entry.is_symlink() && entry.is_regular_file())
+      copy_time(entry, to / entry.path().lexically_relative(source));
+  }
+}
 
 void link_tree(const fs::path& from, const fs::path& to) {
   std::error_code no_links;

@@ -6,6 +6,9 @@
 // A file, or a folder with all below it.
 namespace tare::launcher {
 
+// Caches go by a file's time of change. Without it, Python would compile its modules anew in every run.
+void copy_time(const std::filesystem::path& from, const std::filesystem::path& to);
+
 // Links stay links.
 void copy_tree(const std::filesystem::path& from, const std::filesystem::path& to);
 // The same, but with hard links where the file system has them. For files that nobody changes in place.

@@ -175,6 +175,9 @@ std::vector<Arm> arms_of(const Study& study, const Shape& shape) {
   for (const char* name : {"OMPI_MCA_btl_tcp_if_include", "NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"}) {
     if (!study.site.interface.empty()) site.try_emplace(name, study.site.interface);
   }
+  // Or the host would gain bytecode that a read-only image cannot.
+  if (!study.command.empty() && std::ranges::any_of(study.runtimes, &RuntimeSpec::has_image))
+    site.try_emplace("PYTHONDONTWRITEBYTECODE", "1");
   for (auto& arm : arms) arm.settings.insert(site.begin(), site.end());
   return arms;
 }

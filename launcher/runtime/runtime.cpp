@@ -60,7 +60,7 @@ std::unique_ptr<Runtime> make_runtime(const RuntimeSpec& spec) {
     if (spec.kind == kind) return make(spec);
   }
   if (spec.kind == "command") return make_prefix(spec);
-  throw RuntimeError("kind", fmt::format("there is no runtime '{}'. Set `kind` to native, {} or command",
+  throw RuntimeError("kind", fmt::format("there is no runtime '{}'. The kinds are native, {} and command",
                                          spec.kind, fmt::join(container_kinds(), ", ")));
 }
 

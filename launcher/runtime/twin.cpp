@@ -19,6 +19,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kIdentityFile = ".tare-twin";
 constexpr std::string_view kLibraryLinks = "/opt/tare/lib";
+constexpr std::string_view kLocales = "/usr/lib/locale";
 // What scripts take for granted.
 constexpr std::string_view kUsualTools =
     "awk basename bash cat cp cut date dd dirname echo env expr false find grep head hostname id ln ls mkdir "
@@ -77,8 +78,9 @@ class Tree {
  private:
   // Writable, for udocker's F modes.
   void copy(const fs::path& file) const {
-    if (fs::copy_file(file, inside(file), fs::copy_options::skip_existing))
-      fs::permissions(inside(file), fs::perms::owner_write, fs::perm_options::add);
+    if (!fs::copy_file(file, inside(file), fs::copy_options::skip_existing)) return;
+    fs::permissions(inside(file), fs::perms::owner_write, fs::perm_options::add);
+    copy_time(file, inside(file));
   }
 
   fs::path root_;
@@ -188,6 +190,8 @@ void assemble_twin(const TwinContents& contents, const fs::path& root) {
       if (fs::exists(path)) assembly.add(path);
     }
   }
+  // In the C locale, sorting and matching text are other work, and far quicker.
+  if (!contents.others.empty() && fs::exists(kLocales)) assembly.add(kLocales);
   add_mount_points(root);
   runlog::publish_text(root / kIdentityFile, hash_tree(root));
 }

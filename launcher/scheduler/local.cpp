@@ -21,7 +21,10 @@ class Local final : public Scheduler {
   explicit Local(fs::path output) : output_(std::move(output)), job_file_(output_ / "local.job") {}
 
   [[nodiscard]] Limits check(const StudyFile& file) const override {
-    if (!find_program("mpirun")) file.refuse("site.scheduler", "the local scheduler needs mpirun on PATH");
+    if (!find_program("mpirun"))
+      file.refuse("site.scheduler",
+                  "the local scheduler needs mpirun on PATH. Load the Open MPI that tare was built with: its "
+                  "module, or build/activate");
     const int64_t cpus = most_cpus_a_node(file.study);
     const int64_t here = std::thread::hardware_concurrency();
     if (cpus > here) file.refuse("scale", fmt::format("{} CPUs a node, but this machine has {}", cpus, here));

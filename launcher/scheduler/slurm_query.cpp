@@ -35,7 +35,12 @@ std::vector<std::string> ask(Command request, const Command& command) try {
   }
   return split(output_of({.command = command, .environment = environment, .timeout = kPatience}), "\n");
 } catch (const std::runtime_error& error) {
-  throw Unreachable(fmt::format("Slurm cannot be reached: {}", error.what()));
+  // Without a configuration file, Slurm asks the DNS for a controller, and reports that.
+  throw Unreachable(fmt::format(
+      "Slurm cannot be reached: {}",
+      mentions(error.what(), {"DNS SRV"})
+          ? R"(it has no configuration here. Without a cluster, use share/test-cluster, or scheduler = "local" under [site])"
+          : error.what()));
 }
 
 // sinfo writes 2048 as 2K.

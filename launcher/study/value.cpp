@@ -87,7 +87,9 @@ std::string Value::path() const {
   const auto whole = fs::weakly_canonical(written.starts_with("~/")
                                               ? fs::path(variable("HOME")) / written.substr(2)
                                               : fs::absolute(*node_->source().path).parent_path() / written);
-  if (!fs::exists(whole)) refuse(fmt::format("{} does not exist", whole.string()));
+  if (!fs::exists(whole))
+    refuse(fmt::format("{} does not exist{}", whole.string(),
+                       written.find('$') == std::string::npos ? "" : ". Variables are not expanded"));
   return whole;
 }
 

@@ -104,6 +104,16 @@ BOOST_AUTO_TEST_CASE(a_factor_named_as_a_figure_keeps_a_heading_of_its_own) {
   BOOST_TEST(contains(attempt(text, {"--by", "n", "--block", "block"}).output, "\nn (factor)  runtime"));
 }
 
+BOOST_AUTO_TEST_CASE(advice_needs_evidence_and_stays_out_of_a_paper) {
+  const auto advice = [&](double noise) {
+    return tables(header + blocks_of("a", 1.01, noise), by_work)["advice"].dump();
+  };
+  BOOST_TEST(contains(advice(0.03), "the safest is box"));
+  BOOST_TEST(contains(advice(0.5), "too noisy"));
+  const auto paper = attempt(header + blocks_of("a", 1.01, 0.03), by_work + Command{"--format=latex"}).output;
+  BOOST_TEST((contains(paper, "tab:overhead") && !contains(paper, "tab:advice")));
+}
+
 BOOST_AUTO_TEST_CASE(the_gate) {
   const auto status = [&](const std::string& rows, const char* verdicts) {
     return attempt(header + rows, by_work + Command{"--fail-on", verdicts}).status;

@@ -170,6 +170,31 @@ BOOST_AUTO_TEST_CASE(the_sweep_starter_runs_a_trial_a_job_and_ranks_them) {
   BOOST_TEST(best["decay"] == "0.0");
 }
 
+BOOST_AUTO_TEST_CASE(the_twin_keeps_what_decides_how_much_work_a_program_does) {
+  const auto file =
+      shell_study("echo saw $(date -r /bin/cat +%s) $(printf ä | wc -m) $PYTHONDONTWRITEBYTECODE",
+                  "stage = ['none', 'image']\n[runtime.native]\n[runtime.apptainer]\n[runtime.udocker]\nmode "
+                  "= 'S1'\n[site]\nenv = { LC_ALL = 'C.UTF-8' }");
+  BOOST_TEST_REQUIRE(succeeded(run(file)));
+  const auto date = launcher::last_lines(launcher::output_of({{"date", "-r", "/bin/cat", "+%s"}}), 1);
+  BOOST_TEST(logs().size() == 6U);
+  for (auto path : logs())
+    BOOST_TEST(
+        contains(runlog::read_text(path.replace_extension(".out")), fmt::format("saw {} 1 1\n", date)));
+}
+
+BOOST_AUTO_TEST_CASE(compare_speaks_of_its_own_options) {
+  const auto compare = [&](const Command& words) {
+    return tare(Command{"compare", "-o", results, "--repeats=1"} + words);
+  };
+  BOOST_TEST(
+      refused(compare({"--runtime=apptainer", "--", "./absent"}), "tare: './absent' is not a program"));
+  BOOST_TEST(refused(compare({"--runtime=docker", "--", "true"}), "tare: --runtime: there is no runtime"));
+  BOOST_TEST(refused(compare({"--runtime=apptainer", "true"}), "after --"));
+  BOOST_TEST_REQUIRE(succeeded(compare({"--runtime=Apptainer", "--", "true"})));
+  BOOST_TEST(report({results})["overhead"][0]["baseline"] == "native");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace tare::test

@@ -52,14 +52,17 @@ std::vector<std::string> observations(const Arm& arm, const Arm& baseline) {
   return found;
 }
 
+// The estimate, its low end and its high end, rounded as in the table.
+std::vector<Cell> percents_of(const Overhead& row) { return interval_cells(row.log_time, percent); }
+
 std::string explanation(const Analysis& analysis, const Overhead& row) {
   if (!measures_speed(analysis.measurements)) {
-    return fmt::format("{} is worse in {} by {:.1f}%.", row.arm->name, analysis.measurements.value_name,
-                       percent(row.log_time.value));
+    return fmt::format("{} is worse in {} by {}%.", row.arm->name, analysis.measurements.value_name,
+                       percents_of(row)[0].text);
   }
   const auto shares = split_over_phases(row);
   const auto blamed = blamed_phase(shares);
-  auto text = fmt::format("{} is slower by {:.1f}%", row.arm->name, percent(row.log_time.value));
+  auto text = fmt::format("{} is slower by {}%", row.arm->name, percents_of(row)[0].text);
   if (blamed) {
     text += fmt::format(", mostly in the {} phase ({:.1f} points)", blamed->phase, blamed->extra_pct.value);
   } else {
@@ -98,10 +101,13 @@ std::string recommendation(const Analysis& analysis, std::vector<const Overhead*
   const auto is_slower = [](const Overhead* row) { return row->verdict == Verdict::slower; };
   if (std::ranges::all_of(rows, is_slower)) return fmt::format("stay with {} if you can.", baseline);
   const auto* safest = std::ranges::min(rows, {}, most);
-  if (std::isinf(most(safest))) return "these runs are too few to advise on.";
+  constexpr double kWidestToAdviseOn = 10;  // points
+  if (safest->verdict == Verdict::inconclusive &&
+      most(safest) - percent(safest->log_time.value) > std::max(kWidestToAdviseOn, analysis.margin_pct))
+    return "these runs are too few or too noisy to advise on. Add repeats, or make the runs longer.";
   return fmt::format(
-      "no runtime is shown to cost less than {}% against {}; the safest is {}, at no more than {:.1f}%.",
-      analysis.margin_pct, baseline, safest->arm->name, most(safest));
+      "no runtime is shown to cost less than {}% against {}; the safest is {}, whose interval ends at {}%.",
+      analysis.margin_pct, baseline, safest->arm->name, percents_of(*safest)[2].text);
 }
 
 }  // namespace
