@@ -24,7 +24,8 @@ int status_command(const StatusOptions& options) {
                 << text << std::flush;
       shown = std::move(text);
     }
-    return options.watch && status.is_active();
+    const bool is_over = !status.jobs && status.progress.blocks_finished == status.progress.blocks;
+    return options.watch && status.is_active() && !is_over;
   });
   return 0;
 }

@@ -67,6 +67,8 @@ BOOST_AUTO_TEST_CASE(status_follows_a_study_to_its_end) {
   const auto text = tare({"status", results}).output;
   BOOST_TEST(contains(text, "provisional"));
   BOOST_TEST(contains(text, "other +25.0%"));
+  BOOST_TEST(succeeded(tare({"status", results, "--watch"}, {{"SLURM_CONF", folder / "absent"}})),
+             "it ends without Slurm");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
