@@ -49,9 +49,9 @@ std::string study_of(const CompareOptions& options) {
 // The user has written no study, so "FILE:LINE: KEY: " gives way to the option that made that key.
 std::string in_terms_of_options(const std::string& message, const fs::path& study) {
   if (!message.starts_with(study.string() + ':')) return message;
-  const auto rest = message.substr(message.find(": ", study.string().size()) + 2);
+  auto rest = message.substr(message.find(": ", study.string().size()) + 2);
   const auto key = rest.substr(0, rest.find(": "));
-  const auto reason = rest.substr(std::min(key.size() + 2, rest.size()));
+  auto reason = rest.substr(std::min(key.size() + 2, rest.size()));
   if (key == "workload.command") return reason;
   if (key.starts_with("runtime.")) return (key.ends_with(".image") ? "--image: " : "--runtime: ") + reason;
   if (key.starts_with("workload.metric")) return "--metric: " + reason;

@@ -15,6 +15,10 @@ namespace {
 constexpr int kHelperGotNoAnswer = 3;
 constexpr std::chrono::minutes kPatience{2};
 
+struct Unconfigured : Unreachable {
+  using Unreachable::Unreachable;
+};
+
 // The helper prints what the command would.
 std::vector<std::string> ask(Command request, const Command& command) try {
   // Slurm would wait a minute for the file to appear.
@@ -35,12 +39,13 @@ std::vector<std::string> ask(Command request, const Command& command) try {
   }
   return split(output_of({.command = command, .environment = environment, .timeout = kPatience}), "\n");
 } catch (const std::runtime_error& error) {
-  // Without a configuration file, Slurm asks the DNS for a controller, and reports that.
-  throw Unreachable(fmt::format(
-      "Slurm cannot be reached: {}",
-      mentions(error.what(), {"DNS SRV"})
-          ? R"(it has no configuration here. Without a cluster, use share/test-cluster, or scheduler = "local" under [site])"
-          : error.what()));
+  // Slurm's own message is then of a failed DNS look-up.
+  if (mentions(error.what(), {"configuration source"})) {
+    throw Unconfigured(
+        "Slurm cannot be reached: it has no configuration here. Without a cluster, use "
+        R"(share/test-cluster, or scheduler = "local" under [site])");
+  }
+  throw Unreachable(fmt::format("Slurm cannot be reached: {}", error.what()));
 }
 
 // sinfo writes 2048 as 2K.
@@ -97,8 +102,7 @@ std::map<std::string, Partition> partitions() {
 std::map<std::string, Partition> reachable_partitions() {
   try {
     return find_program("sbatch") ? partitions() : std::map<std::string, Partition>{};
-  } catch (const Unreachable& error) {
-    if (std::string_view(error.what()).find("configuration source") == std::string_view::npos) throw;
+  } catch (const Unconfigured&) {
     return {};
   }
 }
