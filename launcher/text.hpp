@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::launcher {
 

@@ -12,9 +12,14 @@ if(TARE_SANITIZE)
   set(test_timeout 3600)
 endif()
 
-# Each file is a Boost.Test suite of its own name, and one test of CTest's.
+# Each file is a Boost.Test suite of its own name, and one test of CTest's. Without SUITES, a folder's
+# files are all taken.
 function(tare_add_suites folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SUITES;LAUNCHER")
+  if(NOT arg_SUITES)
+    file(GLOB arg_SUITES CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/${folder}" ${folder}/*_test.cpp)
+    list(TRANSFORM arg_SUITES REPLACE "_test.cpp$" "")
+  endif()
   list(TRANSFORM arg_SUITES REPLACE "(.+)" "${folder}/\\1_test.cpp" OUTPUT_VARIABLE sources)
   add_executable(test-${folder} EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(test-${folder} PRIVATE tare_test_support)
@@ -28,13 +33,14 @@ endfunction()
 
 include(kernels/suites.cmake)
 include(trainer/suites.cmake)
-tare_add_suites(launcher SUITES output plan script study waves)
-tare_add_suites(analysis SUITES causes fixtures formats gpu_study_2019 logs other_logs overhead scaling simulation table)
-tare_add_suites(system SUITES artifact faults local programs runtimes site slurm training
-  LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster")
-tare_add_suites(harsh SUITES limits soak LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster" --harsh)
+tare_add_suites(launcher)
+tare_add_suites(analysis)
+tare_add_suites(system LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster")
+tare_add_suites(harsh LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster" --harsh)
 
-foreach(check docs h5py install layout pillow pytorch rendering scipy starters watching)
+file(GLOB checks CONFIGURE_DEPENDS cross_checks/test_*.py)
+list(TRANSFORM checks REPLACE ".*/test_(.+)\\.py$" "\\1")
+foreach(check IN LISTS checks)
   add_test(NAME cross_checks.${check} COMMAND "${TARE_PYTHON}" -B -m tests.cross_checks ${check}
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(cross_checks.${check} PROPERTIES TIMEOUT ${test_timeout} SKIP_RETURN_CODE 77 LABELS cross_checks

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "analysis/runlog/hdf5_file.hpp"
 #include "trainer/model/weight_file.hpp"
 
@@ -58,7 +58,7 @@ std::string_view text_of(std::span<const float> values) {
 void store(HighFive::File& file, const std::string& name, std::string_view bytes) {
   auto dataset = file.createDataSet<float>(name, HighFive::DataSpace(bytes.size() / sizeof(float)));
   if (!bytes.empty()) dataset.write_raw(reinterpret_cast<const float*>(bytes.data()));
-  dataset.createAttribute(kChecksum, runlog::hash_text(bytes));
+  dataset.createAttribute(kChecksum, hash_text(bytes));
 }
 
 [[noreturn]] void refuse(const Workload& workload, std::string_view reason) {
@@ -120,7 +120,7 @@ void load_checkpoint(const Workload& workload, kernels::Backend& backend,
     if (dataset.getElementCount() != values.size()) throw std::runtime_error("it does not fit the model");
     on_host(backend, values, [&](std::span<float> lent) {
       if (!lent.empty()) dataset.read_raw(lent.data());
-      if (runlog::hash_text(text_of(lent)) != dataset.getAttribute(kChecksum).read<std::string>())
+      if (hash_text(text_of(lent)) != dataset.getAttribute(kChecksum).read<std::string>())
         throw std::runtime_error("it is damaged: a checksum is wrong");
     });
   }

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 
 namespace tare::trainer {
 namespace {
@@ -16,7 +16,7 @@ KernelFile::KernelFile(std::filesystem::path path)
     : path_(std::move(path)), is_new_(!path_.empty() && !std::filesystem::exists(path_)) {
   if (path_.empty() || is_new_) return;
   try {
-    choices_ = nlohmann::json::parse(runlog::read_text(path_));
+    choices_ = nlohmann::json::parse(read_text(path_));
   } catch (const nlohmann::json::exception& error) {
     throw std::invalid_argument(
         fmt::format("{} is not a choice of kernels: {}", path_.string(), error.what()));
@@ -27,7 +27,7 @@ void KernelFile::settle(const kernels::Choices& used) const {
   if (path_.empty() || choices_.contains("*")) return;
   if (is_new_) {
     // Another allocation may have measured meanwhile, and be replaying its own file by now.
-    if (!std::filesystem::exists(path_)) runlog::publish_text(path_, text_of(used));
+    if (!std::filesystem::exists(path_)) publish_text(path_, text_of(used));
     return;
   }
   for (const auto& [shape, algorithm] : used) {
@@ -38,6 +38,6 @@ void KernelFile::settle(const kernels::Choices& used) const {
   }
 }
 
-std::string hash_choices(const kernels::Choices& choices) { return runlog::hash_text(text_of(choices)); }
+std::string hash_choices(const kernels::Choices& choices) { return hash_text(text_of(choices)); }
 
 }  // namespace tare::trainer

@@ -7,7 +7,7 @@
 
 #include "analysis/runlog/failure.hpp"
 #include "analysis/stats/causes.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

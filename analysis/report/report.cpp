@@ -7,7 +7,7 @@
 #include "analysis/report/figures/figures.hpp"
 #include "analysis/report/formats/formats.hpp"
 #include "analysis/report/tables/tables.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

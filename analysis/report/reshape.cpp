@@ -6,7 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "analysis/report/table.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 
 namespace tare::runlog {
 

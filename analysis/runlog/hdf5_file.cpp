@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 
 namespace tare::runlog {
 namespace {

@@ -12,8 +12,8 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-#include "analysis/runlog/environment.hpp"
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/environment.hpp"
+#include "analysis/common/files.hpp"
 
 namespace tare::runlog {
 namespace {

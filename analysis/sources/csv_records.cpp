@@ -5,7 +5,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/spirit/home/x3.hpp>
 
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 

@@ -4,7 +4,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 

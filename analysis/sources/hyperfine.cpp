@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/sources/sources.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

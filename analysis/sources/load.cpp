@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 
 #include "analysis/runlog/failure.hpp"
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "analysis/sources/path_pattern.hpp"
 #include "analysis/sources/sources.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {
@@ -28,7 +28,7 @@ std::string read_within_limit(const fs::path& path) {
   if (fs::is_character_file(path) || (fs::is_regular_file(path) && fs::file_size(path) > kLargestFile)) {
     throw std::runtime_error(fmt::format("not a file of up to {} GiB", kLargestFile >> 30));
   }
-  return runlog::read_text(path);
+  return read_text(path);
 }
 
 using Reader = void (*)(const SourceFile&, std::string_view, Collector&);
@@ -130,7 +130,7 @@ class Loader {
       if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
       if (const auto reader = is_hdf5(path) ? nullptr : reader_for(path, text, named)) {
         const auto file = labelled(path, relative);
-        const auto [original, is_first] = contents_.try_emplace({runlog::hash_text(text), file.labels}, path);
+        const auto [original, is_first] = contents_.try_emplace({hash_text(text), file.labels}, path);
         if (!is_first) throw std::runtime_error("a copy of " + original->second.string());
         reader(file, text, collector_);
       } else if (named || is_hdf5(path)) {

@@ -6,7 +6,7 @@
 #include "analysis/runlog/probes.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "analysis/sources/sources.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

@@ -6,7 +6,7 @@
 #include "analysis/sources/csv_records.hpp"
 #include "analysis/sources/decimal_mark.hpp"
 #include "analysis/sources/sources.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "analysis/sources/sources.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {
@@ -91,7 +91,7 @@ void read_header_line(std::string_view line, Run& run) {
 // current_examples_per_sec is a running mean, and the eval_ lines belong to a later evaluation.
 void read_tf_metrics(const SourceFile& file, std::string_view text, Collector& collector) try {
   const auto beside = file.path.parent_path() / "benchmark.log";
-  Run run = std::filesystem::exists(beside) ? describe(json::parse(runlog::read_text(beside))) : Run{};
+  Run run = std::filesystem::exists(beside) ? describe(json::parse(read_text(beside))) : Run{};
   for (const auto& line : split(text, "\n")) {
     if (line.find(R"("average_examples_per_sec")") == std::string::npos) continue;
     if (run.rate)

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "analysis/stats/diagnostics.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "launcher/campaign/drive.hpp"
+#include "launcher/rounds/drive.hpp"
 #include "launcher/cli/commands.hpp"
 
 namespace tare::launcher {

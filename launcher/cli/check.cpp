@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "analysis/report/formats/formats.hpp"
-#include "launcher/campaign/campaign.hpp"
-#include "launcher/campaign/drive.hpp"
-#include "launcher/campaign/estimates.hpp"
-#include "launcher/campaign/rehearsal.hpp"
+#include "launcher/prepare/campaign.hpp"
+#include "launcher/rounds/drive.hpp"
+#include "launcher/prepare/estimates.hpp"
+#include "launcher/check/short_study.hpp"
 #include "launcher/cli/commands.hpp"
 
 namespace tare::launcher {
@@ -25,7 +25,7 @@ int check_command(const StudyOptions& options) {
   Campaign campaign(options.study, folder.root(), [&](StudyFile& file) {
     whole = file;
     std::ignore = make_scheduler(file.study, folder.output())->check(file);
-    shorten_to_rehearsal(file);
+    shorten_for_check(file);
     shortened = file;
   });
   campaign.fit_to_site();

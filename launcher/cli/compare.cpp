@@ -1,7 +1,7 @@
 #include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/scheduler/slurm_query.hpp"
 #include "launcher/script/quoting.hpp"
@@ -68,13 +68,13 @@ int compare_command(const CompareOptions& options) {
       options.results.empty() ? fs::path(fmt::format("tare-compare-{:%Y%m%d-%H%M%S}", now)) : options.results;
   const auto study = results / "compare.toml";
   const auto text = study_of(options);
-  const auto earlier = fs::exists(study) ? runlog::read_text(study) : "";
+  const auto earlier = fs::exists(study) ? read_text(study) : "";
   const bool is_new = fs::create_directories(results);
-  runlog::publish_text(study, text);
+  publish_text(study, text);
   try {
     return run_command({.study = study, .results = results});
   } catch (const std::invalid_argument& error) {
-    if (!earlier.empty()) runlog::publish_text(study, earlier);
+    if (!earlier.empty()) publish_text(study, earlier);
     if (is_new && !fs::exists(results / "runs")) fs::remove_all(results);
     throw std::invalid_argument(in_terms_of_options(error.what(), study));
   }

@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include "launcher/campaign/artifact.hpp"
+#include "launcher/export/artifact.hpp"
 #include "launcher/cli/commands.hpp"
 
 namespace tare::launcher {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/os/folders.hpp"
 #include "launcher/os/installation.hpp"
@@ -29,7 +29,7 @@ int image_build_command(const ImageOptions& options) {
   if (options.gpu && !fs::exists(contents.gpu_module))
     throw std::invalid_argument("--gpu: this tare was built without CUDA");
   assemble_twin(contents, root);
-  runlog::publish(output, [&](const fs::path& draft) { runtime->pack(root, draft); });
+  publish(output, [&](const fs::path& draft) { runtime->pack(root, draft); });
   std::cout << output.string() << '\n';
   return 0;
 }

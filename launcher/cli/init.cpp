@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "analysis/runlog/files.hpp"
-#include "launcher/campaign/draft.hpp"
+#include "analysis/common/files.hpp"
+#include "launcher/init/first_study.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/os/installation.hpp"
 #include "launcher/script/quoting.hpp"
@@ -23,13 +23,13 @@ std::map<fs::path, fs::path> files_of_starter(const std::string& name, std::stri
   if (!names.contains(name))
     throw std::invalid_argument(
         fmt::format("there is no starter {}. There are {}", name, analysis::listed(names)));
-  study = analysis::trim(runlog::read_text(starters / name / "study.toml"));
+  study = analysis::trim(read_text(starters / name / "study.toml"));
   std::map<fs::path, fs::path> files;
   for (const auto& entry : fs::directory_iterator(starters / name)) {
     if (!entry.is_regular_file() || entry.path().filename() == "study.toml") continue;
     files[entry.path().filename()] = entry;
     const fs::path steps = entry.path().extension() == ".py" ? "tare_steps.py" : "tare_steps.h";
-    if (runlog::read_text(entry).find(steps.stem()) != std::string::npos)
+    if (read_text(entry).find(steps.stem()) != std::string::npos)
       files[steps] = shared_files() / "include" / steps;
   }
   return files;
@@ -48,10 +48,10 @@ int init_command(const InitOptions& options) {
   refuse_existing(study);
   for (const auto& [name, source] : files) refuse_existing(options.folder / name);
 
-  const auto draft = draft_study(starter, options.partition);
+  const auto draft = first_study(starter, options.partition);
   fs::create_directories(options.folder);
   for (const auto& [name, source] : files) fs::copy_file(source, options.folder / name);
-  runlog::publish_text(study, draft);
+  publish_text(study, draft);
   const auto shown = shell_quote(study.lexically_normal().string());
   std::cerr << fmt::format("Wrote {0}. Read it, then:\n  tare check {0}\n  tare run {0} -o results\n", shown);
   return 0;

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "launcher/campaign/campaign.hpp"
-#include "launcher/campaign/round.hpp"
-#include "launcher/campaign/status.hpp"
+#include "launcher/prepare/campaign.hpp"
+#include "launcher/rounds/round.hpp"
+#include "launcher/status/status.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/os/lock.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/runlog/files.hpp"
-#include "launcher/campaign/artifact.hpp"
+#include "analysis/common/files.hpp"
+#include "launcher/export/artifact.hpp"
 #include "launcher/cli/commands.hpp"
 
 namespace tare::launcher {
@@ -31,7 +31,7 @@ void deliver(const std::string& report, const fs::path& output) {
   // A link or a device is written through, not replaced.
   if (const auto status = fs::symlink_status(output);
       !output.empty() && (!fs::exists(status) || fs::is_regular_file(status))) {
-    runlog::publish_text(output, report);
+    publish_text(output, report);
     return;
   }
   std::ofstream file;

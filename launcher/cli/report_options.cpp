@@ -1,7 +1,7 @@
 #include "launcher/cli/report_options.hpp"
 
-#include "analysis/runlog/files.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/files.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::launcher {
 namespace {
@@ -28,7 +28,7 @@ void declare_presentation(CLI::App& command, ReportOptions& options) {
       "The figures to keep, and labels to spread across");
   command
       .add_option_function<std::string>(
-          "--template", [&](const std::string& file) { shown.page_template = runlog::read_text(file); },
+          "--template", [&](const std::string& file) { shown.page_template = read_text(file); },
           "For HTML, in place of templates/report.html")
       ->check(CLI::ExistingFile.description(""))
       ->type_name("FILE");

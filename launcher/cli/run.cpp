@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "analysis/runlog/files.hpp"
-#include "launcher/campaign/artifact.hpp"
-#include "launcher/campaign/campaign.hpp"
-#include "launcher/campaign/drive.hpp"
-#include "launcher/campaign/metrics.hpp"
+#include "analysis/common/files.hpp"
+#include "launcher/export/artifact.hpp"
+#include "launcher/prepare/campaign.hpp"
+#include "launcher/rounds/drive.hpp"
+#include "launcher/status/prometheus.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/text.hpp"
 
@@ -18,7 +18,7 @@ int conclude(const Folder& folder) {
   const Progress progress(folder, manifest);
   if (progress.runs_done > 0) {
     write_reports(folder, manifest.study, {".txt", ".html"});
-    std::cout << runlog::read_text(folder.root() / "report.txt") << std::flush;
+    std::cout << read_text(folder.root() / "report.txt") << std::flush;
     std::cerr << fmt::format("\nAll tables and figures: {}\n", (folder.root() / "report.html").string());
   }
   if (progress.blocks_finished == progress.blocks) return 0;

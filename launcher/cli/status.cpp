@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "analysis/runlog/files.hpp"
-#include "launcher/campaign/metrics.hpp"
-#include "launcher/campaign/watch.hpp"
+#include "analysis/common/files.hpp"
+#include "launcher/status/prometheus.hpp"
+#include "launcher/status/watch.hpp"
 #include "launcher/cli/commands.hpp"
 
 namespace tare::launcher {
@@ -16,7 +16,7 @@ int status_command(const StatusOptions& options) {
   const bool redraws = options.watch && !options.json && isatty(STDOUT_FILENO) == 1;
   std::string shown;
   poll(folder, *scheduler, [&](const Status& status) {
-    if (!options.prometheus.empty()) runlog::publish_text(options.prometheus, status_metrics(status));
+    if (!options.prometheus.empty()) publish_text(options.prometheus, status_metrics(status));
     if (auto text = options.json ? status_json(status) : status_text(status); text != shown) {
       std::cout << (redraws                         ? "\x1b[H\x1b[2J"
                     : shown.empty() || options.json ? ""

@@ -5,7 +5,7 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 
 namespace tare::launcher {
 
@@ -36,15 +36,15 @@ void link_tree(const fs::path& from, const fs::path& to) {
 }
 
 std::string hash_tree(const fs::path& root) {
-  if (!fs::is_directory(root)) return runlog::hash_file(root);
+  if (!fs::is_directory(root)) return hash_file(root);
   std::set<std::string> entries;
   for (const auto& entry : fs::recursive_directory_iterator(root)) {
     if (!entry.is_symlink() && !entry.is_regular_file()) continue;
     entries.insert(
         fmt::format("{} {}", entry.path().lexically_relative(root).string(),
-                    entry.is_symlink() ? fs::read_symlink(entry).string() : runlog::hash_file(entry)));
+                    entry.is_symlink() ? fs::read_symlink(entry).string() : hash_file(entry)));
   }
-  return runlog::hash_text(fmt::to_string(fmt::join(entries, "\n")));
+  return hash_text(fmt::to_string(fmt::join(entries, "\n")));
 }
 
 TemporaryFolder::TemporaryFolder(const fs::path& parent) {

@@ -5,7 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "analysis/runlog/failure.hpp"
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 
 namespace tare::launcher {
 namespace {
@@ -64,7 +64,7 @@ std::vector<Cell> select_cells(const Study& study, std::string_view wanted, size
       for (const auto* values : {&scale.values(), &workload}) {
         for (const auto& [key, value] : *values) identity.append(key).append("=").append(value) += '\n';
       }
-      auto id = fmt::format("n{}-{:.12}", shape.nodes, runlog::hash_text(identity));
+      auto id = fmt::format("n{}-{:.12}", shape.nodes, hash_text(identity));
       if (wanted.empty() || id == wanted)
         cells.push_back({std::move(id), workload, scale.values(), shape, builtin});
     };
@@ -189,7 +189,7 @@ std::vector<size_t> block_order(size_t arms, int block, int seed, std::string_vi
   std::vector<std::pair<std::string, size_t>> lots;
   lots.reserve(arms);
   for (size_t arm = 0; arm < arms; ++arm) {
-    lots.emplace_back(runlog::hash_text(fmt::format("{} {} {} {}", seed, cell, row / (2 * arms), arm)), arm);
+    lots.emplace_back(hash_text(fmt::format("{} {} {} {}", seed, cell, row / (2 * arms), arm)), arm);
   }
   std::ranges::sort(lots);
   std::vector<size_t> order(arms);

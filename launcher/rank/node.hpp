@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "analysis/runlog/environment.hpp"
+#include "analysis/common/environment.hpp"
 
 // What a script cannot know, since it differs from node to node. Small programs link this, so it needs no
 // library.
@@ -28,8 +28,6 @@ inline constexpr const char* kRanksPerNodeVariable = "TARE_RANKS_PER_NODE";
 // tare-rank sets these.
 inline constexpr const char* kRankVariable = "TARE_RANK";
 inline constexpr const char* kStagedVariable = "TARE_STAGED";
-
-using runlog::variable;
 
 std::string replaced(std::string text, std::string_view marker, std::string_view value);
 

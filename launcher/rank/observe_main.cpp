@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analysis/runlog/environment.hpp"
+#include "analysis/common/environment.hpp"
 #include "analysis/runlog/provenance.hpp"
 #include "launcher/rank/exec.hpp"
 #include "launcher/rank/node.hpp"
@@ -62,7 +62,7 @@ int observe(const std::filesystem::path& folder) {
   setenv("PWD", order[0].c_str(), 1);
   if (!order[1].empty()) setenv("PATH", order[1].c_str(), 1);
   setenv("TARE_STEPS_FILE", steps_file(folder, rank).c_str(), 1);
-  runlog::forget_unseen_host_mpi();
+  forget_unseen_host_mpi();
   auto seen = runlog::observe_rank();
   seen.erase("transport");  // which only the program itself could tell
 

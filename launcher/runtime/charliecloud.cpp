@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/runtime/image.hpp"
 #include "launcher/runtime/runtime.hpp"
 #include "launcher/text.hpp"
@@ -21,7 +21,7 @@ class Charliecloud final : public Runtime {
   }
 
   void prepare(const fs::path& image, const fs::path& home) const override {
-    runlog::publish_text(home / "environment", unpack_image(spec_, image, home / "root"));
+    publish_text(home / "environment", unpack_image(spec_, image, home / "root"));
     if (spec_.gpus) output_of({{"ch-fromhost", "--nvidia", home / "root"}});
   }
 

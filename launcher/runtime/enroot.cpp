@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/os/folders.hpp"
 #include "launcher/runtime/image.hpp"
 #include "launcher/runtime/runtime.hpp"
@@ -35,7 +35,7 @@ class Enroot final : public Runtime {
       return;
     }
     const auto variables = unpack_image(spec_, image, home / "root");
-    runlog::publish_text(home / "root/etc/environment", variables);
+    publish_text(home / "root/etc/environment", variables);
     pack(home / "root", home / "image.sqsh");
     fs::remove_all(home / "root");
   }

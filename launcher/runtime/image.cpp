@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/os/archive.hpp"
 #include "launcher/os/folders.hpp"
 #include "launcher/runtime/runtime.hpp"
@@ -50,13 +50,13 @@ void apply_layer(const fs::path& layer, const fs::path& root) {
 std::string unpack_layers(const fs::path& image, const fs::path& root) try {
   const TemporaryFolder parts(root.parent_path());
   extract(image, parts.path());
-  const auto manifest = json::parse(runlog::read_text(parts.path() / "manifest.json"));
+  const auto manifest = json::parse(read_text(parts.path() / "manifest.json"));
   if (manifest.size() != 1)
     throw std::runtime_error(fmt::format("it holds {} images, not one", manifest.size()));
   fs::create_directory(root);
   for (const std::string layer : manifest[0].at("Layers"))
     apply_layer(parts.path() / layer, fs::canonical(root));
-  auto settings = json::parse(runlog::read_text(parts.path() / manifest[0].at("Config").get<std::string>()));
+  auto settings = json::parse(read_text(parts.path() / manifest[0].at("Config").get<std::string>()));
   std::string variables;
   for (const std::string entry : settings["config"]["Env"]) {
     // The network interface is the site's to choose.
@@ -139,7 +139,7 @@ void add_mount_points(const fs::path& root) {
     if (is_free(root / folder)) fs::create_directory(root / folder);
   }
   for (const char* file : {"etc/passwd", "etc/group", "etc/hosts", "etc/resolv.conf", "etc/localtime"}) {
-    if (is_free(root / file)) runlog::publish_text(root / file, "");
+    if (is_free(root / file)) publish_text(root / file, "");
   }
 }
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/runtime/image.hpp"
 #include "launcher/runtime/runtime.hpp"
 #include "launcher/text.hpp"
@@ -23,7 +23,7 @@ class Podman final : public Runtime {
   }
 
   void prepare(const fs::path& image, const fs::path& home) const override {
-    runlog::publish_text(home / "environment", unpack_image(spec_, image, home / "root"));
+    publish_text(home / "environment", unpack_image(spec_, image, home / "root"));
   }
 
   // runc and crun give a container all CPUs again.

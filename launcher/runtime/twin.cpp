@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/os/folders.hpp"
 #include "launcher/runtime/image.hpp"
 #include "launcher/runtime/libraries.hpp"
@@ -193,10 +193,10 @@ void assemble_twin(const TwinContents& contents, const fs::path& root) {
   // In the C locale, sorting and matching text are other work, and far quicker.
   if (!contents.others.empty() && fs::exists(kLocales)) assembly.add(kLocales);
   add_mount_points(root);
-  runlog::publish_text(root / kIdentityFile, hash_tree(root));
+  publish_text(root / kIdentityFile, hash_tree(root));
 }
 
-std::string twin_identity(const fs::path& root) { return runlog::read_text(root / kIdentityFile); }
+std::string twin_identity(const fs::path& root) { return read_text(root / kIdentityFile); }
 
 Command in_mounted_twin(std::string_view program) {
   return {fmt::format("{}/{}", mounted(kLibraryLinks), kLoaderName), "--library-path", mounted(kLibraryLinks),

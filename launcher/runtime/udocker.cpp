@@ -5,7 +5,7 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/os/installation.hpp"
 #include "launcher/runtime/image.hpp"
 #include "launcher/runtime/runtime.hpp"
@@ -52,7 +52,7 @@ class Udocker final : public Runtime {
     // Unpacked here, since `udocker load` does not read every saved image, and would keep its entry point.
     const auto archive = home / "import/root.tar";
     fs::create_directories(archive.parent_path());
-    runlog::publish_text(home / "environment", unpack_image(spec_, image, home / "import/root"));
+    publish_text(home / "environment", unpack_image(spec_, image, home / "import/root"));
     pack(home / "import/root", archive);
     call(home, {"import", "--tocontainer", fmt::format("--name={}", kContainerName), archive});
     // The F modes work by preloading, so the observer must run on the image's own C library.

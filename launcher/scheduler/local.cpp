@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/scheduler/scheduler.hpp"
 #include "launcher/script/quoting.hpp"
 
@@ -70,15 +70,15 @@ class Local final : public Scheduler {
                             tasks - 1, shell_quote(script.string()));
     }
     const auto file = output_ / "local.sh";
-    runlog::publish_text(file, runner);
-    runlog::publish_text(job_file_, process_identity(start({"bash", file})));
+    publish_text(file, runner);
+    publish_text(job_file_, process_identity(start({"bash", file})));
     return submissions.size();
   }
 
   void continue_later(const Command& command) const override { std::ignore = start(command); }
 
   [[nodiscard]] std::vector<ActiveJob> active_jobs() const override {
-    const auto identity = fs::exists(job_file_) ? runlog::read_text(job_file_) : "";
+    const auto identity = fs::exists(job_file_) ? read_text(job_file_) : "";
     if (!is_alive(identity)) return {};
     return {{std::to_string(std::stoi(identity)), "RUNNING"}};
   }

@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/scheduler/scheduler.hpp"
 #include "launcher/scheduler/slurm_fit.hpp"
 #include "launcher/scheduler/slurm_query.hpp"
@@ -34,7 +34,7 @@ class Slurm final : public Scheduler {
         smallest_(std::ranges::min(shapes_of(study))),
         output_(std::move(output)),
         // Jobs are found by name, so that those of a plain sbatch count, and those whose sbatch timed out.
-        token_(fmt::format("-{:.10}", runlog::hash_text(output_.string()))),
+        token_(fmt::format("-{:.10}", hash_text(output_.string()))),
         job_name_("tare-" + study.name) {}
 
   [[nodiscard]] Limits check(const StudyFile& file) const override { return slurm::fit(file); }
@@ -127,7 +127,7 @@ class Slurm final : public Scheduler {
       std::ranges::transform(command, quoted.begin(), shell_quote);
       const auto lines = request(fmt::format("{}{}{}", job_name_, kContinues, token_), shape,
                                  site_.time > 0 ? std::min(site_.time, kSeconds) : kSeconds, "%j-next");
-      runlog::publish_text(script, fmt::format("#!/bin/bash\n#SBATCH {}\nexec {}\n",
+      publish_text(script, fmt::format("#!/bin/bash\n#SBATCH {}\nexec {}\n",
                                                fmt::join(lines, "\n#SBATCH "), fmt::join(quoted, " ")));
       return sbatch(words, submission_environment(), awaited);
     };

@@ -4,9 +4,9 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "analysis/runlog/provenance.hpp"
-#include "launcher/campaign/launch.hpp"
+#include "launcher/prepare/launch.hpp"
 #include "launcher/runtime/twin.hpp"
 #include "launcher/step/observed.hpp"
 #include "launcher/step/output.hpp"
@@ -78,7 +78,7 @@ void add_provenance(const Run& run, const Expectation& expected, runlog::Labels&
   if (manifest.study.command.empty() || !run.cell.builtin.empty() || !spec.image.empty()) return;
   const auto program = users_command(manifest.study, run.cell, spec)[0];
   if (!manifest.programs.contains(program)) return;
-  provenance["program_hash"] = runlog::hash_file(manifest.programs.at(program));
+  provenance["program_hash"] = hash_file(manifest.programs.at(program));
   if (provenance["program_hash"] != manifest.program_hashes.at(program))
     throw std::runtime_error(manifest.programs.at(program) + " has changed since the study began");
 }

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/rank/observation.hpp"
 #include "launcher/step/output.hpp"
 
@@ -21,7 +21,7 @@ bool cut_down(const fs::path& file) {
   if (!is_flood(file)) return false;
   const auto excerpt = excerpt_of(file);
   fs::resize_file(file, 0);
-  runlog::publish_text(file, excerpt);
+  publish_text(file, excerpt);
   return true;
 }
 

@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/text.hpp"
 
 namespace tare::launcher {
@@ -15,8 +15,8 @@ namespace fs = std::filesystem;
 // Below the range that Linux hands out itself, and clear of what this node uses. Each run gets others, since
 // the last run's may linger.
 int free_ports(int count) {
-  const auto in_use = runlog::read_text("/proc/net/tcp") +
-                      (fs::exists("/proc/net/tcp6") ? runlog::read_text("/proc/net/tcp6") : "");
+  const auto in_use = read_text("/proc/net/tcp") +
+                      (fs::exists("/proc/net/tcp6") ? read_text("/proc/net/tcp6") : "");
   std::random_device random;
   int first = 0;
   for (int tries = 0, clear = 0; clear < count && tries < 100; ++tries) {
@@ -35,13 +35,13 @@ Environment rendezvous(const Folder& folder, const Scheduler& scheduler, const S
   const auto file = folder.allocation(scheduler.attempt()) / "hosts";
   const bool is_known = shape.nodes > 1 && fs::exists(file);
   const auto hosts =
-      is_known ? runlog::read_text(file) : fmt::to_string(fmt::join(scheduler.addresses(shape), " "));
+      is_known ? read_text(file) : fmt::to_string(fmt::join(scheduler.addresses(shape), " "));
   if (std::ssize(split(hosts, " ")) != shape.nodes)
     throw std::runtime_error(
         fmt::format("the allocation has the nodes '{}', not the {} planned", hosts, shape.nodes));
   if (shape.nodes > 1 && !is_known) {
     fs::create_directories(file.parent_path());
-    runlog::publish_text(file, hosts);
+    publish_text(file, hosts);
   }
   return {{kHostsVariable, hosts}, {kPortVariable, std::to_string(free_ports(shape.ranks() + 1))}};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/campaign/folder.hpp"
+#include "launcher/results/folder.hpp"
 #include "launcher/scheduler/scheduler.hpp"
 
 namespace tare::launcher {

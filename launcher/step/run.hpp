@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/campaign/folder.hpp"
+#include "launcher/results/folder.hpp"
 
 namespace tare::launcher {
 

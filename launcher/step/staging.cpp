@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/runlog/files.hpp"
-#include "launcher/campaign/images.hpp"
-#include "launcher/campaign/launch.hpp"
+#include "analysis/common/files.hpp"
+#include "launcher/prepare/images.hpp"
+#include "launcher/prepare/launch.hpp"
 #include "launcher/os/folders.hpp"
 #include "launcher/step/output.hpp"
 #include "launcher/text.hpp"
@@ -97,9 +97,9 @@ std::optional<double> stage(const Folder& folder, const Study& study, const Cell
   std::string places;
   for (const auto& item : items_of(folder, study, cell)) places += item.place;
   if (places.empty()) return std::nullopt;
-  const auto stem = folder.allocation(scheduler.attempt()) / runlog::hash_text(places);
+  const auto stem = folder.allocation(scheduler.attempt()) / hash_text(places);
   const auto file = [&](const char* extension) { return fs::path(stem).replace_extension(extension); };
-  if (fs::exists(file("seconds"))) return std::stod(runlog::read_text(file("seconds")));
+  if (fs::exists(file("seconds"))) return std::stod(read_text(file("seconds")));
 
   fs::create_directories(stem.parent_path());
   const auto start = std::chrono::steady_clock::now();
@@ -107,15 +107,15 @@ std::optional<double> stage(const Folder& folder, const Study& study, const Cell
     const Descriptor output(file("out"), O_WRONLY | O_CREAT | O_APPEND);
     const auto words = joined(
         {scheduler.on_each_node(cell.shape), {folder.programs() / "tare", "stage", folder.root(), cell.id}});
-    runlog::publish_text(
+    publish_text(
         file("keeper"),
         process_identity(spawn(words, environment, Descriptor("/dev/null", O_RDONLY), output, output)));
   }
-  const auto keeper = runlog::read_text(file("keeper"));
+  const auto keeper = read_text(file("keeper"));
   const int nodes = scheduler.on_each_node(cell.shape).empty() ? 1 : cell.shape.nodes;
   for (;; std::this_thread::sleep_for(20ms)) {
     const bool has_ended = !is_alive(keeper);
-    const auto lines = split(runlog::read_text(file("out")), "\n");
+    const auto lines = split(read_text(file("out")), "\n");
     if (std::ranges::count(lines, kReady) == nodes) break;
     const auto complaint =
         std::ranges::find_if(lines, [](const auto& line) { return line.starts_with("tare: "); });
@@ -124,7 +124,7 @@ std::optional<double> stage(const Folder& folder, const Study& study, const Cell
     if (has_ended || interrupted()) throw std::runtime_error("staging failed: " + excerpt_of(file("out")));
   }
   const double seconds = Seconds(std::chrono::steady_clock::now() - start).count();
-  runlog::publish_text(file("seconds"), fmt::to_string(seconds));
+  publish_text(file("seconds"), fmt::to_string(seconds));
   return seconds;
 }
 
@@ -163,7 +163,7 @@ void release_staged(const Folder& folder) {
   std::error_code absent;
   const auto attempt = make_scheduler(read_manifest(folder).study, folder.output())->attempt();
   for (const auto& file : fs::directory_iterator(folder.allocation(attempt), absent)) {
-    const auto keeper = file.path().extension() == ".keeper" ? runlog::read_text(file) : "";
+    const auto keeper = file.path().extension() == ".keeper" ? read_text(file) : "";
     // srun passes this one on to its tasks, and waits for them.
     if (is_alive(keeper)) kill(std::stoi(keeper), SIGUSR1);
     for (const auto end = std::chrono::steady_clock::now() + 10min;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/campaign/folder.hpp"
+#include "launcher/results/folder.hpp"
 #include "launcher/scheduler/scheduler.hpp"
 
 // Copies of data and containers on the nodes' own disks. A keeper on each node makes them and stays, asleep,

@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 
 #include "analysis/runlog/failure.hpp"
-#include "analysis/runlog/files.hpp"
-#include "launcher/campaign/images.hpp"
-#include "launcher/campaign/progress.hpp"
-#include "launcher/campaign/strikes.hpp"
+#include "analysis/common/files.hpp"
+#include "launcher/prepare/images.hpp"
+#include "launcher/results/progress.hpp"
+#include "launcher/results/strikes.hpp"
 #include "launcher/step/finish.hpp"
 #include "launcher/step/observed.hpp"
 #include "launcher/step/output.hpp"

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 #include "launcher/study/value.hpp"
 
 namespace tare::launcher {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/os/installation.hpp"
 #include "launcher/os/process.hpp"
 #include "launcher/script/templates.hpp"
@@ -32,7 +32,7 @@ void read_templates(const Value& value, Site& site) {
        {std::pair{"job.sbatch", &site.job_template}, {"report.html", &site.report_template}}) {
     const auto file = fs::path(value.path()) / name;
     if (!fs::exists(file)) continue;
-    *text = runlog::read_text(file);
+    *text = read_text(file);
     std::erase(*text, '\r');
     try {
       check_template(*text);

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "analysis/runlog/failure.hpp"
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/study/tables.hpp"
 
 namespace tare::launcher {
@@ -166,7 +166,7 @@ void StudyFile::refuse(const std::string& key, std::string_view reason) const {
 
 StudyFile read_study(const fs::path& path, const TrainerOptions& options) {
   const auto table = parse_toml(path);
-  StudyFile file{.study = {.name = path.stem()}, .text = runlog::read_text(path), .places = {{"", path}}};
+  StudyFile file{.study = {.name = path.stem()}, .text = read_text(path), .places = {{"", path}}};
   Study& study = file.study;
   const Value root(table, "", file);
   root.read_table({

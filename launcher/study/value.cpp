@@ -10,7 +10,7 @@
 #include <fmt/ranges.h>
 #include <re2/re2.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/os/process.hpp"
 #include "launcher/text.hpp"
 
@@ -214,7 +214,7 @@ toml::table parse_toml(const fs::path& path) {
     throw std::invalid_argument(
         fmt::format("{}: larger than the limit of {} KiB", path.string(), kLargestFile >> 10));
   }
-  const auto text = runlog::read_text(path);
+  const auto text = read_text(path);
   // The parser limits nested values, but would run out of stack on a dotted key.
   if (RE2::PartialMatch(text, R"re((?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){100})re"))
     throw std::invalid_argument(path.string() + ": a key has more than 100 parts");

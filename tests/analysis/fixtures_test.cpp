@@ -1,4 +1,4 @@
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/os/archive.hpp"
 #include "tests/analysis/reports.hpp"
 
@@ -15,7 +15,7 @@ BOOST_FIXTURE_TEST_SUITE(fixtures_test, Scratch)
 BOOST_AUTO_TEST_CASE(a_results_folder_and_its_logs_of_format_1_open) {
   launcher::extract(fixture("results-1.tar.gz"), folder);
   const auto results = folder / "tare-study";
-  const auto then = json::parse(runlog::read_text(results / "report.json"))["overhead"];
+  const auto then = json::parse(read_text(results / "report.json"))["overhead"];
   const auto now = report({fixture("results-1.tar.gz")})["overhead"];
   BOOST_TEST_REQUIRE(now.size() == 1U);
   for (const char* key : {"overhead_pct", "low_pct", "high_pct"}) BOOST_TEST(near(now[0][key], then[0][key]));

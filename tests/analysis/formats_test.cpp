@@ -1,5 +1,5 @@
 #include "analysis/report/tables/tables.hpp"
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "tests/analysis/reports.hpp"
 
 namespace tare::test {
@@ -15,7 +15,7 @@ struct Formats : Tables {
 
   [[nodiscard]] std::string written(const std::string& text, const char* file, const Command& more) const {
     BOOST_TEST_REQUIRE(succeeded(attempt(text, more + Command{"-o", folder / file})));
-    return runlog::read_text(folder / file);
+    return read_text(folder / file);
   }
 };
 
@@ -43,7 +43,7 @@ BOOST_AUTO_TEST_CASE(labels_stay_text_in_the_format_of_the_extension) {
     const auto text = written(labels, file.c_str(), {"--by", "model"});
     for (const auto& part : parts) BOOST_TEST(contains(text, part));
   }
-  BOOST_TEST(!contains(runlog::read_text(folder / "r.html"), "<b>"));
+  BOOST_TEST(!contains(read_text(folder / "r.html"), "<b>"));
   BOOST_TEST(
       refused(attempt(labels, {"--by", "model", "-o", folder / "r.xlsx"}), "no format goes with .xlsx"));
 }

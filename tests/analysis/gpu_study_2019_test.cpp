@@ -1,12 +1,12 @@
-#include "analysis/runlog/files.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/files.hpp"
+#include "analysis/common/text.hpp"
 #include "tests/analysis/reports.hpp"
 
 namespace tare::test {
 namespace {
 
 fs::path outside_data() {
-  auto folder = launcher::variable("TARE_OUTSIDE_DATA");
+  auto folder = variable("TARE_OUTSIDE_DATA");
   if (folder.empty()) skip("TARE_OUTSIDE_DATA does not name a folder with the 2019 study's logs");
   return folder;
 }
@@ -14,7 +14,7 @@ fs::path outside_data() {
 void check_expected_rows(const Command& source) {
   const auto rows = report(
       source + Command{"--by", "data,model", "--scale", "gpus", "--baseline", "singularity"})["overhead"];
-  const auto lines = analysis::split(runlog::read_text(outside_data() / "grupp-2019/expected.csv"), "\r\n");
+  const auto lines = analysis::split(read_text(outside_data() / "grupp-2019/expected.csv"), "\r\n");
   const auto header = analysis::split(lines.at(0), ",");
   BOOST_TEST_REQUIRE(rows.size() == lines.size() - 1);
   for (size_t index = 0; index < rows.size(); ++index) {

@@ -1,5 +1,5 @@
 #include "analysis/runlog/figures.hpp"
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "analysis/runlog/hdf5_file.hpp"
 #include "analysis/runlog/many_logs.hpp"
 #include "analysis/runlog/roster.hpp"
@@ -86,7 +86,7 @@ BOOST_AUTO_TEST_CASE(bad_files_are_excluded_and_the_rest_is_reported) {
 BOOST_AUTO_TEST_CASE(a_flipped_bit_is_noticed_or_harmless) {
   const auto log = example_log("native", 1, 123.456);
   runlog::write(folder / "sound.h5", log);
-  const auto sound = runlog::read_text(folder / "sound.h5");
+  const auto sound = read_text(folder / "sound.h5");
   std::vector<fs::path> files;
   for (size_t place = 0; place < sound.size(); place += 7) {
     auto bytes = sound;

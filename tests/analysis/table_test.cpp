@@ -1,7 +1,7 @@
 #include <boost/algorithm/string.hpp>
 
 #include "analysis/sources/csv_records.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 #include "tests/analysis/reports.hpp"
 
 namespace tare::test {

@@ -22,12 +22,12 @@ BOOST_AUTO_TEST_CASE(arrays_fit_the_largest_size_and_the_limit_on_queued_jobs) {
 }
 
 BOOST_AUTO_TEST_CASE(a_job_held_after_a_failed_launch_is_released) {
-  const auto fault = fs::path(launcher::variable("SLURM_CONF")).replace_filename("failing-launch");
+  const auto fault = fs::path(variable("SLURM_CONF")).replace_filename("failing-launch");
   fs::create_directory(fault);
   tamper_with("scontrol", R"(echo "$1" >>"$0.calls")");
   BOOST_TEST(succeeded(run(shell_study("true", "[runtime.native]"), with_own_programs())));
   BOOST_TEST(!fs::exists(fault));
-  BOOST_TEST(contains(runlog::read_text(folder / "bin/scontrol.calls"), "release"));
+  BOOST_TEST(contains(read_text(folder / "bin/scontrol.calls"), "release"));
   BOOST_TEST(logs().size() == 1U);
   // Slurm drains the node that failed.
   for (const char* node : {"NodeName=node1", "NodeName=node2"})
@@ -41,14 +41,14 @@ BOOST_AUTO_TEST_CASE(gpus_are_asked_for_by_the_node) {
   BOOST_TEST_REQUIRE(succeeded(run(shell_study("echo $CUDA_VISIBLE_DEVICES >seen-{gpus}-$RANK",
                                                scale("gpus = [1, 4]\ngpus_per_node = 2")))));
   BOOST_TEST(fs::exists(folder / "seen-1-0"));
-  BOOST_TEST(runlog::read_text(folder / "seen-4-3") == "0,1\n", "a rank sees its peer's GPU");
+  BOOST_TEST(read_text(folder / "seen-4-3") == "0,1\n", "a rank sees its peer's GPU");
   BOOST_TEST(report({results})["scaling"].back()["scale"] == 4);
 }
 
 BOOST_AUTO_TEST_CASE(each_runtime_gets_its_gpu_set_up) {
   const auto file = shell_study("true", "[scale]\ngpus_per_node = 1\n[runtime.apptainer]\n[runtime.udocker]");
   BOOST_TEST_REQUIRE(succeeded(tare({"plan", file, "-o", results})));
-  const auto script = runlog::read_text(files_below(results, ".sbatch").at(0));
+  const auto script = read_text(files_below(results, ".sbatch").at(0));
   for (const char* part : {"#SBATCH --gpus-per-node=1", " --nv ", "udocker+driver-@driver@"})
     BOOST_TEST(contains(script, part));
 }
@@ -64,7 +64,7 @@ BOOST_AUTO_TEST_CASE(the_twin_loads_the_cuda_back_end_without_a_driver_of_its_ow
   BOOST_TEST(logs().empty(), "there is no fall-back to the CPU");
   const auto failures = files_below(results / "runs", ".failed");
   BOOST_TEST(failures.size() == 2U);
-  for (const auto& file : failures) BOOST_TEST(contains(runlog::read_text(file), "no GPU"));
+  for (const auto& file : failures) BOOST_TEST(contains(read_text(file), "no GPU"));
   std::string names;
   for (const auto& link : fs::directory_iterator(results / "images/_twin/opt/tare/lib"))
     names += link.path().filename().string() + ' ';
@@ -75,7 +75,7 @@ BOOST_AUTO_TEST_CASE(the_twin_loads_the_cuda_back_end_without_a_driver_of_its_ow
 
 BOOST_AUTO_TEST_CASE(the_examples_fit_a_cluster) {
   for (const char* name : {"cpu-against-gpu", "demo", "learning-rates", "strategies"}) {
-    const auto text = runlog::read_text(launcher::shared_files() / "examples" / fmt::format("{}.toml", name));
+    const auto text = read_text(launcher::shared_files() / "examples" / fmt::format("{}.toml", name));
     const auto file =
         write("study.toml", launcher::replaced(text, "/usr/share/datasets/fashion-mnist", fashion_mnist()));
     BOOST_TEST(succeeded(tare({"plan", file, "-o", folder / name})), name);
@@ -83,7 +83,7 @@ BOOST_AUTO_TEST_CASE(the_examples_fit_a_cluster) {
   for (const char* name :
        {"gpus", "2019/tf-alexnet", "2019/tf-resnet50", "2019/tf-alexnet-cifar", "2019/tf-resnet56"}) {
     auto text = launcher::replaced(
-        runlog::read_text(launcher::shared_files() / "examples" / fmt::format("{}.toml", name)),
+        read_text(launcher::shared_files() / "examples" / fmt::format("{}.toml", name)),
         "gpus_per_node = 4", "gpus_per_node = 2");
     for (const auto& [from, to] :
          {std::pair{"cpus_per_rank = 2", ""}, {R"(, "imagenet")", ""}, {"cifar-10-batches-bin", "synthetic"}})

@@ -132,7 +132,7 @@ BOOST_FIXTURE_TEST_SUITE(soak_test, Soak)
 
 BOOST_AUTO_TEST_CASE(no_run_is_lost_doubled_or_mislabelled) {
   auto kinds = faults();
-  const auto wanted = launcher::variable("TARE_SOAK_FAULTS");
+  const auto wanted = variable("TARE_SOAK_FAULTS");
   const size_t count = wanted.empty() ? kinds.size() : std::stoul(wanted);
   for (size_t done = 0; done < count;) {
     if (!await_a_run()) {

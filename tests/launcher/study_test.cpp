@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "launcher/plan/cells.hpp"
 #include "launcher/study/placeholders.hpp"
 #include "launcher/text.hpp"
@@ -126,7 +126,7 @@ BOOST_AUTO_TEST_CASE(a_study_adds_to_its_profile_and_a_site_has_its_own_template
   BOOST_TEST(site.qos == "mine");
   BOOST_TEST(site.modules == (Command{"mpi", "more"}));
   BOOST_TEST_REQUIRE(succeeded(tare({"plan", file, "-o", folder / "results"})));
-  BOOST_TEST(runlog::read_text(files_below(folder / "results", ".sbatch").at(0)) ==
+  BOOST_TEST(read_text(files_below(folder / "results", ".sbatch").at(0)) ==
              "#!/bin/bash\n# ours: s\n");
   write("site/templates/job.sbatch", "\n{{ study");
   BOOST_TEST(refused(tare({"plan", file, "-o", folder / "other"}), "job.sbatch:2:"));

@@ -32,10 +32,10 @@ BOOST_AUTO_TEST_CASE(an_export_gives_the_same_tables_with_or_without_names) {
 
     const auto unpacked = folder / fmt::to_string(anonymize);
     launcher::extract(archive, unpacked);
-    BOOST_TEST(tables == nlohmann::json::parse(runlog::read_text(unpacked / "tare-study/report.json")));
+    BOOST_TEST(tables == nlohmann::json::parse(read_text(unpacked / "tare-study/report.json")));
     std::string all;
     for (const auto& entry : fs::recursive_directory_iterator(unpacked))
-      all += entry.is_regular_file() ? runlog::read_text(entry) : "";
+      all += entry.is_regular_file() ? read_text(entry) : "";
     for (const auto& name : Command{"grant-42", "node1", "node2", "node7", "me@uni.test",
                                     fmt::format("/home/{}/x", user), launcher::host_name() + '\n'})
       BOOST_TEST((all.find(name) == std::string::npos) == anonymize, name);

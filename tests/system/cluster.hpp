@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "tests/support/support.hpp"
 
 namespace tare::test {
@@ -17,7 +17,7 @@ namespace tare::test {
 // A fixture for studies on the cluster that share/test-cluster has started around this program.
 struct Cluster : Scratch {
   Cluster() {
-    if (launcher::variable("SLURM_CONF").find("/tare-cluster.") == std::string::npos) {
+    if (variable("SLURM_CONF").find("/tare-cluster.") == std::string::npos) {
       skip("these tests submit jobs, and so run only under share/test-cluster");
     }
   }
@@ -48,7 +48,7 @@ struct Cluster : Scratch {
 
   // Puts the scratch folder's programs before the real ones.
   [[nodiscard]] launcher::Environment with_own_programs() const {
-    return {{"PATH", fmt::format("{}:{}", (folder / "bin").string(), launcher::variable("PATH"))}};
+    return {{"PATH", fmt::format("{}:{}", (folder / "bin").string(), variable("PATH"))}};
   }
 
   // A command that passes its arguments on to the real one, after `mischief`.
@@ -92,7 +92,7 @@ class Background {
 inline int free_port() {
   for (std::random_device random;;) {
     const int port = std::uniform_int_distribution(5000, 9999)(random);
-    if (!contains(runlog::read_text("/proc/net/tcp"), fmt::format(":{:04X} ", port))) return port;
+    if (!contains(read_text("/proc/net/tcp"), fmt::format(":{:04X} ", port))) return port;
   }
 }
 
@@ -109,7 +109,7 @@ inline Command usable(Command kinds) {
 }
 
 inline std::string fashion_mnist() {
-  const auto folder = launcher::variable("FASHION_MNIST");
+  const auto folder = variable("FASHION_MNIST");
   return folder.empty() ? "/usr/share/datasets/fashion-mnist" : folder;
 }
 

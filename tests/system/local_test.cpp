@@ -22,7 +22,7 @@ BOOST_AUTO_TEST_CASE(an_interrupted_study_goes_on) {
     const size_t before = logs().size();
     Background process({launcher::sibling_program("tare"), "run", file, "-o", results}, folder / "said");
     BOOST_TEST_REQUIRE(eventually([&] { return logs().size() > before; }),
-                       runlog::read_text(folder / "said"));
+                       read_text(folder / "said"));
     BOOST_TEST(process.end(signal) != 0);
     if (signal == SIGTERM) BOOST_TEST(contains(tare({"status", results, "--json"}).output, R"("jobs":{})"));
   }

@@ -44,7 +44,7 @@ BOOST_AUTO_TEST_CASE(arguments_arrive_byte_for_byte_under_every_runtime) {
     BOOST_TEST(rank.at("container") == (path.stem() == "own" ? "charliecloud" : path.stem().string()));
     BOOST_TEST(rank.at("twin").empty() == (path.stem() == "native"));
     BOOST_TEST(rank.at("cpus_per_rank") == "1");
-    BOOST_TEST(contains(runlog::read_text(path.replace_extension(".out")), expected), path);
+    BOOST_TEST(contains(read_text(path.replace_extension(".out")), expected), path);
   }
 }
 
@@ -54,7 +54,7 @@ BOOST_AUTO_TEST_CASE(ranks_get_their_rendezvous_and_leave_their_resources) {
       "dd if=/dev/zero of=/dev/null bs=50M count=1",
       "[scale]\nnodes = 2\nranks_per_node = 2\n[runtime.native]");
   BOOST_TEST_REQUIRE(succeeded(run(file)));
-  const auto words = launcher::split(runlog::read_text(folder / "rank3"), " ");
+  const auto words = launcher::split(read_text(folder / "rank3"), " ");
   BOOST_TEST(words.at(0) == "3/4/1");
   BOOST_TEST(words.at(1) == "127.0.0.1");
   BOOST_TEST(nlohmann::json::parse(words.at(2))["cluster"]["worker"].size() == 4U);
@@ -91,7 +91,7 @@ BOOST_AUTO_TEST_CASE(the_worst_rank_gives_the_figure_whichever_prints_last) {
   BOOST_TEST(logs().size() == 2U);
   for (auto log : logs()) {
     BOOST_TEST(runlog::read_summary(log).figures.at("metric") == 10);
-    BOOST_TEST(contains(runlog::read_text(log.replace_extension(".out")), "[rank 1]\nscore 5\nscore 100"));
+    BOOST_TEST(contains(read_text(log.replace_extension(".out")), "[rank 1]\nscore 5\nscore 100"));
   }
 }
 
@@ -145,8 +145,8 @@ BOOST_AUTO_TEST_CASE(one_line_compares_a_command_and_probes_its_runtimes) {
 BOOST_AUTO_TEST_CASE(the_mpi_starter_hands_over_its_steps) {
   BOOST_TEST_REQUIRE(succeeded(tare({"init", folder, "--starter", "mpi"})));
   launcher::output_of({{"mpicc", "-O2", "-Wall", "-Werror", "-o", folder / "heat", folder / "heat.c"}});
-  BOOST_TEST(contains(runlog::read_text(folder / "study.toml"), "points = [100_000, 1_000_000]"));
-  write("study.toml", launcher::replaced(launcher::replaced(runlog::read_text(folder / "study.toml"),
+  BOOST_TEST(contains(read_text(folder / "study.toml"), "points = [100_000, 1_000_000]"));
+  write("study.toml", launcher::replaced(launcher::replaced(read_text(folder / "study.toml"),
                                                             "repeats = 6", "repeats = 1"),
                                          ", 1_000_000", ""));
   BOOST_TEST_REQUIRE(succeeded(run(folder / "study.toml")));
@@ -180,7 +180,7 @@ BOOST_AUTO_TEST_CASE(the_twin_keeps_what_decides_how_much_work_a_program_does) {
   BOOST_TEST(logs().size() == 6U);
   for (auto path : logs())
     BOOST_TEST(
-        contains(runlog::read_text(path.replace_extension(".out")), fmt::format("saw {} 1 1\n", date)));
+        contains(read_text(path.replace_extension(".out")), fmt::format("saw {} 1 1\n", date)));
 }
 
 BOOST_AUTO_TEST_CASE(compare_speaks_of_its_own_options) {

@@ -83,7 +83,7 @@ BOOST_AUTO_TEST_CASE(an_image_is_fetched_once_and_pinned_by_its_digest) {
   Background registry({"docker-registry", "serve", settings}, folder / "registry.log");
   BOOST_TEST_REQUIRE(succeeded(tare({"image", "build", "--runtime", "podman", "-o", folder / "root.tar"})));
   BOOST_TEST_REQUIRE(
-      eventually([&] { return contains(runlog::read_text(folder / "registry.log"), "listening on"); }));
+      eventually([&] { return contains(read_text(folder / "registry.log"), "listening on"); }));
   const auto address = fmt::format("docker://{}/twin:1", host);
   launcher::output_of({{"skopeo", "copy", "--dest-tls-verify=false", "--dest-compress-level=1",
                         "tarball:" + (folder / "root.tar").string(), address}});

@@ -10,7 +10,7 @@ BOOST_AUTO_TEST_CASE(init_writes_a_study_that_passes_its_check) {
   fs::create_directories(folder / "modules/Enroot");
   BOOST_TEST_REQUIRE(
       succeeded(tare({"init", folder}, {{"MODULEPATH", folder / "modules"}, {"LOADEDMODULES", "gcc/12"}})));
-  const auto text = runlog::read_text(folder / "study.toml");
+  const auto text = read_text(folder / "study.toml");
   for (const char* part :
        {"main: 2 nodes with up to 2 CPUs and 0 GPUs", "nodes = [1, 2]", "\n[runtime.apptainer]",
         "\n[runtime.udocker]", "MaxArraySize=1001", "`module load Enroot`", R"(modules = ["gcc/12"])"})
@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(check_names_what_fails_and_its_remedy) {
   for (const char* part : {"udocker, data: ", "add that place to `binds`",
                            "clean, start-up: ", "the option that cleans the environment"})
     BOOST_TEST(contains(check.output, part));
-  const auto text = runlog::read_text(file);
+  const auto text = read_text(file);
   write("study/s.toml", text.substr(0, text.find("[runtime.clean]")) + "[site]\nbinds = ['../elsewhere']");
   BOOST_TEST(succeeded(tare({"check", file})));
 }
@@ -70,7 +70,7 @@ BOOST_AUTO_TEST_CASE(data_and_images_are_staged_as_a_factor_and_cleaned_up) {
     const auto summary = runlog::read_summary(path);
     const bool staged = summary.factors.at("stage") == "both";
     BOOST_TEST(summary.figures.contains("staging_s") == staged);
-    BOOST_TEST(contains(runlog::read_text(path.replace_extension(".out")),
+    BOOST_TEST(contains(read_text(path.replace_extension(".out")),
                         " from " + (folder / (staged ? "disk" : "data")).string()));
   }
   BOOST_TEST(fs::is_empty(folder / "disk"));

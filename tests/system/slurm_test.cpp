@@ -23,7 +23,7 @@ BOOST_AUTO_TEST_CASE(a_study_ends_in_its_tables_and_then_only_grows) {
   BOOST_TEST(tables["scaling"].size() == 4U);
 
   std::map<fs::path, std::string> finished;
-  for (const auto& log : logs()) finished[log] = runlog::hash_file(log);
+  for (const auto& log : logs()) finished[log] = hash_file(log);
   BOOST_TEST(finished.size() == 8U);
   for (const auto& [path, hash] : finished) {
     const auto summary = runlog::read_summary(path);
@@ -32,11 +32,11 @@ BOOST_AUTO_TEST_CASE(a_study_ends_in_its_tables_and_then_only_grows) {
     const bool ran_first = summary.figures.at("first_step_unix_s") < other.figures.at("first_step_unix_s");
     BOOST_TEST(summary.design.value_or(runlog::Design{}).position == (ran_first ? 1 : 2));
     BOOST_TEST(fs::exists(path.parent_path() / "warm-up.out"));
-    BOOST_TEST(!contains(runlog::read_text(path), "hunter2"));
+    BOOST_TEST(!contains(read_text(path), "hunter2"));
   }
   for (const auto& file : fs::recursive_directory_iterator(results)) {
     if (file.is_regular_file())
-      BOOST_TEST(runlog::read_text(file).find("swordfish") == std::string::npos, file.path());
+      BOOST_TEST(read_text(file).find("swordfish") == std::string::npos, file.path());
   }
 
   BOOST_TEST(contains(run(study(rest, 2)).errors, "All 8 runs of study are done"));
@@ -44,7 +44,7 @@ BOOST_AUTO_TEST_CASE(a_study_ends_in_its_tables_and_then_only_grows) {
   BOOST_TEST(logs().size() == 12U);
   BOOST_TEST(
       contains(report({results})["remarks"].dump(), "extended after its first results: repeats from 2 to 3"));
-  for (const auto& [path, hash] : finished) BOOST_TEST(runlog::hash_file(path) == hash);
+  for (const auto& [path, hash] : finished) BOOST_TEST(hash_file(path) == hash);
 }
 
 BOOST_AUTO_TEST_CASE(a_planned_script_is_clean_and_works_under_plain_sbatch) {

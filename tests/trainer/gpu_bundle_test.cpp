@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "tests/support/support.hpp"
 
 namespace tare::test {
@@ -13,10 +13,10 @@ BOOST_AUTO_TEST_CASE(the_unpacked_bundle_gets_as_far_as_the_gpu) {
   launcher::output_of({{"tar", "-C", folder, "-xf", folder / "bundle.tar.xz"}});
   // With nothing of the build in its environment, and any GPU hidden.
   const auto outcome = launcher::run(
-      {{launcher::variable("TARE_PYTHON"), folder / "tare-gpu-bundle/run.py", folder / "results.json"},
+      {{variable("TARE_PYTHON"), folder / "tare-gpu-bundle/run.py", folder / "results.json"},
        {{"PATH", "/usr/bin:/bin"}, {"HOME", folder}, {"CUDA_VISIBLE_DEVICES", ""}}});
   BOOST_TEST(outcome.status == 1, outcome.errors);
-  const auto results = nlohmann::json::parse(runlog::read_text(folder / "results.json"));
+  const auto results = nlohmann::json::parse(read_text(folder / "results.json"));
   BOOST_TEST(results.size() == 13U);
   BOOST_TEST(contains(results["version"]["result"].get<std::string>(), "gpu: CUDA 1"));
   // The last two have first trained on two ranks of the CPU.

@@ -1,4 +1,4 @@
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "analysis/runlog/hdf5_file.hpp"
 #include "tests/trainer/runs.hpp"
 #include "trainer/device_probes.hpp"
@@ -116,9 +116,9 @@ BOOST_AUTO_TEST_CASE(kernels_are_measured_once_and_then_replayed) {
   for (int run = 0; run < 2; ++run) {
     result_of(1, work + Command{"--log", folder / "run.h5"});
     BOOST_TEST(runlog::read_summary(folder / "run.h5").provenance.at("kernel_choices") ==
-               runlog::hash_file(file));
+               hash_file(file));
   }
-  auto choices = nlohmann::json::parse(runlog::read_text(file));
+  auto choices = nlohmann::json::parse(read_text(file));
   BOOST_TEST(choices.size() == 8U);  // conv1 has no input gradient
   choices.front() = "plain 9999";
   write("kernels.json", choices.dump());

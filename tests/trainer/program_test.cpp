@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "tests/trainer/runs.hpp"
 
 namespace tare::test {
@@ -27,7 +27,7 @@ BOOST_AUTO_TEST_CASE(the_figure_is_the_timed_steps_of_the_log) {
   for (const char* phase : runlog::kPhases) phases += log.steps.at(phase)[0][3];
   BOOST_TEST(phases == steps[3], boost::test_tools::tolerance(1e-9));
   BOOST_TEST(log.summary.provenance.at("program_hash") ==
-             runlog::hash_file(launcher::sibling_program("tare-train")));
+             hash_file(launcher::sibling_program("tare-train")));
 }
 
 BOOST_AUTO_TEST_CASE(warm_up_steps_train_too) {
@@ -53,13 +53,13 @@ BOOST_AUTO_TEST_CASE(kernels_are_measured_once_and_then_replayed) {
     return runlog::read_summary(folder / "run.h5").provenance.at("kernel_choices");
   };
   const auto measured = choices_of("8");
-  BOOST_TEST(measured == runlog::hash_file(file));
-  auto other = nlohmann::json::parse(runlog::read_text(file));
+  BOOST_TEST(measured == hash_file(file));
+  auto other = nlohmann::json::parse(read_text(file));
   BOOST_TEST(other.size() == 6U);  // three passes of conv2 and conv3
   for (auto& choice : other) choice = choice == "onednn" ? "own" : "onednn";
   write("kernels.json", other.dump(2) + '\n');
-  BOOST_TEST(choices_of("8") == runlog::hash_file(file));
-  BOOST_TEST(runlog::hash_file(file) != measured);
+  BOOST_TEST(choices_of("8") == hash_file(file));
+  BOOST_TEST(hash_file(file) != measured);
   BOOST_TEST(refused(train({"--batch-size", "9", "--kernels", file}),
                      "was made for another model, batch or precision"));
 }

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "analysis/runlog/files.hpp"
+#include "analysis/common/files.hpp"
 #include "tests/trainer/runs.hpp"
 
 // Strategies and checkpoints, over real MPI.
@@ -115,7 +115,7 @@ BOOST_AUTO_TEST_CASE(a_foreign_or_damaged_checkpoint_is_refused) {
   BOOST_TEST(refused(train({"--warmup=0", "--steps=2", "--checkpoint", checkpoint}), "it is at step 6"));
   BOOST_TEST(refused(train({"--checkpoint", folder / "w.h5"}), "is not a checkpoint"));
   BOOST_TEST(refused(train({"--init", checkpoint}), "it is a checkpoint"));
-  auto bytes = runlog::read_text(checkpoint);
+  auto bytes = read_text(checkpoint);
   bytes[bytes.size() / 2] ^= 1;
   BOOST_TEST(refused(train({"--checkpoint", write("checkpoint.h5", bytes)}), "a checksum is wrong"));
 }

@@ -11,12 +11,12 @@
 #include <fmt/format.h>
 #include <mpi.h>
 
-#include "analysis/runlog/environment.hpp"
+#include "analysis/common/environment.hpp"
 
 namespace tare::trainer {
 namespace {
 
-bool has_variable(const char* name) { return !runlog::variable(name).empty(); }
+bool has_variable(const char* name) { return !variable(name).empty(); }
 
 bool is_initialized() {
   int initialized = 0;
@@ -26,7 +26,7 @@ bool is_initialized() {
 
 // Without a PMIx server, srun's tasks would each train alone and report a plausible figure.
 void refuse_separate_copies(int ranks) {
-  const auto tasks = runlog::variable("SLURM_STEP_NUM_TASKS");
+  const auto tasks = variable("SLURM_STEP_NUM_TASKS");
   if (tasks.empty() || tasks == "1" || ranks > 1 || has_variable("OMPI_COMM_WORLD_SIZE")) return;
   throw std::runtime_error(fmt::format(
       "srun started {} tasks, but MPI sees this one alone. Give srun --mpi=pmix (`srun --mpi=list` shows "
@@ -50,7 +50,7 @@ std::vector<Sequence> gather_sequences(const World& world, const Sequence& own) 
 
 World::World() {
   if (std::ranges::any_of(std::array{"PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_SIZE"}, has_variable)) {
-    runlog::forget_unseen_host_mpi();
+    forget_unseen_host_mpi();
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);

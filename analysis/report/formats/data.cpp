@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/report/formats/formats.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 // JSON and CSV, which keep full precision.
 namespace tare::analysis {

@@ -5,7 +5,7 @@
 
 #include "analysis/report/formats/formats.hpp"
 #include "analysis/report/formats/sheet.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

@@ -1,4 +1,4 @@
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 #include <fmt/ranges.h>
 

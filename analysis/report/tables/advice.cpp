@@ -6,7 +6,7 @@
 #include "analysis/report/tables/tables.hpp"
 #include "analysis/runlog/failure.hpp"
 #include "analysis/stats/causes.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 // Which runtime to use, and why one is slower, in words.
 namespace tare::analysis {

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "analysis/report/tables/tables.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

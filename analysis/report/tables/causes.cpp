@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "analysis/report/tables/tables.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 // Where a runtime loses its time.
 namespace tare::analysis {

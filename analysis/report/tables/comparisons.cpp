@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "analysis/report/tables/tables.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 // The tables that hold one arm against another.
 namespace tare::analysis {

@@ -4,7 +4,7 @@
 
 #include "analysis/report/tables/tables.hpp"
 #include "analysis/stats/diagnostics.hpp"
-#include "analysis/text.hpp"
+#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

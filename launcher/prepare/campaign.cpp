@@ -1,0 +1,147 @@
+#include "launcher/prepare/campaign.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include <fmt/format.h>
+
+#include "analysis/common/files.hpp"
+#include "launcher/prepare/extension.hpp"
+#include "launcher/results/strikes.hpp"
+#include "launcher/os/folders.hpp"
+#include "launcher/os/installation.hpp"
+#include "launcher/os/lock.hpp"
+#include "launcher/runtime/libraries.hpp"
+
+namespace tare::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_runs(const Folder& folder) { return has_logs(folder.runs()); }
+
+// Once a study has begun, its trainer is the frozen one.
+fs::path trainer_for(const Folder& folder) {
+  return has_runs(folder) && fs::exists(folder.trainer()) ? folder.trainer() : sibling_program("tare-train");
+}
+
+bool same_content(const fs::path& one, const fs::path& other) {
+  return fs::exists(other) && hash_file(one) == hash_file(other);
+}
+
+std::optional<Manifest> stored_in(const Folder& folder) {
+  if (fs::exists(folder.root()) && !fs::is_directory(folder.root()))
+    throw std::invalid_argument(folder.root().string() + " is a file, not a folder");
+  for (const auto& own : {folder.programs(), folder.libraries(), folder.scripts(), folder.output(),
+                          folder.images(), folder.journal(), folder.runs()}) {
+    // In this order, since another launcher writes the manifest before all else.
+    if (!fs::exists(own) || fs::exists(folder.manifest())) continue;
+    throw std::invalid_argument(
+        fmt::format("{} exists, but not as part of a results folder. Choose another with -o", own.string()));
+  }
+  return fs::exists(folder.manifest()) ? std::optional(read_manifest(folder)) : std::nullopt;
+}
+
+// A program finds its installation's libraries in ../lib, and so must its copy.
+void link_libraries(const fs::path& program, const Folder& folder) {
+  const auto installed = installed_libraries();
+  for (const auto& [name, path] : libraries_of(program)) {
+    const auto link = folder.libraries() / name;
+    if (!is_below(path.lexically_normal(), installed) || fs::exists(link)) continue;
+    fs::remove(link);
+    fs::create_symlink(path.lexically_normal(), link);
+  }
+}
+
+}  // namespace
+
+Campaign::Campaign(const fs::path& study_file, const fs::path& results,
+                   const std::function<void(StudyFile&)>& adapt)
+    : folder_(results), stored_(stored_in(folder_)) {
+  const auto trainer = trainer_for(folder_);
+  file_ = read_study(study_file, options_of(trainer));
+  if (adapt) adapt(file_);
+  manifest_ = validate(file_, trainer, stored_);
+  std::random_device random;
+  manifest_.id = fmt::format("{:08x}{:08x}", random(), random());
+  join_folder();
+}
+
+void Campaign::join_folder() {
+  if (!stored_) return;
+  if (!file_.places.contains("name")) manifest_.study.name = stored_->study.name;  // the file may be renamed
+  auto change = breaking_change(*stored_, manifest_);
+  const bool changed = change.has_value();
+  // What nothing has come of yet is simply replaced.
+  if (changed && !is_queued())
+    change = has_runs(folder_) ? breaking_change(as_far_as_run(folder_, *stored_), manifest_) : std::nullopt;
+  if (change) {
+    file_.refuse(
+        change->first,
+        fmt::format("{} since the runs in {} began. There, a study may only gain repeats, or further "
+                    "values in a key's list. Keep what has run, or choose another folder with -o",
+                    change->second, folder_.root().string()));
+  }
+  starts_afresh_ = !has_runs(folder_) && (changed || !same_content(trainer_for(folder_), folder_.trainer()));
+  manifest_.id = stored_->id;
+  manifest_.blocks = stored_->blocks;
+  manifest_.extensions = stored_->extensions;
+  const auto extension = describe_extension(stored_->study, manifest_.study);
+  if (!extension.empty() && has_runs(folder_)) manifest_.extensions.push_back(extension);
+}
+
+bool Campaign::is_queued() const {
+  try {
+    return !active_jobs().empty();
+  } catch (const Unreachable&) {
+    return false;  // a plan made away from the cluster
+  }
+}
+
+void Campaign::fit_to_site() {
+  manifest_.limits = make_scheduler(manifest_.study, folder_.output())->check(file_);
+}
+
+std::vector<ActiveJob> Campaign::active_jobs() const {
+  return stored_ ? make_scheduler(stored_->study, folder_.output())->active_jobs() : std::vector<ActiveJob>{};
+}
+
+// Jobs run these copies, so that a rebuild changes nothing midway. Those that are measured stay as they are
+// once there is a log; the others must match the manifest's writer.
+void Campaign::freeze_programs() const {
+  const bool begun = has_runs(folder_);
+  const auto freeze = [&](const fs::path& source, const fs::path& place, bool is_measured) {
+    const auto copy = place / source.filename();
+    if ((is_measured && begun && fs::exists(copy)) || same_content(source, copy)) return;
+    link_libraries(source, folder_);
+    publish(copy, [&](const fs::path& draft) { fs::copy_file(source, draft); });
+  };
+  const Study& study = manifest_.study;
+  for (const char* name : {"tare", "tare-rank"}) freeze(sibling_program(name), folder_.programs(), false);
+  if (fs::exists(sibling_program("tare-slurm")))
+    freeze(sibling_program("tare-slurm"), folder_.programs(), false);
+  freeze(sibling_program("tare-train"), folder_.programs(), true);
+  if (study.observes()) freeze(sibling_program("tare-observe"), folder_.programs(), true);
+  if (!study.builtins.empty()) freeze(sibling_program("tare-probe"), folder_.programs(), true);
+  const auto module = installed_gpu_module();
+  if (study.gpus_per_node > 0 && fs::exists(module)) freeze(module, folder_.libraries(), true);
+}
+
+void Campaign::adopt() {
+  const Lock lock(folder_.lock());
+  stored_ = stored_in(folder_);  // another launcher may have come first
+  join_folder();
+  const bool queued = is_queued();
+  if (starts_afresh_ && !queued) fs::remove_all(folder_.images());
+  write_manifest(folder_, manifest_);
+  for (const auto& own :
+       {folder_.programs(), folder_.libraries(), folder_.output(), folder_.journal(), folder_.runs()})
+    fs::create_directories(own);
+  fs::remove(folder_.cancelled());
+  if (queued) return;
+  freeze_programs();
+  fs::remove(folder_.ledger());
+  for (const auto& cell : fs::directory_iterator(folder_.runs())) Strikes(cell).forget();
+}
+
+}  // namespace tare::launcher

@@ -1,0 +1,75 @@
+#include "launcher/prepare/estimates.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/common/files.hpp"
+#include "launcher/os/process.hpp"
+
+namespace tare::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+fs::path timings_file(const fs::path& study_file) { return check_folder(study_file) / "timings.json"; }
+
+// The trainer's messages start with what they are about.
+[[noreturn]] void refuse_workload(const StudyFile& file, const std::string& message) {
+  if (message.starts_with("data set ")) file.refuse("workload.data", message);
+  if (message.starts_with("weights ")) file.refuse("workload.init", message);
+  const auto colon = message.find(": ");
+  if (!message.starts_with("--") || colon == std::string::npos) file.refuse("workload", message);
+  auto key = message.substr(2, colon - 2);
+  std::ranges::replace(key, '-', '_');
+  file.refuse("workload." + key, message.substr(colon + 2));
+}
+
+}  // namespace
+
+std::map<std::string, double> count_flops(const StudyFile& file, const fs::path& trainer) {
+  auto cells = cells_of(file.study);
+  std::erase_if(cells, [&](const Cell& cell) { return cell.is_observed(file.study); });
+  if (cells.empty()) return {};
+  auto requests = json::array();
+  for (const Cell& cell : cells) {
+    requests.push_back({{"arguments", cell.trainer_arguments()}, {"ranks", cell.shape.ranks()}});
+  }
+  const auto answers = json::parse(output_of({.command = {trainer, "--dry-run"}, .input = requests.dump()}));
+  std::map<std::string, double> flops;
+  for (size_t index = 0; index < cells.size(); ++index) {
+    const auto& answer = answers.at(index);
+    if (answer.contains("error")) refuse_workload(file, answer["error"]);
+    flops[cells[index].id] = answer.at("flops");
+  }
+  return flops;
+}
+
+void add_estimates(const StudyFile& file, const std::vector<Cell>& cells, const fs::path& trainer,
+                   Manifest& manifest) {
+  const auto flops = count_flops(file, trainer);
+  const auto timings = timings_file(file.places.at(""));
+  const auto timed = json::parse(fs::exists(timings) ? read_text(timings) : "{}", nullptr,
+                                 /*allow_exceptions=*/false);
+  for (const Cell& cell : cells) {
+    double& seconds = manifest.estimates[cell.id];
+    if (timed.contains(cell.id) && timed[cell.id].is_number() && file.study.estimate == 0) {
+      seconds = timed[cell.id];
+      manifest.is_timed = true;
+    } else if (flops.contains(cell.id)) {
+      seconds = estimate_seconds(flops.at(cell.id), cell.shape, cell.placeholders()["device"] == "gpu");
+    } else {
+      seconds = guess_seconds(file.study, cell);
+    }
+  }
+}
+
+fs::path check_folder(const fs::path& study_file) { return fs::path(study_file).replace_extension(".check"); }
+
+void write_timings(const fs::path& study_file, const Estimates& estimates) {
+  fs::create_directories(check_folder(study_file));
+  publish_text(timings_file(study_file), json(estimates).dump() + '\n');
+}
+
+}  // namespace tare::launcher

@@ -1,0 +1,96 @@
+#include "launcher/prepare/images.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <iostream>
+#include <random>
+
+#include <fmt/format.h>
+
+#include "analysis/common/files.hpp"
+#include "launcher/os/folders.hpp"
+#include "launcher/os/installation.hpp"
+#include "launcher/runtime/image.hpp"
+#include "launcher/runtime/twin.hpp"
+
+namespace tare::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Builds under a name of its own and then links `name` to it. That needs no lock, and unlike a rename
+// it leaves the folder at the path that udocker's F modes have written into its files.
+void build_once(const fs::path& name, std::string_view what,
+                const std::function<void(const fs::path&)>& build) {
+  if (fs::exists(name)) return;
+  std::cerr << fmt::format("Preparing {}\n", what);
+  const fs::path own = fmt::format("{}+{:08x}", name.string(), std::random_device{}());
+  std::error_code ignored;
+  fs::create_directories(own);
+  try {
+    build(own);
+    fs::create_directory_symlink(own.filename(), name);
+  } catch (const std::exception& error) {
+    fs::remove_all(own, ignored);
+    if (!fs::exists(name)) throw std::runtime_error(fmt::format("cannot prepare {}: {}", what, error.what()));
+  }
+}
+
+TwinContents contents_of(const Folder& folder, const Manifest& manifest) {
+  const Study& study = manifest.study;
+  TwinContents contents;
+  if (study.trains()) contents.own_programs.push_back(folder.trainer());
+  if (!study.builtins.empty()) contents.own_programs.push_back(folder.programs() / "tare-probe");
+  if (study.observes()) contents.own_programs.push_back(folder.programs() / "tare-observe");
+  contents.own_programs.push_back(folder.programs() / "tare-rank");
+  if (const auto module = folder.libraries() / kGpuModule;
+      fs::exists(module) && (study.trains() || !study.builtins.empty()))
+    contents.gpu_module = module;
+  if (std::ranges::none_of(study.runtimes,
+                           [](const auto& spec) { return spec.has_image() && spec.image.empty(); }))
+    return contents;
+  for (const auto& [name, path] : manifest.programs) contents.others.emplace_back(path);
+  std::ranges::copy_if(study.pack, std::back_inserter(contents.others),
+                       [](const auto& name) { return name.starts_with('/'); });
+  return contents;
+}
+
+fs::path source_of(const Folder& folder, const Manifest& manifest, const RuntimeSpec& spec) {
+  if (spec.image.empty()) return folder.twin();
+  const auto& hash = manifest.image_hashes.at(spec.name);
+  if (!spec.is_remote()) return spec.image;
+  const auto fetched = folder.images() / ("_fetched-" + hash_text(hash));
+  build_once(fetched, fmt::format("{} at {}", spec.image, hash),
+             [&](const fs::path& place) { fetch_image(spec.image, hash, place / "image.tar"); });
+  return fetched / "image.tar";
+}
+
+}  // namespace
+
+fs::path container_home(const Folder& folder, const RuntimeSpec& spec) {
+  return folder.images() / (make_runtime(spec)->copies_driver()
+                                ? fmt::format("{}+driver-{}", spec.name, kDriverVersion)
+                                : spec.name);
+}
+
+void prepare_images(const Folder& folder, const Manifest& manifest, bool on_compute_node) {
+  for (const auto& spec : manifest.study.runtimes) {
+    if (!spec.has_image()) continue;
+    const auto runtime = make_runtime(spec);
+    if (spec.image.empty() || spec.trainer == "bind" || manifest.study.observes() ||
+        runtime->needs_rank_inside()) {
+      build_once(folder.twin(), "the twin image",
+                 [&](const fs::path& root) { assemble_twin(contents_of(folder, manifest), root); });
+    }
+    const auto source = source_of(folder, manifest, spec);
+    if (runtime->copies_driver() && !on_compute_node) continue;
+    build_once(on_this_node(container_home(folder, spec)), "the container of " + spec.name,
+               [&](const fs::path& home) {
+                 if (source == spec.image && hash_tree(source) != manifest.image_hashes.at(spec.name))
+                   throw std::runtime_error(spec.image + " has changed since the study was planned");
+                 runtime->prepare(source, home);
+               });
+  }
+}
+
+}  // namespace tare::launcher

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "launcher/results/folder.hpp"
+#include "launcher/runtime/runtime.hpp"
+#include "launcher/scheduler/scheduler.hpp"
+
+namespace tare::launcher {
+
+// What follows `tare step RUN --`. The step adds where the results go.
+Command run_words(const Folder& folder, const Manifest& manifest, const Scheduler& scheduler,
+                  const Cell& cell, const Arm& arm);
+
+// The study's command or the runtime's own, with the cell's values.
+Command users_command(const Study& study, const Cell& cell, const RuntimeSpec& spec);
+
+// Where a data set or a container lies once it is staged. These start with kStagedFolder.
+std::string staged_data(const std::filesystem::path& data);
+std::string staged_container(const RuntimeSpec& spec);
+
+}  // namespace tare::launcher

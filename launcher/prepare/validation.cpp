@@ -1,0 +1,124 @@
+#include "launcher/prepare/validation.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "analysis/common/files.hpp"
+#include "analysis/runlog/probes.hpp"
+#include "launcher/prepare/estimates.hpp"
+#include "launcher/prepare/launch.hpp"
+#include "launcher/os/folders.hpp"
+#include "launcher/runtime/image.hpp"
+
+namespace tare::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+// Arms that name one address get one image.
+std::string digest_of(const RuntimeSpec& spec, const Manifest& manifest,
+                      const std::optional<Manifest>& earlier) {
+  for (const Manifest* known : {earlier ? &*earlier : &manifest, &manifest}) {
+    for (const auto& other : known->study.runtimes) {
+      if (other.image == spec.image && known->image_hashes.contains(other.name))
+        return known->image_hashes.at(other.name);
+    }
+  }
+  return resolve_digest(spec.image);
+}
+
+void validate_runtimes(const StudyFile& file, Manifest& manifest, const std::optional<Manifest>& earlier) {
+  for (const auto& spec : file.study.runtimes) {
+    try {
+      const auto runtime = make_runtime(spec);
+      if (!runtime) continue;
+      manifest.runtime_versions[spec.name] = runtime->check();
+      if (spec.image.empty()) continue;
+      if (!runtime->can_mount_twin() &&
+          (spec.trainer == "bind" || std::ranges::count(file.study.builtins, runlog::kProbes) > 0))
+        throw RuntimeError(
+            "mode", "in this mode, the host's trainer and probes cannot run in another image than the twin");
+      const auto hash = spec.is_remote() ? digest_of(spec, manifest, earlier) : hash_tree(spec.image);
+      manifest.image_hashes[spec.name] = hash;
+    } catch (const RuntimeError& error) {
+      const auto table = "runtime." + spec.name;
+      const auto key = fmt::format("{}.{}", table, error.key);
+      file.refuse(file.places.contains(key) ? key : table, error.what());
+    }
+  }
+}
+
+void check_mounts(const StudyFile& file) {
+  const Study& study = file.study;
+  if (std::ranges::none_of(study.runtimes, &RuntimeSpec::has_image)) return;
+  Factors paths{{"workload.directory", {study.directory}}, {"site.binds", study.site.binds}};
+  for (const std::string key : {"data", "init"}) {
+    if (study.workload.contains(key)) paths["workload." + key] = study.workload.at(key);
+  }
+  for (const auto& [key, values] : paths) {
+    for (const auto& value : values) {
+      if (value.find_first_of(":,") != std::string::npos)
+        file.refuse(key, "a container cannot mount a path with a colon or a comma: " + value);
+    }
+  }
+}
+
+void validate_programs(const StudyFile& file, const std::vector<Cell>& cells, Manifest& manifest) {
+  const Study& study = file.study;
+  const auto locate = [&](const std::string& name, const std::string& key) {
+    if (manifest.programs.contains(name)) return;
+    const auto path = find_program(
+        name.find('/') == std::string::npos ? name : (fs::path(study.directory) / name).string());
+    if (!path)
+      file.refuse(
+          key,
+          fmt::format("'{}' is not a program here: it is missing, not on PATH, or not executable", name));
+    manifest.programs[name] = *path;
+    manifest.program_hashes[name] = hash_file(*path);
+  };
+  for (const auto& spec : study.runtimes) {
+    const auto key = spec.command.empty() ? "workload.command" : fmt::format("runtime.{}.command", spec.name);
+    for (const Cell& cell : cells) {
+      if (spec.image.empty() && cell.builtin.empty() && !study.command.empty())
+        locate(users_command(study, cell, spec)[0], key);
+    }
+  }
+  for (const auto& name : study.pack) {
+    if (!name.starts_with('/')) locate(name, "workload.pack");
+  }
+}
+
+void check_trainers_metrics(const StudyFile& file) {
+  const std::map<std::string, std::string> needs{{"accuracy", "eval"},
+                                                 {"time_to_accuracy_s", "target_accuracy"},
+                                                 {"wall_s", "command"},
+                                                 {"cpu_s", "command"},
+                                                 {"peak_mb", "command"}};
+  for (const auto& metric : file.study.trains() ? file.study.metrics : std::vector<MetricSpec>{}) {
+    if (needs.contains(metric.name) && !file.study.workload.contains(needs.at(metric.name)))
+      file.refuse("workload.metric",
+                  fmt::format("{} needs `{}` under [workload]", metric.name, needs.at(metric.name)));
+  }
+}
+
+}  // namespace
+
+TrainerOptions options_of(const fs::path& trainer) {
+  return json::parse(output_of({{trainer, "--list-options"}}));
+}
+
+Manifest validate(const StudyFile& file, const fs::path& trainer, const std::optional<Manifest>& earlier) {
+  Manifest manifest{.study = file.study, .text = file.text};
+  const auto cells = cells_of(file.study);
+  check_trainers_metrics(file);
+  add_estimates(file, cells, trainer, manifest);
+  validate_runtimes(file, manifest, earlier);
+  check_mounts(file);
+  validate_programs(file, cells, manifest);
+  return manifest;
+}
+
+}  // namespace tare::launcher

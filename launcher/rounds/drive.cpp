@@ -1,0 +1,67 @@
+#include "launcher/rounds/drive.hpp"
+
+#include <fstream>
+#include <iostream>
+
+#include <fmt/format.h>
+
+#include "launcher/rounds/round.hpp"
+#include "launcher/os/lock.hpp"
+
+namespace tare::launcher {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Whether jobs are active afterwards.
+bool advance(const Folder& folder, const Scheduler& scheduler, bool detach) {
+  const Lock lock(folder.lock());
+  if (std::filesystem::exists(folder.cancelled())) return false;
+  if (const auto jobs = scheduler.active_jobs(); jobs.empty()) {
+    Round round(folder);
+    std::cerr << round.describe();
+    if (round.is_empty()) return false;
+    round.submit(detach ? 2 : 0);  // the job that continues, and the one that it submits
+  } else {
+    std::cerr << fmt::format("This folder has jobs ({}). Nothing is submitted until they end.\n",
+                             describe(jobs));
+  }
+  if (detach) scheduler.continue_later({folder.programs() / "tare", "continue", folder.root()});
+  return true;
+}
+
+}  // namespace
+
+Ending drive(const Folder& folder, const Driving& driving) {
+  const auto scheduler = make_scheduler(read_manifest(folder).study, folder.output());
+  for (int refusals = 0; !interrupted();) {
+    try {
+      if (!advance(folder, *scheduler, driving.detach)) return Ending::over;
+      refusals = 0;
+    } catch (const Unreachable& error) {
+      if (refusals == driving.patience) throw;
+      const Seconds pause(1 << refusals++);
+      std::cerr << fmt::format("{}\nTrying again in {} s.\n", error.what(), pause.count());
+      pause_for(pause);
+      continue;
+    }
+    if (driving.detach) return Ending::detached;
+    watch(folder, *scheduler, driving.prometheus);
+  }
+  return Ending::interrupted;
+}
+
+std::vector<ActiveJob> cancel_study(const Folder& folder) {
+  const auto scheduler = make_scheduler(read_manifest(folder).study, folder.output());
+  std::optional<Lock> lock;
+  // Cancelling must work on a full disk too.
+  if (std::ofstream(folder.cancelled())) lock.emplace(folder.lock());
+  auto jobs = scheduler->active_jobs();
+  if (!jobs.empty()) scheduler->cancel(jobs);
+  // So that the next command finds none.
+  for (auto pause = 50ms; pause < 10s && !scheduler->active_jobs().empty(); pause *= 2)
+    std::this_thread::sleep_for(pause);
+  return jobs;
+}
+
+}  // namespace tare::launcher

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "launcher/status/watch.hpp"
+
+namespace tare::launcher {
+
+enum class Ending : uint8_t { over, detached, interrupted };
+
+struct Driving {
+  bool detach = false;  // leave the next round to the scheduler, in place of watching
+  int patience = 5;     // the times that a round is offered again to a scheduler that does not take it
+  std::filesystem::path prometheus;
+};
+
+// Submits round after round until none is due. Any number of processes may do so at once, and any may be
+// killed.
+Ending drive(const Folder& folder, const Driving& driving);
+
+// Ends the folder's jobs, and keeps any launcher from submitting more. Returns those that it found.
+std::vector<ActiveJob> cancel_study(const Folder& folder);
+
+}  // namespace tare::launcher

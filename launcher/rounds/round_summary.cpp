@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include "analysis/report/formats/formats.hpp"
+#include "launcher/rounds/round.hpp"
+#include "launcher/text.hpp"
+
+namespace tare::launcher {
+
+std::string Round::describe() const {
+  using analysis::count_cell;
+  using analysis::text_cell;
+  constexpr auto kWord = analysis::Column::Role::word;
+  analysis::Table table{
+      .title = "Plan of " + manifest_.study.name,
+      .columns = {{"", "script", kWord}, {"", "allocations"}, {"", "runs"}, {"", "time limit", kWord}}};
+  size_t allocations = 0;
+  size_t blocks = 0;
+  size_t runs = 0;
+  double estimated_hours = 0;
+  double most_hours = 0;
+  bool overruns = false;
+  for (const Job& job : jobs_) {
+    size_t job_runs = 0;
+    for (const auto& allocation : job.allocations) {
+      job_runs += allocation.runs;
+      blocks += allocation.blocks.size();
+      estimated_hours += allocation.seconds * job.shape.nodes / 3600;
+      most_hours += 1.0 * job.time_limit * job.shape.nodes / 3600;
+      overruns |= allocation.seconds > job.time_limit;
+    }
+    allocations += job.allocations.size();
+    runs += job_runs;
+    table.rows.push_back(
+        {{text_cell(fmt::format("scripts/{}.sbatch", job.name)), count_cell(job.allocations.size()),
+          count_cell(job_runs), text_cell(format_duration(job.time_limit))}});
+  }
+  const size_t planned = progress_.runs;
+  const Study& study = manifest_.study;
+  if (runs == 0) {
+    return progress_.runs_done < planned
+               ? ""
+               : fmt::format("All {} of {} are done.\n", counted(planned, "run"), study.name);
+  }
+  const auto hours = [](double value) {
+    return analysis::number_cell(value, analysis::decimals_for(value, 2)).text;
+  };
+  table.caption = fmt::format("{}{} in {} and {}{}.", counted(runs, "run"),
+                              runs < planned ? fmt::format(" left of {}", planned) : "",
+                              counted(blocks, "block"), counted(allocations, "allocation"),
+                              study.warm_up ? ", with one more run a block to warm up" : "");
+  table.caption +=
+      is_guess_
+          ? " How long the command takes is not known: run `tare check`, or give `estimate` under [workload]."
+          : fmt::format(" Roughly {} node-hours{}.", hours(estimated_hours),
+                        manifest_.is_timed ? ", by the timings of `tare check`" : "");
+  if (study.site.scheduler != "local")
+    table.caption += fmt::format(" At most {:.2f} node-hours by the time limits.", most_hours);
+  if (study.precision > 0 && manifest_.blocks.empty())
+    table.caption += fmt::format(" Cells that are not within {}% by then get up to {} blocks in all.",
+                                 study.precision, study.max_repeats);
+  if (const double left = study.node_hours - progress_.node_hours;
+      study.node_hours > 0 && !is_guess_ && estimated_hours > left)
+    table.caption +=
+        fmt::format(" Warning: the budget has {} left, and no block starts once that is spent.", hours(left));
+  if (overruns && !is_guess_)
+    table.caption += " Warning: by that estimate, one block takes longer than the time limit.";
+  return analysis::write_text({table});
+}
+
+}  // namespace tare::launcher

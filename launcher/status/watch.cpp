@@ -1,0 +1,117 @@
+#include "launcher/status/watch.hpp"
+
+#include <algorithm>
+#include <iostream>
+
+#include <fmt/ranges.h>
+#include <indicators/progress_bar.hpp>
+#include <unistd.h>
+
+#include "analysis/common/files.hpp"
+#include "launcher/status/prometheus.hpp"
+#include "launcher/text.hpp"
+
+namespace tare::launcher {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// The estimated seconds of the runs that are not done.
+double work_left(const Progress& progress, const Estimates& estimates) {
+  double seconds = 0;
+  for (const auto& cell : progress.cells) {
+    for (const auto& block : cell.blocks) {
+      // Each run bears its share of the one that warms up.
+      const size_t runs = cell.arms.size();
+      seconds += estimates.at(cell.cell.id) * static_cast<double>((runs - block.logs()) * (runs + 1)) /
+                 static_cast<double>(runs);
+    }
+  }
+  return seconds;
+}
+
+// Corrects the plan's estimate by the pace since the first run ended, which leaves the first wait in the
+// queue out.
+class Pace {
+ public:
+  int seconds_left(double work) {
+    work_at_start_ = std::max(work_at_start_, work);
+    if (!running_ && work < work_at_start_) {
+      running_ = true;
+      started_ = Clock::now();
+      work_at_start_ = work;
+    }
+    const bool measured = running_ && work < work_at_start_;
+    const double slowness = measured ? Seconds(Clock::now() - started_).count() / (work_at_start_ - work) : 1;
+    return static_cast<int>(std::min(work * slowness, 1e9));
+  }
+
+ private:
+  double work_at_start_ = 0;
+  bool running_ = false;
+  Clock::time_point started_;
+};
+
+// A bar on a terminal; in a file, a line now and then.
+class Display {
+ public:
+  Display() = default;
+  Display(const Display&) = delete;
+  Display& operator=(const Display&) = delete;
+  ~Display() {
+    if (on_terminal_) std::cerr << '\n';
+  }
+
+  void show(size_t done, size_t total, const std::string& text) {
+    if (on_terminal_) {
+      bar_.set_option(indicators::option::PostfixText(text));
+      bar_.set_progress(99 * done / total);  // at 100 the bar would end its line
+    } else if (const std::pair now(done, text.find("HELD") != std::string::npos);
+               now != shown_ && (done == total || Clock::now() >= next_line_)) {
+      std::cerr << text << '\n';
+      shown_ = now;
+      next_line_ = Clock::now() + 10s;
+    }
+  }
+
+ private:
+  bool on_terminal_ = isatty(STDERR_FILENO) == 1;
+  indicators::ProgressBar bar_{indicators::option::BarWidth(16), indicators::option::Stream(std::cerr)};
+  std::optional<std::pair<size_t, bool>> shown_;
+  Clock::time_point next_line_;
+};
+
+}  // namespace
+
+void poll(const Folder& folder, const Scheduler& scheduler, const std::function<bool(const Status&)>& show) {
+  const auto start = Clock::now();
+  for (auto last_answer = start; !interrupted();) {
+    const auto status = status_of(folder, scheduler);
+    if (status.jobs) last_answer = Clock::now();
+    if (Clock::now() - last_answer > 1h) throw Unreachable(status.queue);
+    if (!show(status)) return;
+    // Backs off, to be gentle on the controller and the file system.
+    pause_for(std::clamp<Seconds>((Clock::now() - start) / 30, 300ms, 60s));
+  }
+}
+
+void watch(const Folder& folder, const Scheduler& scheduler, const std::filesystem::path& prometheus) {
+  Pace pace;
+  Display display;
+  int releases_left = 10;  // each further failure may drain another node
+  poll(folder, scheduler, [&](const Status& status) {
+    const auto& progress = status.progress;
+    const auto left = format_duration(pace.seconds_left(work_left(progress, status.manifest.estimates)));
+    display.show(progress.runs_done, progress.runs,
+                 fmt::format("{}/{} runs, {}{}", progress.runs_done, progress.runs,
+                             status.is_active() ? left + " left, " : "",
+                             status.jobs ? status.queue : "no answer from Slurm"));
+    const bool is_held = status.jobs && std::ranges::count(*status.jobs, "HELD", &ActiveJob::state) > 0;
+    if (is_held && releases_left > 0 && scheduler.release_failed_launches()) --releases_left;
+    if (!prometheus.empty()) publish_text(prometheus, status_metrics(status));
+    return status.is_active();
+  });
+}
+
+}  // namespace tare::launcher
