@@ -5,9 +5,9 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/common/text.hpp"
 #include "analysis/runlog/failure.hpp"
 #include "analysis/stats/causes.hpp"
-#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "analysis/common/text.hpp"
 #include "analysis/report/figures/figures.hpp"
 #include "analysis/report/formats/formats.hpp"
 #include "analysis/report/tables/tables.hpp"
-#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

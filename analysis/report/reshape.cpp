@@ -5,8 +5,8 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/report/table.hpp"
 #include "analysis/common/text.hpp"
+#include "analysis/report/table.hpp"
 
 namespace tare::analysis {
 namespace {

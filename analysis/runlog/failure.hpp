@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 
@@ -7,8 +8,15 @@ namespace tare::runlog {
 
 // What a run leaves in place of its log.
 struct Failure {
+  enum class Kind : uint8_t {
+    failed,     // the run itself went wrong
+    timed_out,  // the run itself did not end
+    stopped,    // something else ended it, such as a cancellation, a preemption or a lost node
+  };
+
   std::string reason;
   std::string output;  // its first and last lines
+  Kind kind = Kind::failed;
 };
 
 inline constexpr std::string_view kFailureExtension = ".failed";

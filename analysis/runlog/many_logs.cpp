@@ -22,14 +22,15 @@ namespace tare::runlog {
 
 template <typename Archive>
 void serialize(Archive& archive, Design& design, unsigned /*version*/) {
-  auto& [study, name, cell, attempt, block, position, wave, margin_pct, differs, warmed_up] = design;
-  archive & study & name & cell & attempt & block & position & wave & margin_pct & differs & warmed_up;
+  auto& [study, name, cell, attempt, block, position, wave, margin_pct, differs, warmed_up, scaling] = design;
+  archive & study & name & cell & attempt & block & position & wave & margin_pct & differs & warmed_up &
+      scaling;
 }
 
 template <typename Archive>
 void serialize(Archive& archive, Metric& metric, unsigned /*version*/) {
-  auto& [name, unit, higher_is_better] = metric;
-  archive & name & unit & higher_is_better;
+  auto& [name, unit, higher_is_better, ranks] = metric;
+  archive & name & unit & higher_is_better & ranks;
 }
 
 template <typename Archive>

@@ -12,8 +12,8 @@
 namespace tare::runlog {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Design, study, name, cell, attempt, block, position, wave,
-                                                margin_pct, differs, warmed_up)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metric, name, unit, higher_is_better)
+                                                margin_pct, differs, warmed_up, scaling)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Metric, name, unit, higher_is_better, ranks)
 
 namespace {
 

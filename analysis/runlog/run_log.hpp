@@ -30,6 +30,7 @@ struct Design {
   double margin_pct = 2;
   std::vector<std::string> differs;  // provenance in which this arm is meant to differ from the others
   bool warmed_up = true;             // a discarded run came before its block
+  std::string scaling;               // "strong" or "weak"; empty where the study does not say
 };
 
 // What one of a run's figures means.
@@ -37,6 +38,7 @@ struct Metric {
   std::string name;
   std::string unit;
   bool higher_is_better = true;
+  std::string ranks;  // how the ranks' values became one: "worst", "sum" or "mean"; empty if it was not said
 };
 
 inline constexpr const char* kImagesPerSecond = "images_per_second";

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "analysis/sources/sources.hpp"
 #include "analysis/common/text.hpp"
+#include "analysis/sources/sources.hpp"
 
 namespace tare::analysis {
 namespace {

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include "analysis/runlog/failure.hpp"
 #include "analysis/common/files.hpp"
+#include "analysis/common/text.hpp"
+#include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "analysis/sources/path_pattern.hpp"
 #include "analysis/sources/sources.hpp"
-#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

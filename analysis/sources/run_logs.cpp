@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "analysis/common/text.hpp"
 #include "analysis/runlog/many_logs.hpp"
 #include "analysis/runlog/probes.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "analysis/sources/sources.hpp"
-#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

@@ -3,10 +3,10 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
+#include "analysis/common/text.hpp"
 #include "analysis/sources/csv_records.hpp"
 #include "analysis/sources/decimal_mark.hpp"
 #include "analysis/sources/sources.hpp"
-#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

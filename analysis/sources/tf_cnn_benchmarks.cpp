@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/common/files.hpp"
-#include "analysis/sources/sources.hpp"
 #include "analysis/common/text.hpp"
+#include "analysis/sources/sources.hpp"
 
 namespace tare::analysis {
 namespace {

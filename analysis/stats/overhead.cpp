@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "analysis/stats/diagnostics.hpp"
 #include "analysis/common/text.hpp"
+#include "analysis/stats/diagnostics.hpp"
 
 namespace tare::analysis {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "analysis/runlog/failure.hpp"
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/failure.hpp"
 #include "launcher/check/short_study.hpp"
 #include "launcher/runtime/runtime.hpp"
 #include "launcher/text.hpp"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "launcher/os/process.hpp"
 #include "launcher/prepare/estimates.hpp"
 #include "launcher/prepare/validation.hpp"
-#include "launcher/os/process.hpp"
 
 namespace tare::launcher {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "launcher/rounds/drive.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/rounds/drive.hpp"
 
 namespace tare::launcher {
 

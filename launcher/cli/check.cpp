@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "analysis/report/formats/formats.hpp"
-#include "launcher/prepare/campaign.hpp"
-#include "launcher/rounds/drive.hpp"
-#include "launcher/prepare/estimates.hpp"
 #include "launcher/check/short_study.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/prepare/campaign.hpp"
+#include "launcher/prepare/estimates.hpp"
+#include "launcher/rounds/drive.hpp"
 
 namespace tare::launcher {
 

@@ -29,7 +29,7 @@ std::string runtime_table(const std::string& written, const std::string& image) 
 std::string study_of(const CompareOptions& options) {
   Command words;
   for (const auto& word : options.command) words.push_back(toml_string(escape_placeholders(word)));
-  auto text = fmt::format("name = 'compare'\n\n[workload]\ncommand = [{}]\ndirectory = {}\nprobes = {}\n",
+  auto text = fmt::format("name = 'compare'\n\n[workload]\ncommand = [{}]\nfolder = {}\nprobes = {}\n",
                           fmt::join(words, ", "), toml_string(fs::current_path().string()), options.probes);
   if (!options.metric.empty())
     text += fmt::format("metric = {{ pattern = {}, better = '{}' }}\n", toml_string(options.metric),

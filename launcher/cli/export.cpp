@@ -1,7 +1,7 @@
 #include <iostream>
 
-#include "launcher/export/artifact.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/export/artifact.hpp"
 
 namespace tare::launcher {
 

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include "analysis/common/files.hpp"
-#include "launcher/init/first_study.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/init/first_study.hpp"
 #include "launcher/os/installation.hpp"
 #include "launcher/script/quoting.hpp"
 #include "launcher/text.hpp"

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "launcher/cli/commands.hpp"
+#include "launcher/os/lock.hpp"
 #include "launcher/prepare/campaign.hpp"
 #include "launcher/rounds/round.hpp"
 #include "launcher/status/status.hpp"
-#include "launcher/cli/commands.hpp"
-#include "launcher/os/lock.hpp"
 
 namespace tare::launcher {
 

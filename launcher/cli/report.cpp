@@ -5,8 +5,8 @@
 #include <fmt/ranges.h>
 
 #include "analysis/common/files.hpp"
-#include "launcher/export/artifact.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/export/artifact.hpp"
 
 namespace tare::launcher {
 namespace {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "analysis/common/files.hpp"
+#include "launcher/cli/commands.hpp"
 #include "launcher/export/artifact.hpp"
 #include "launcher/prepare/campaign.hpp"
 #include "launcher/rounds/drive.hpp"
 #include "launcher/status/prometheus.hpp"
-#include "launcher/cli/commands.hpp"
 #include "launcher/text.hpp"
 
 namespace tare::launcher {

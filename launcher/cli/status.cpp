@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "analysis/common/files.hpp"
+#include "launcher/cli/commands.hpp"
 #include "launcher/status/prometheus.hpp"
 #include "launcher/status/watch.hpp"
-#include "launcher/cli/commands.hpp"
 
 namespace tare::launcher {
 

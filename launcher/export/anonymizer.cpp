@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/runlog/failure.hpp"
 #include "analysis/common/files.hpp"
-#include "analysis/runlog/many_logs.hpp"
 #include "analysis/common/text.hpp"
+#include "analysis/runlog/failure.hpp"
+#include "analysis/runlog/many_logs.hpp"
 #include "launcher/os/process.hpp"
 
 namespace tare::launcher {

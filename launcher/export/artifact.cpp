@@ -5,13 +5,13 @@
 
 #include <fmt/format.h>
 
+#include "analysis/common/files.hpp"
 #include "analysis/report/report.hpp"
 #include "analysis/runlog/failure.hpp"
-#include "analysis/common/files.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "launcher/export/anonymizer.hpp"
-#include "launcher/prepare/extension.hpp"
 #include "launcher/os/archive.hpp"
+#include "launcher/prepare/extension.hpp"
 #include "launcher/rank/node.hpp"
 #include "launcher/script/quoting.hpp"
 #include "launcher/text.hpp"
@@ -38,8 +38,7 @@ std::string hashes_below(const fs::path& root) {
   std::string lines;
   for (const auto& path : std::set<fs::path>(fs::recursive_directory_iterator(root), {})) {
     if (fs::is_regular_file(path) && path != root / kHashes)
-      lines +=
-          fmt::format("XXH3 ({}) = {}\n", path.lexically_relative(root).string(), hash_file(path));
+      lines += fmt::format("XXH3 ({}) = {}\n", path.lexically_relative(root).string(), hash_file(path));
   }
   return lines;
 }
@@ -96,7 +95,7 @@ void write_reports(const Folder& folder, const Study& study, const std::vector<s
   for (const auto& extension : extensions) {
     const auto file = folder.root() / ("report" + extension);
     publish_text(file, write_report(analysis, {.format = analysis::format_of(file),
-                                                       .page_template = study.site.report_template}));
+                                               .page_template = study.site.report_template}));
   }
 }
 
@@ -120,8 +119,7 @@ void export_study(const Folder& folder, const fs::path& archive, bool anonymize)
   publish_text(copy.root() / "README", guide(stored.study, archive, anonymize));
   write_reports(copy, stored.study, {".txt", ".html", ".tex", ".json"});
   publish_text(copy.root() / kHashes, hashes_below(copy.root()));
-  publish(archive,
-                  [&](const fs::path& draft) { make_archive(work.path(), draft, /*compressed=*/true); });
+  publish(archive, [&](const fs::path& draft) { make_archive(work.path(), draft, /*compressed=*/true); });
 }
 
 Sources::Sources(std::vector<fs::path> paths) : paths_(std::move(paths)) {

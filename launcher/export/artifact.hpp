@@ -3,8 +3,8 @@
 #include <deque>
 
 #include "analysis/sources/measurements.hpp"
-#include "launcher/results/folder.hpp"
 #include "launcher/os/folders.hpp"
+#include "launcher/results/folder.hpp"
 
 // What a study leaves for its readers: reports, and one archive from which they can be made again.
 namespace tare::launcher {

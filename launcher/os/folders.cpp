@@ -40,9 +40,8 @@ std::string hash_tree(const fs::path& root) {
   std::set<std::string> entries;
   for (const auto& entry : fs::recursive_directory_iterator(root)) {
     if (!entry.is_symlink() && !entry.is_regular_file()) continue;
-    entries.insert(
-        fmt::format("{} {}", entry.path().lexically_relative(root).string(),
-                    entry.is_symlink() ? fs::read_symlink(entry).string() : hash_file(entry)));
+    entries.insert(fmt::format("{} {}", entry.path().lexically_relative(root).string(),
+                               entry.is_symlink() ? fs::read_symlink(entry).string() : hash_file(entry)));
   }
   return hash_text(fmt::to_string(fmt::join(entries, "\n")));
 }

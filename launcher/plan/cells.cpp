@@ -4,7 +4,6 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/runlog/failure.hpp"
 #include "analysis/common/files.hpp"
 
 namespace tare::launcher {
@@ -38,12 +37,6 @@ class Odometer {
   std::vector<size_t> places_;
   Values values_;
 };
-
-// Unless it was installed setuid, which the login node cannot tell for the compute nodes. Pyxis puts a node's
-// ranks into one.
-bool has_own_user_namespace(const RuntimeSpec& runtime) {
-  return runtime.kind == "udocker" ? runtime.mode == "S1" : runtime.has_image() && runtime.kind != "enroot";
-}
 
 Shape shape_of(const Study& study, const Values& scale) {
   const auto number = [&](const char* key) { return std::stoi(scale.at(key)); };
@@ -102,6 +95,15 @@ Values Cell::placeholders() const {
   return values;
 }
 
+Values Cell::placeholders(const Study& study, const RunNames& run) const {
+  auto values = placeholders();
+  values.insert({{"run", run.folder},
+                 {"study", study.folder},
+                 {"runtime", run.runtime},
+                 {"block", std::to_string(run.block)}});
+  return values;
+}
+
 std::vector<std::string> Cell::trainer_arguments() const {
   // Said outright: where a site does not bind tasks, each would take all of its node's CPUs.
   Values options = workload;
@@ -139,66 +141,13 @@ std::vector<Shape> shapes_of(const Study& study) {
 
 std::vector<Cell> cells_of(const Study& study) { return select_cells(study, "", SIZE_MAX); }
 
+const Application& application_of(const Study& study, const Cell& /*cell*/) { return study; }
+
 Cell first_cell(const Study& study) { return select_cells(study, "", 1).at(0); }
 
 std::optional<Cell> find_cell(const Study& study, std::string_view id) {
   auto cells = select_cells(study, id, 1);
   return cells.empty() || cells[0].id != id ? std::nullopt : std::optional(std::move(cells[0]));
-}
-
-// What one runtime needs, all arms get, so that the runtime stays the only difference.
-std::vector<Arm> arms_of(const Study& study, const Shape& shape) {
-  Values shared;
-  // From inside a container, PMIx cannot reach its server's shared-memory store.
-  if (std::ranges::any_of(study.runtimes, &RuntimeSpec::has_image)) shared["PMIX_MCA_gds"] = "hash";
-  // Ranks in sibling user namespaces may not read each other's memory, and Open MPI hangs trying.
-  const int ranks_sharing_a_machine = study.site.scheduler == "local" ? shape.ranks() : shape.ranks_per_node;
-  const bool changes_transport =
-      ranks_sharing_a_machine > 1 && std::ranges::any_of(study.runtimes, has_own_user_namespace);
-  if (changes_transport) {
-    shared["OMPI_MCA_btl_vader_single_copy_mechanism"] = "none";
-    shared["UCX_POSIX_USE_PROC_LINK"] = "n";
-  }
-
-  std::vector<Arm> arms;
-  for (const auto& runtime : study.runtimes) {
-    arms.push_back({runtime.name, runtime, runtime.env});
-    arms.back().settings.insert(shared.begin(), shared.end());
-  }
-  if (changes_transport) {
-    const auto native = std::ranges::find(study.runtimes, "native", &RuntimeSpec::name);
-    auto plain = native != study.runtimes.end() ? *native : RuntimeSpec{.name = "native", .kind = "native"};
-    plain.differs.emplace_back("transport");
-    arms.push_back({std::string(runlog::kNativeDefault), plain, plain.env});
-  }
-  Values site = study.site.env;
-  for (const char* name : {"OMPI_MCA_btl_tcp_if_include", "NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"}) {
-    if (!study.site.interface.empty()) site.try_emplace(name, study.site.interface);
-  }
-  // Or the host would gain bytecode that a read-only image cannot.
-  if (!study.command.empty() && std::ranges::any_of(study.runtimes, &RuntimeSpec::has_image))
-    site.try_emplace("PYTHONDONTWRITEBYTECODE", "1");
-  for (auto& arm : arms) arm.settings.insert(site.begin(), site.end());
-  return arms;
-}
-
-// A Williams design: the rows of a Latin square whose first is 0, 1, n-1, 2, n-2, ..., then the same
-// rows backwards. The seed decides which arm has which number, anew for each pair of squares.
-std::vector<size_t> block_order(size_t arms, int block, int seed, std::string_view cell) {
-  const size_t row = block - 1;
-  std::vector<std::pair<std::string, size_t>> lots;
-  lots.reserve(arms);
-  for (size_t arm = 0; arm < arms; ++arm) {
-    lots.emplace_back(hash_text(fmt::format("{} {} {} {}", seed, cell, row / (2 * arms), arm)), arm);
-  }
-  std::ranges::sort(lots);
-  std::vector<size_t> order(arms);
-  for (size_t place = 0; place < arms; ++place) {
-    const size_t first_row = place % 2 == 1 ? (place + 1) / 2 : arms - place / 2;
-    order[place] = lots[(first_row + row) % arms].second;
-  }
-  if (row / arms % 2 == 1) std::ranges::reverse(order);
-  return order;
 }
 
 }  // namespace tare::launcher

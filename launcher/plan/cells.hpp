@@ -17,11 +17,11 @@ struct Shape {
   auto operator<=>(const Shape&) const = default;
 };
 
-// A runtime, with the settings that it runs under.
-struct Arm {
-  std::string name;
-  RuntimeSpec runtime;
-  std::map<std::string, std::string> settings;
+// What placeholders can name of one run.
+struct RunNames {
+  std::string runtime;
+  int block = 1;
+  std::string folder;  // where the run works
 };
 
 // One combination of all factors but the runtime.
@@ -40,6 +40,9 @@ struct Cell {
   // Its data set, or nothing.
   [[nodiscard]] std::string data_path() const;
   [[nodiscard]] std::map<std::string, std::string> placeholders() const;
+  // The same with {run}, {study}, {runtime} and {block}, unless the study has keys of those names.
+  [[nodiscard]] std::map<std::string, std::string> placeholders(const Study& study,
+                                                                const RunNames& run) const;
   [[nodiscard]] std::vector<std::string> trainer_arguments() const;
   // "nodes=2 model=resnet50": the values that tell it from the study's other cells.
   [[nodiscard]] std::string describe(const Study& study) const;
@@ -49,10 +52,8 @@ std::vector<Shape> shapes_of(const Study& study);
 std::vector<Cell> cells_of(const Study& study);
 Cell first_cell(const Study& study);
 std::optional<Cell> find_cell(const Study& study, std::string_view id);
-std::vector<Arm> arms_of(const Study& study, const Shape& shape);
 
-// The order of a block's arms. Blocks count from 1. In each successive set of as many blocks as there
-// are arms, each arm takes each place once; in twice as many, it follows each other arm equally often.
-std::vector<size_t> block_order(size_t arms, int block, int seed, std::string_view cell);
+// The program that a cell runs.
+const Application& application_of(const Study& study, const Cell& cell);
 
 }  // namespace tare::launcher

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "launcher/plan/cells.hpp"
+#include "launcher/plan/arms.hpp"
 
 namespace tare::launcher {
 

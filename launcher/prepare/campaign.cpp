@@ -6,11 +6,11 @@
 #include <fmt/format.h>
 
 #include "analysis/common/files.hpp"
-#include "launcher/prepare/extension.hpp"
-#include "launcher/results/strikes.hpp"
 #include "launcher/os/folders.hpp"
 #include "launcher/os/installation.hpp"
 #include "launcher/os/lock.hpp"
+#include "launcher/prepare/extension.hpp"
+#include "launcher/results/strikes.hpp"
 #include "launcher/runtime/libraries.hpp"
 
 namespace tare::launcher {

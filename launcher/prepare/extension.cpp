@@ -23,7 +23,6 @@ std::map<std::string, json> fixed_settings(const Manifest& manifest) {
       {"workload.command", {{"words", study.command}, {"hashes", manifest.program_hashes}}},
       {"workload.directory", {{"path", study.directory}}},
       {"workload.metric", {{"metrics", study.metrics}}},
-      {"workload.pack", {{"paths", study.pack}}},
       {"scale.gpus_per_node", study.gpus_per_node},
       {"design.warm_up", study.warm_up},
       {"site.gpu_type", study.site.gpu_type},

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "analysis/common/files.hpp"
-#include "launcher/prepare/images.hpp"
 #include "launcher/os/folders.hpp"
+#include "launcher/prepare/images.hpp"
 #include "launcher/rank/observation.hpp"
 #include "launcher/runtime/twin.hpp"
 #include "launcher/study/placeholders.hpp"
@@ -114,11 +114,10 @@ class RunLine {
     auto command = users_command(study, cell_, *spec_);
     if (spec_->image.empty() && manifest_->programs.contains(command[0]))
       command[0] = manifest_->programs.at(command[0]);
-    paths_.insert(study.directory);
+    paths_.insert(study.home());
     for (const auto& word : std::span(command).subspan(spec_->has_image() ? 1 : command.size())) {
-      const auto path =
-          (fs::path(study.directory) / word.substr(word.starts_with('-') ? word.find('=') + 1 : 0))
-              .lexically_normal();
+      const auto path = (fs::path(study.home()) / word.substr(word.starts_with('-') ? word.find('=') + 1 : 0))
+                            .lexically_normal();
       if (is_worth_mounting(path, *spec_)) paths_.insert(path);
     }
     return command;
@@ -164,8 +163,7 @@ Command users_command(const Study& study, const Cell& cell, const RuntimeSpec& s
 }
 
 std::string staged_data(const fs::path& data) {
-  return fmt::format("{}/data-{}/{}", kStagedFolder, hash_text(data.string()),
-                     data.filename().string());
+  return fmt::format("{}/data-{}/{}", kStagedFolder, hash_text(data.string()), data.filename().string());
 }
 
 std::string staged_container(const RuntimeSpec& spec) {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "analysis/runlog/failure.hpp"
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/failure.hpp"
 #include "launcher/prepare/launch.hpp"
 #include "launcher/script/script.hpp"
 

@@ -7,9 +7,9 @@
 
 #include "analysis/common/files.hpp"
 #include "analysis/runlog/probes.hpp"
+#include "launcher/os/folders.hpp"
 #include "launcher/prepare/estimates.hpp"
 #include "launcher/prepare/launch.hpp"
-#include "launcher/os/folders.hpp"
 #include "launcher/runtime/image.hpp"
 
 namespace tare::launcher {
@@ -70,8 +70,8 @@ void validate_programs(const StudyFile& file, const std::vector<Cell>& cells, Ma
   const Study& study = file.study;
   const auto locate = [&](const std::string& name, const std::string& key) {
     if (manifest.programs.contains(name)) return;
-    const auto path = find_program(
-        name.find('/') == std::string::npos ? name : (fs::path(study.directory) / name).string());
+    const auto path =
+        find_program(name.find('/') == std::string::npos ? name : (fs::path(study.home()) / name).string());
     if (!path)
       file.refuse(
           key,

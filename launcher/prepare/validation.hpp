@@ -12,6 +12,6 @@ TrainerOptions options_of(const std::filesystem::path& trainer);
 
 // A manifest without an id. An image's address keeps the digest that `earlier` has for it.
 Manifest validate(const StudyFile& file, const std::filesystem::path& trainer,
-                const std::optional<Manifest>& earlier);
+                  const std::optional<Manifest>& earlier);
 
 }  // namespace tare::launcher

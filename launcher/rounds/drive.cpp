@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "launcher/rounds/round.hpp"
 #include "launcher/os/lock.hpp"
+#include "launcher/rounds/round.hpp"
 
 namespace tare::launcher {
 namespace {

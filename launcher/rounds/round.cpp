@@ -8,9 +8,9 @@
 
 #include "analysis/common/files.hpp"
 #include "analysis/runlog/roster.hpp"
+#include "launcher/plan/waves.hpp"
 #include "launcher/prepare/images.hpp"
 #include "launcher/prepare/scripts.hpp"
-#include "launcher/plan/waves.hpp"
 #include "launcher/text.hpp"
 
 namespace tare::launcher {
@@ -142,7 +142,7 @@ void Round::submit(size_t reserved) {
     }
   }
   publish_text(folder_.ledger(),
-                       json{{"tries", ledger_.tries}, {"queued_tasks", ledger_.queued_tasks}}.dump());
+               json{{"tries", ledger_.tries}, {"queued_tasks", ledger_.queued_tasks}}.dump());
 }
 
 }  // namespace tare::launcher

@@ -127,8 +127,8 @@ class Slurm final : public Scheduler {
       std::ranges::transform(command, quoted.begin(), shell_quote);
       const auto lines = request(fmt::format("{}{}{}", job_name_, kContinues, token_), shape,
                                  site_.time > 0 ? std::min(site_.time, kSeconds) : kSeconds, "%j-next");
-      publish_text(script, fmt::format("#!/bin/bash\n#SBATCH {}\nexec {}\n",
-                                               fmt::join(lines, "\n#SBATCH "), fmt::join(quoted, " ")));
+      publish_text(script, fmt::format("#!/bin/bash\n#SBATCH {}\nexec {}\n", fmt::join(lines, "\n#SBATCH "),
+                                       fmt::join(quoted, " ")));
       return sbatch(words, submission_environment(), awaited);
     };
     std::string job;

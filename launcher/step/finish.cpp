@@ -8,6 +8,7 @@
 #include "analysis/runlog/provenance.hpp"
 #include "launcher/prepare/launch.hpp"
 #include "launcher/runtime/twin.hpp"
+#include "launcher/step/figures.hpp"
 #include "launcher/step/observed.hpp"
 #include "launcher/step/output.hpp"
 #include "launcher/step/printout.hpp"
@@ -25,40 +26,6 @@ Expectation expectation_of(const Run& run) {
           .container = runtime ? runtime->container() : runlog::container(),  // tare itself may run in one
           .twin = spec.has_image() && spec.image.empty() ? twin_identity(run.folder.twin()) : "",
           .transport = site.transport};
-}
-
-void add_metrics(const Run& run, runlog::Summary& summary) {
-  const Study& study = run.manifest.study;
-  for (const auto& metric : run.cell.builtin.empty() ? study.metrics : std::vector<MetricSpec>{}) {
-    if (!metric.pattern.empty()) summary.figures[metric.name] = read_metric(metric, outputs_of(run));
-    if (!summary.figure(metric.name)) {
-      throw std::runtime_error(metric.name == "time_to_accuracy_s"
-                                   ? "it never reached its target accuracy"
-                                   : "it handed over no steps that give " + metric.name);
-    }
-    summary.metrics.push_back({metric.name, metric.unit, metric.better == "higher"});
-  }
-  if (summary.metrics.empty() && run.cell.is_observed(study))
-    summary.metrics.push_back({runlog::kWallTime, "", false});
-  const auto name = summary.headline().name;
-  if (const double value = summary.figure(name).value_or(0); !(value > 0))
-    throw std::runtime_error(
-        fmt::format("its {} is {}. Runs are compared by ratios, so it must be above zero", name, value));
-}
-
-void add_factors(const Run& run, runlog::Labels& factors) {
-  const Study& study = run.manifest.study;
-  factors.erase("threads");  // a factor only where the study names it
-  factors["nodes"] = std::to_string(run.cell.shape.nodes);
-  factors.erase("ranks_per_node");  // which follows from `gpus`, where the study counts those
-  for (const auto* values : {&run.cell.workload, &run.cell.scale}) {
-    for (const auto& [key, value] : *values) factors[key] = value;
-  }
-  if (!run.cell.builtin.empty()) {
-    factors["workload"] = run.cell.builtin;
-  } else if (!study.command.empty()) {
-    factors["command"] = fmt::to_string(fmt::join(study.command, " "));
-  }
 }
 
 void add_provenance(const Run& run, const Expectation& expected, runlog::Labels& provenance) {
@@ -113,7 +80,8 @@ runlog::RunLog finish_log(const Run& run, double launched) {
       .wave = run.block > study.repeats ? 2 : 1,
       .margin_pct = study.margin,
       .differs = run.runtime().differs,
-      .warmed_up = study.warm_up};
+      .warmed_up = study.warm_up,
+      .scaling = application_of(study, run.cell).scaling};
   // Rank 0 shares this node, and so this clock.
   summary.startup_s = summary.figures.at("first_step_unix_s") - launched;
   summary.figures["nodes"] = run.cell.shape.nodes;  // the local scheduler's are pretended

@@ -15,8 +15,8 @@ namespace fs = std::filesystem;
 // Below the range that Linux hands out itself, and clear of what this node uses. Each run gets others, since
 // the last run's may linger.
 int free_ports(int count) {
-  const auto in_use = read_text("/proc/net/tcp") +
-                      (fs::exists("/proc/net/tcp6") ? read_text("/proc/net/tcp6") : "");
+  const auto in_use =
+      read_text("/proc/net/tcp") + (fs::exists("/proc/net/tcp6") ? read_text("/proc/net/tcp6") : "");
   std::random_device random;
   int first = 0;
   for (int tries = 0, clear = 0; clear < count && tries < 100; ++tries) {
@@ -34,8 +34,7 @@ Environment rendezvous(const Folder& folder, const Scheduler& scheduler, const S
   // The controller is asked once an allocation.
   const auto file = folder.allocation(scheduler.attempt()) / "hosts";
   const bool is_known = shape.nodes > 1 && fs::exists(file);
-  const auto hosts =
-      is_known ? read_text(file) : fmt::to_string(fmt::join(scheduler.addresses(shape), " "));
+  const auto hosts = is_known ? read_text(file) : fmt::to_string(fmt::join(scheduler.addresses(shape), " "));
   if (std::ssize(split(hosts, " ")) != shape.nodes)
     throw std::runtime_error(
         fmt::format("the allocation has the nodes '{}', not the {} planned", hosts, shape.nodes));

@@ -33,6 +33,8 @@ Run::Run(const fs::path& path)
 
 bool Run::warms_up() const { return name == runlog::kWarmUp; }
 
+fs::path Run::working_folder() const { return manifest.study.home(); }
+
 fs::path Run::claim() const { return place() / fmt::format(".{}{}", name, runlog::kClaimExtension); }
 
 }  // namespace tare::launcher

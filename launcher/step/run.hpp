@@ -27,6 +27,11 @@ struct Run {
   }
   // Its own folder, which is also its claim.
   [[nodiscard]] std::filesystem::path claim() const;
+  // The folder that its program works in.
+  [[nodiscard]] std::filesystem::path working_folder() const;
+  [[nodiscard]] std::map<std::string, std::string> placeholders() const {
+    return cell.placeholders(manifest.study, {arms[arm].name, block, working_folder()});
+  }
   [[nodiscard]] std::filesystem::path draft() const { return claim() / "run.h5"; }
 };
 

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "analysis/common/files.hpp"
+#include "launcher/os/folders.hpp"
 #include "launcher/prepare/images.hpp"
 #include "launcher/prepare/launch.hpp"
-#include "launcher/os/folders.hpp"
 #include "launcher/step/output.hpp"
 #include "launcher/text.hpp"
 
@@ -107,9 +107,8 @@ std::optional<double> stage(const Folder& folder, const Study& study, const Cell
     const Descriptor output(file("out"), O_WRONLY | O_CREAT | O_APPEND);
     const auto words = joined(
         {scheduler.on_each_node(cell.shape), {folder.programs() / "tare", "stage", folder.root(), cell.id}});
-    publish_text(
-        file("keeper"),
-        process_identity(spawn(words, environment, Descriptor("/dev/null", O_RDONLY), output, output)));
+    publish_text(file("keeper"), process_identity(spawn(words, environment, Descriptor("/dev/null", O_RDONLY),
+                                                        output, output)));
   }
   const auto keeper = read_text(file("keeper"));
   const int nodes = scheduler.on_each_node(cell.shape).empty() ? 1 : cell.shape.nodes;

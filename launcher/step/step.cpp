@@ -6,8 +6,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include "analysis/runlog/failure.hpp"
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/failure.hpp"
 #include "launcher/prepare/images.hpp"
 #include "launcher/results/progress.hpp"
 #include "launcher/results/strikes.hpp"
@@ -94,7 +94,7 @@ class Step {
     const Study& study = run_.manifest.study;
     const auto command =
         run_.cell.is_observed(study)
-            ? order_observation(words, run_.claim(), run_.cell.builtin.empty() ? study.directory : "/",
+            ? order_observation(words, run_.claim(), run_.cell.builtin.empty() ? study.home() : "/",
                                 run_.runtime().image.empty())
             : joined({words, {"--log=" + run_.draft().string()}});
     const int timeout = run_timeout(study, run_.manifest.estimates.at(run_.cell.id));

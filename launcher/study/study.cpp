@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "analysis/runlog/failure.hpp"
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/failure.hpp"
 #include "launcher/study/tables.hpp"
 
 namespace tare::launcher {
@@ -83,6 +83,8 @@ RuntimeSpec read_runtime(const std::string& name, const Value& table) {
       {"mode", text_into(spec.mode)},
       {"trainer", text_into(spec.trainer)},
       {"mount", text_into(spec.mount)},
+      {"mpi", text_into(spec.mpi)},
+      {"modules", [&](const Value& value) { spec.modules = value.each(&Value::text); }},
       {"image", [&](const Value& value) { spec.image = image_in(value); }},
       {"program",
        [&](const Value& value) {
@@ -94,8 +96,9 @@ RuntimeSpec read_runtime(const std::string& name, const Value& table) {
       {"env", [&](const Value& value) { spec.env = value.variables(); }},
       {"differs",
        [&](const Value& list) {
-         spec.differs = list.each(
-             [](const Value& value) { return value.choice({"hardware", "transport", "cpus", "commands"}); });
+         spec.differs = list.each([](const Value& value) {
+           return value.choice({"hardware", "transport", "cpus", "commands", "files"});
+         });
        }},
   });
   return spec;
@@ -166,8 +169,9 @@ void StudyFile::refuse(const std::string& key, std::string_view reason) const {
 
 StudyFile read_study(const fs::path& path, const TrainerOptions& options) {
   const auto table = parse_toml(path);
-  StudyFile file{.study = {.name = path.stem()}, .text = read_text(path), .places = {{"", path}}};
+  StudyFile file{.text = read_text(path), .places = {{"", path}}};
   Study& study = file.study;
+  study.name = path.stem();
   const Value root(table, "", file);
   root.read_table({
       {"name", text_into(study.name)},
@@ -181,8 +185,7 @@ StudyFile read_study(const fs::path& path, const TrainerOptions& options) {
        }},
   });
   read_site(root.find("site"), file);
-  if (!study.command.empty() && study.directory.empty())
-    study.directory = fs::canonical(fs::absolute(path).parent_path());
+  if (study.folder.empty()) study.folder = fs::canonical(fs::absolute(path).parent_path());
   if (study.name.empty() || study.name.size() > 200) file.refuse("name", "a name has 1 to 200 bytes");
   if (study.runtimes.empty()) file.refuse("", "no runtime to measure: add a table such as [runtime.native]");
   check_size(file);

@@ -23,6 +23,8 @@ struct RuntimeSpec {
   std::vector<std::string> command;  // in place of the workload's
   std::vector<std::string> prefix;   // of the kind "command"
   std::string mount;                 // its option for one folder
+  std::string mpi;                   // in place of the site's
+  std::vector<std::string> modules;  // in place of the site's
   bool gpus = false;
 
   // Whether its ranks see another root than the host's.
@@ -66,6 +68,7 @@ struct MetricSpec {
   std::string better;
   std::string matches = "last";
   int skip = 0;
+  std::string ranks;  // "worst", "sum" or "mean"; empty where the study does not say, which takes the worst
 };
 
 // Workloads of tare's own, each a further cell at every scale. The last two are those of `tare check`.
@@ -75,15 +78,25 @@ inline constexpr const char* kSelfTest = "self-test";
 // Each key's values, as text. A key with several is a factor.
 using Factors = std::map<std::string, std::vector<std::string>>;
 
-// Checked values, with absolute paths.
-struct Study {
-  std::string name;
-  Factors workload;
-  std::vector<std::string> command;  // with {placeholders}; empty for the trainer
-  std::string directory;             // where the command runs
-  std::vector<std::string> pack;     // further programs and folders for the twin
+// A user's program, with what its runs need and how their figures are read.
+struct Application {
+  std::vector<std::string> command;    // with {placeholders}; empty for the trainer
+  std::string directory;               // where all runs work; empty gives each run a fresh folder
+  std::vector<std::string> prepare;    // a command that runs untimed before the ranks, with {placeholders}
+  std::string input;                   // the file for standard input, with {placeholders}
+  std::vector<std::string> templates;  // files in the study's folder whose {placeholders} each run fills
+  std::vector<std::string> keep;       // patterns of outputs that stay whatever their size
   std::vector<MetricSpec> metrics;
-  int estimate = 0;  // seconds a run of the command; 0 if not given
+  std::string scaling;  // "strong" or "weak"; empty where the study does not say
+  int estimate = 0;     // seconds a run of the command; 0 if not given
+};
+
+// Checked values, with absolute paths.
+struct Study : Application {
+  std::string name;
+  std::string folder;             // that holds the study's files
+  std::vector<std::string> pack;  // further programs, files and folders that count as its inputs
+  Factors workload;
   std::vector<std::string> builtins;
   bool builtins_only = false;
 
@@ -104,6 +117,8 @@ struct Study {
   int timeout = 0;  // seconds a run; 0 leaves it to the plan
   Site site;
 
+  // The folder that the command's relative names start from.
+  [[nodiscard]] const std::string& home() const { return directory.empty() ? folder : directory; }
   [[nodiscard]] bool trains() const { return command.empty() && !builtins_only; }
   // Whether it runs any program under tare-observe.
   [[nodiscard]] bool observes() const { return !command.empty() || !builtins.empty(); }

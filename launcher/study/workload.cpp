@@ -83,6 +83,11 @@ void add_command_readers(const Value& table, Study& study, Value::Readers& reade
       return value.text().find('/') == std::string::npos ? value.text() : value.path();
     });
   };
+  readers["folder"] = [&](const Value& value) { study.folder = value.path(); };
+  readers["prepare"] = [&](const Value& list) { study.prepare = list.each(&Value::word); };
+  readers["stdin"] = text_into(study.input);
+  readers["templates"] = [&](const Value& list) { study.templates = list.each(&Value::text); };
+  readers["keep"] = [&](const Value& list) { study.keep = list.each(&Value::text); };
   for (const auto& entry : table.entries()) {
     const auto& key = entry.first;
     readers.try_emplace(key, [&study, key](const Value& value) {

@@ -1,5 +1,5 @@
-#include "analysis/report/tables/tables.hpp"
 #include "analysis/common/files.hpp"
+#include "analysis/report/tables/tables.hpp"
 #include "tests/analysis/reports.hpp"
 
 namespace tare::test {

@@ -1,5 +1,5 @@
-#include "analysis/runlog/figures.hpp"
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/figures.hpp"
 #include "analysis/runlog/hdf5_file.hpp"
 #include "analysis/runlog/many_logs.hpp"
 #include "analysis/runlog/roster.hpp"

@@ -1,7 +1,7 @@
 #include <boost/algorithm/string.hpp>
 
-#include "analysis/sources/csv_records.hpp"
 #include "analysis/common/text.hpp"
+#include "analysis/sources/csv_records.hpp"
 #include "tests/analysis/reports.hpp"
 
 namespace tare::test {

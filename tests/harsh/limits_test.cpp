@@ -82,9 +82,9 @@ BOOST_AUTO_TEST_CASE(the_examples_fit_a_cluster) {
   }
   for (const char* name :
        {"gpus", "2019/tf-alexnet", "2019/tf-resnet50", "2019/tf-alexnet-cifar", "2019/tf-resnet56"}) {
-    auto text = launcher::replaced(
-        read_text(launcher::shared_files() / "examples" / fmt::format("{}.toml", name)),
-        "gpus_per_node = 4", "gpus_per_node = 2");
+    auto text =
+        launcher::replaced(read_text(launcher::shared_files() / "examples" / fmt::format("{}.toml", name)),
+                           "gpus_per_node = 4", "gpus_per_node = 2");
     for (const auto& [from, to] :
          {std::pair{"cpus_per_rank = 2", ""}, {R"(, "imagenet")", ""}, {"cifar-10-batches-bin", "synthetic"}})
       text = launcher::replaced(text, from, to);

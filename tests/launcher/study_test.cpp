@@ -126,8 +126,7 @@ BOOST_AUTO_TEST_CASE(a_study_adds_to_its_profile_and_a_site_has_its_own_template
   BOOST_TEST(site.qos == "mine");
   BOOST_TEST(site.modules == (Command{"mpi", "more"}));
   BOOST_TEST_REQUIRE(succeeded(tare({"plan", file, "-o", folder / "results"})));
-  BOOST_TEST(read_text(files_below(folder / "results", ".sbatch").at(0)) ==
-             "#!/bin/bash\n# ours: s\n");
+  BOOST_TEST(read_text(files_below(folder / "results", ".sbatch").at(0)) == "#!/bin/bash\n# ours: s\n");
   write("site/templates/job.sbatch", "\n{{ study");
   BOOST_TEST(refused(tare({"plan", file, "-o", folder / "other"}), "job.sbatch:2:"));
   BOOST_TEST(refused(tare({"plan", write("t.toml", "[runtime.native]"), "-o", folder / "other"},

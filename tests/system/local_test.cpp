@@ -21,8 +21,7 @@ BOOST_AUTO_TEST_CASE(an_interrupted_study_goes_on) {
   for (const int signal : {SIGTERM, SIGKILL}) {
     const size_t before = logs().size();
     Background process({launcher::sibling_program("tare"), "run", file, "-o", results}, folder / "said");
-    BOOST_TEST_REQUIRE(eventually([&] { return logs().size() > before; }),
-                       read_text(folder / "said"));
+    BOOST_TEST_REQUIRE(eventually([&] { return logs().size() > before; }), read_text(folder / "said"));
     BOOST_TEST(process.end(signal) != 0);
     if (signal == SIGTERM) BOOST_TEST(contains(tare({"status", results, "--json"}).output, R"("jobs":{})"));
   }

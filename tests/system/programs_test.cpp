@@ -146,9 +146,9 @@ BOOST_AUTO_TEST_CASE(the_mpi_starter_hands_over_its_steps) {
   BOOST_TEST_REQUIRE(succeeded(tare({"init", folder, "--starter", "mpi"})));
   launcher::output_of({{"mpicc", "-O2", "-Wall", "-Werror", "-o", folder / "heat", folder / "heat.c"}});
   BOOST_TEST(contains(read_text(folder / "study.toml"), "points = [100_000, 1_000_000]"));
-  write("study.toml", launcher::replaced(launcher::replaced(read_text(folder / "study.toml"),
-                                                            "repeats = 6", "repeats = 1"),
-                                         ", 1_000_000", ""));
+  write("study.toml",
+        launcher::replaced(launcher::replaced(read_text(folder / "study.toml"), "repeats = 6", "repeats = 1"),
+                           ", 1_000_000", ""));
   BOOST_TEST_REQUIRE(succeeded(run(folder / "study.toml")));
   BOOST_TEST(logs().size() == 4U);
   const auto log = runlog::read(logs().back());
@@ -179,8 +179,7 @@ BOOST_AUTO_TEST_CASE(the_twin_keeps_what_decides_how_much_work_a_program_does) {
   const auto date = launcher::last_lines(launcher::output_of({{"date", "-r", "/bin/cat", "+%s"}}), 1);
   BOOST_TEST(logs().size() == 6U);
   for (auto path : logs())
-    BOOST_TEST(
-        contains(read_text(path.replace_extension(".out")), fmt::format("saw {} 1 1\n", date)));
+    BOOST_TEST(contains(read_text(path.replace_extension(".out")), fmt::format("saw {} 1 1\n", date)));
 }
 
 BOOST_AUTO_TEST_CASE(compare_speaks_of_its_own_options) {

@@ -12,9 +12,9 @@ BOOST_AUTO_TEST_CASE(the_unpacked_bundle_gets_as_far_as_the_gpu) {
   launcher::output_of({{TARE_SOURCE_DIR "/share/gpu-bundle/pack", build, folder / "bundle.tar.xz"}});
   launcher::output_of({{"tar", "-C", folder, "-xf", folder / "bundle.tar.xz"}});
   // With nothing of the build in its environment, and any GPU hidden.
-  const auto outcome = launcher::run(
-      {{variable("TARE_PYTHON"), folder / "tare-gpu-bundle/run.py", folder / "results.json"},
-       {{"PATH", "/usr/bin:/bin"}, {"HOME", folder}, {"CUDA_VISIBLE_DEVICES", ""}}});
+  const auto outcome =
+      launcher::run({{variable("TARE_PYTHON"), folder / "tare-gpu-bundle/run.py", folder / "results.json"},
+                     {{"PATH", "/usr/bin:/bin"}, {"HOME", folder}, {"CUDA_VISIBLE_DEVICES", ""}}});
   BOOST_TEST(outcome.status == 1, outcome.errors);
   const auto results = nlohmann::json::parse(read_text(folder / "results.json"));
   BOOST_TEST(results.size() == 13U);

@@ -115,8 +115,7 @@ BOOST_AUTO_TEST_CASE(kernels_are_measured_once_and_then_replayed) {
   const Command work{"--device=gpu", "--batch-size=2", "--steps=1", "--kernels", file};
   for (int run = 0; run < 2; ++run) {
     result_of(1, work + Command{"--log", folder / "run.h5"});
-    BOOST_TEST(runlog::read_summary(folder / "run.h5").provenance.at("kernel_choices") ==
-               hash_file(file));
+    BOOST_TEST(runlog::read_summary(folder / "run.h5").provenance.at("kernel_choices") == hash_file(file));
   }
   auto choices = nlohmann::json::parse(read_text(file));
   BOOST_TEST(choices.size() == 8U);  // conv1 has no input gradient

@@ -26,8 +26,7 @@ BOOST_AUTO_TEST_CASE(the_figure_is_the_timed_steps_of_the_log) {
   double phases = 0;
   for (const char* phase : runlog::kPhases) phases += log.steps.at(phase)[0][3];
   BOOST_TEST(phases == steps[3], boost::test_tools::tolerance(1e-9));
-  BOOST_TEST(log.summary.provenance.at("program_hash") ==
-             hash_file(launcher::sibling_program("tare-train")));
+  BOOST_TEST(log.summary.provenance.at("program_hash") == hash_file(launcher::sibling_program("tare-train")));
 }
 
 BOOST_AUTO_TEST_CASE(warm_up_steps_train_too) {

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include "analysis/report/formats/formats.hpp"
 #include "analysis/common/text.hpp"
+#include "analysis/report/formats/formats.hpp"
 
 // JSON and CSV, which keep full precision.
 namespace tare::analysis {

@@ -3,9 +3,9 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/ranges.h>
 
+#include "analysis/common/text.hpp"
 #include "analysis/report/formats/formats.hpp"
 #include "analysis/report/formats/sheet.hpp"
-#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

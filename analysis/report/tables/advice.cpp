@@ -3,10 +3,10 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/common/text.hpp"
 #include "analysis/report/tables/tables.hpp"
 #include "analysis/runlog/failure.hpp"
 #include "analysis/stats/causes.hpp"
-#include "analysis/common/text.hpp"
 
 // Which runtime to use, and why one is slower, in words.
 namespace tare::analysis {

@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/report/tables/tables.hpp"
 #include "analysis/common/text.hpp"
+#include "analysis/report/tables/tables.hpp"
 
 namespace tare::analysis {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "analysis/report/tables/tables.hpp"
 #include "analysis/common/text.hpp"
+#include "analysis/report/tables/tables.hpp"
 
 // Where a runtime loses its time.
 namespace tare::analysis {

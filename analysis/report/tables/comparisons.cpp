@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "analysis/report/tables/tables.hpp"
 #include "analysis/common/text.hpp"
+#include "analysis/report/tables/tables.hpp"
 
 // The tables that hold one arm against another.
 namespace tare::analysis {

@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/common/text.hpp"
 #include "analysis/report/tables/tables.hpp"
 #include "analysis/stats/diagnostics.hpp"
-#include "analysis/common/text.hpp"
 
 namespace tare::analysis {
 namespace {

@@ -1,7 +1,7 @@
 #include <set>
 
-#include "analysis/report/tables/tables.hpp"
 #include "analysis/common/text.hpp"
+#include "analysis/report/tables/tables.hpp"
 
 // The tables of what was measured where, and what was not.
 namespace tare::analysis {

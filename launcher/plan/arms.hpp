@@ -1,0 +1,21 @@
+#pragma once
+
+#include "launcher/plan/cells.hpp"
+
+// The arms that a block compares, and the order in which they run.
+namespace tare::launcher {
+
+// A runtime, with the settings that it runs under.
+struct Arm {
+  std::string name;
+  RuntimeSpec runtime;
+  std::map<std::string, std::string> settings;
+};
+
+std::vector<Arm> arms_of(const Study& study, const Shape& shape);
+
+// The order of a block's arms. Blocks count from 1. In each successive set of as many blocks as there
+// are arms, each arm takes each place once; in twice as many, it follows each other arm equally often.
+std::vector<size_t> block_order(size_t arms, int block, int seed, std::string_view cell);
+
+}  // namespace tare::launcher
