@@ -50,7 +50,7 @@ class Loader {
   }
 
   Measurements finish() {
-    read_run_logs(logs_, rosters_, collector_);
+    read_run_logs(runs_, collector_);
     return collector_.finish();
   }
 
@@ -72,12 +72,12 @@ class Loader {
     std::ranges::sort(entries, std::less{});
     const bool is_results =
         std::ranges::count(entries, folder / runlog::kRosterFile, &fs::directory_entry::path) > 0;
-    if (is_results) rosters_.push_back(folder / runlog::kRosterFile);
+    if (is_results) runs_.rosters.push_back(folder / runlog::kRosterFile);
     in_results |= is_results;
     for (const auto& entry : entries) {
       const auto name = entry.path().filename().string();
-      if (in_results && name.ends_with(runlog::kClaimExtension)) check_claim(entry.path(), entries);
-      if (name.starts_with('.') || (is_results && name == "images")) continue;
+      if (in_results && name.ends_with(runlog::kClaimExtension)) check_claim(entry.path(), relative, entries);
+      if (name.starts_with('.') || (is_results && (name == "images" || name == "work"))) continue;
       const auto below = in_results ? relative : relative / name;
       if (entry.is_directory(error)) {
         walk(entry, below, in_results);
@@ -88,14 +88,14 @@ class Loader {
   }
 
   // A run that died with its node left no record of its own.
-  void check_claim(const fs::path& claim, const std::vector<fs::directory_entry>& beside) {
+  void check_claim(const fs::path& claim, const fs::path& relative,
+                   const std::vector<fs::directory_entry>& beside) {
     const auto arm = claim.stem().string().substr(1);
     const auto is_outcome = [&](const fs::directory_entry& entry) {
       return entry.path().stem() == arm && is_wanted(entry.path(), /*in_results=*/true);
     };
     if (arm != runlog::kWarmUp && std::ranges::none_of(beside, is_outcome))
-      collector_.exclude(claim.parent_path() / arm,
-                         "the run has not ended, or was cut off with its job or node");
+      runs_.unfinished.push_back({claim.parent_path() / arm, labels_of(relative).value_or(Labels{})});
   }
 
   [[nodiscard]] bool is_wanted(const fs::path& path, bool in_results) const {
@@ -114,8 +114,12 @@ class Loader {
     return is_table(path) || (named && collector_.query().value) ? read_table : nullptr;
   }
 
+  [[nodiscard]] std::optional<Labels> labels_of(const fs::path& relative) const {
+    return pattern_ ? pattern_->match(relative) : Labels{};
+  }
+
   [[nodiscard]] SourceFile labelled(const fs::path& path, const fs::path& relative) const {
-    const auto labels = pattern_ ? pattern_->match(relative) : Labels{};
+    const auto labels = labels_of(relative);
     if (!labels) throw std::runtime_error(fmt::format("'{}' does not fit --path-pattern", relative.string()));
     return {path, *labels};
   }
@@ -123,7 +127,8 @@ class Loader {
   void read(const fs::path& path, const fs::path& relative, bool named) {
     try {
       if (extension_of(path) == runlog::kFailureExtension) {
-        throw std::runtime_error("the run failed: " + runlog::read_failure(path).reason);
+        runs_.failures.push_back({path, labels_of(relative).value_or(Labels{})});
+        return;
       }
       const auto content = is_hdf5(path) ? "" : read_within_limit(path);
       std::string_view text = content;
@@ -134,7 +139,7 @@ class Loader {
         if (!is_first) throw std::runtime_error("a copy of " + original->second.string());
         reader(file, text, collector_);
       } else if (named || is_hdf5(path)) {
-        logs_.push_back(labelled(path, relative));
+        runs_.logs.push_back(labelled(path, relative));
       }
     } catch (const std::runtime_error& error) {
       collector_.exclude(path, error.what());
@@ -145,8 +150,7 @@ class Loader {
   std::optional<PathPattern> pattern_;
   std::set<std::pair<dev_t, ino_t>> seen_;
   std::map<std::pair<std::string, Labels>, fs::path> contents_;
-  std::vector<SourceFile> logs_;
-  std::vector<fs::path> rosters_;
+  RunFiles runs_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/common/text.hpp"
+#include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/many_logs.hpp"
 #include "analysis/runlog/probes.hpp"
 #include "analysis/runlog/roster.hpp"
@@ -153,9 +154,17 @@ void list_missing(const std::filesystem::path& path, Counts& counts, Collector& 
 
 }  // namespace
 
-void read_run_logs(const std::vector<SourceFile>& logs, const std::vector<std::filesystem::path>& rosters,
-                   Collector& collector) {
-  auto sound = read_each_once(logs, collector);
+void read_run_logs(const RunFiles& files, Collector& collector) {
+  for (const auto& file : files.failures) {
+    try {
+      collector.exclude(file.path, "the run failed: " + runlog::read_failure(file.path).reason);
+    } catch (const std::runtime_error& error) {
+      collector.exclude(file.path, error.what());
+    }
+  }
+  for (const auto& file : files.unfinished)
+    collector.exclude(file.path, "the run has not ended, or was cut off with its job or node");
+  auto sound = read_each_once(files.logs, collector);
   const auto attempts = choose_attempts(sound);
   Counts counts;
   for (auto& log : sound) {
@@ -170,7 +179,7 @@ void read_run_logs(const std::vector<SourceFile>& logs, const std::vector<std::f
     }
     add(std::move(log), collector);
   }
-  for (const auto& roster : rosters) list_missing(roster, counts, collector);
+  for (const auto& roster : files.rosters) list_missing(roster, counts, collector);
 }
 
 }  // namespace tare::analysis

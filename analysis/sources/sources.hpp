@@ -11,9 +11,16 @@ struct SourceFile {
   Labels labels;  // from --path-pattern; they outrank the file's own
 };
 
-// Together, since a block's attempts and a folder's roster span files.
-void read_run_logs(const std::vector<SourceFile>& logs, const std::vector<std::filesystem::path>& rosters,
-                   Collector& collector);
+// What tare's own runs left.
+struct RunFiles {
+  std::vector<SourceFile> logs;
+  std::vector<SourceFile> failures;    // each ARM.failed
+  std::vector<SourceFile> unfinished;  // for a claim without an outcome, the log's path without its extension
+  std::vector<std::filesystem::path> rosters;
+};
+
+// They are read together, since a block's attempts and a folder's roster span files.
+void read_run_logs(const RunFiles& files, Collector& collector);
 
 void read_table(const SourceFile& file, std::string_view text, Collector& collector);
 
