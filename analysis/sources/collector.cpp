@@ -52,7 +52,7 @@ std::string Collector::column(std::string_view name) const {
 }
 
 bool Collector::is_grouping(const std::string& column) const {
-  return column == query_->compare || column == query_->scale ||
+  return column == query_->compare || column == query_->scale || contains(tools_columns_, column) ||
          (query_->by && contains(*query_->by, column));
 }
 
@@ -204,6 +204,7 @@ std::vector<std::string> Collector::group_columns() const {
     if (column != query_->compare && column != query_->scale && !contains(columns, column))
       columns.push_back(column);
   };
+  std::ranges::for_each(tools_columns_, add);
   if (query_->by) std::ranges::for_each(*query_->by, add);
   if (!own_labels_.empty()) {
     if (std::ranges::any_of(own_labels_, [](const Labels& labels) { return labels.contains("model"); }))

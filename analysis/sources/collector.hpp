@@ -17,6 +17,10 @@ class Collector {
   // An outside source's column, spelt as the query spells it.
   [[nodiscard]] std::string column(std::string_view name) const;
   [[nodiscard]] bool is_grouping(const std::string& column) const;
+  // Keeps runs apart by a column that --by does not name, since their tool says that it tells work apart.
+  void group_by(const std::string& column) { tools_columns_.push_back(column); }
+  // Whether --where keeps a run with these labels.
+  bool is_selected(const Labels& labels);
   // Whether its value can change where a run goes.
   [[nodiscard]] bool needs(const std::string& column) const;
   void saw_column(const std::string& column) { columns_.insert(column); }
@@ -41,13 +45,13 @@ class Collector {
  private:
   [[nodiscard]] bool meets(const std::string& column, const std::string& value,
                            const std::vector<std::string>& wanted) const;
-  bool is_selected(const Labels& labels);
   void check_query() const;
   [[nodiscard]] bool is_frameworks_own(const std::string& column) const;
   [[nodiscard]] std::vector<std::string> group_columns() const;
 
   const Query* query_;
   std::vector<std::string> named_;
+  std::vector<std::string> tools_columns_;
   Measurements result_;
   std::set<std::string> columns_;
   std::map<std::string, std::set<std::string>> offered_;  // the values of the columns of --where

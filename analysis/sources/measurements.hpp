@@ -47,6 +47,7 @@ struct Measurements {
   std::vector<Omission> excluded;
   std::vector<Omission> missing;
   std::vector<std::string> remarks;
+  std::vector<std::filesystem::path> inputs;  // the files that held runs, which no output may replace
 
   Measurements() = default;
   Measurements(Measurements&&) = default;  // never copied: samples point into `details`
