@@ -61,7 +61,8 @@ std::unique_ptr<Pass> choose_pass(const Convolution& layer, Direction direction,
     choice = replayed.at(replayed.contains(name) ? name : "*");
   } else {
     const bool wins = measure ? second_is_quicker(*make(kOneDnn), *make(kOwn))
-                              : own_usually_wins(layer, direction, precision);
+                              : own_usually_wins(layer, direction, precision) ||
+                                    onednn_allocates(layer, direction, precision);
     choice = wins ? kOwn : kOneDnn;
   }
   return make(choice);

@@ -19,6 +19,10 @@ class Pass {
 std::unique_ptr<Pass> make_onednn_pass(const Convolution& layer, Direction direction, Precision precision,
                                        Workspace& workspace);
 
+// Whether oneDNN has no kernel for this pass, and falls back on its general matrix product. That takes memory
+// for its packed factors in every call.
+bool onednn_allocates(const Convolution& layer, Direction direction, Precision precision);
+
 // What makes tare's own kernel for this pass. Null if there is none for its shape.
 using PassMaker = std::unique_ptr<Pass> (*)(const Convolution&, Direction, Workspace&);
 PassMaker find_own_pass(const Convolution& layer, Direction direction);

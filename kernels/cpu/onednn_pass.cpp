@@ -59,9 +59,10 @@ struct Operands {
   memory::desc bias;
 };
 
-// Factors are of the type `factor`; results are float32.
+// Factors have the given precision; results are float32.
 dnnl::primitive_desc describe(const Convolution& layer, const Operands& operands, Direction direction,
-                              Type factor) {
+                              Precision precision) {
+  const Type factor = precision == Precision::bf16 ? Type::bf16 : Type::f32;
   const auto x = operands.input.as(direction == Direction::input_gradient ? Type::f32 : factor);
   const auto w = operands.weights.as(direction == Direction::weight_gradient ? Type::f32 : factor);
   const auto y = operands.output.as(direction == Direction::forward ? Type::f32 : factor);
@@ -101,8 +102,7 @@ class OneDnnPass final : public Pass {
       : workspace_(&workspace) {
     const Operands operands(layer);
     const auto& [dense, x, w, y, bias] = operands;
-    const auto primitive =
-        describe(layer, operands, direction, precision == Precision::bf16 ? Type::bf16 : Type::f32);
+    const auto primitive = describe(layer, operands, direction, precision);
     const auto read = [&](int role, const memory& held) {
       return Argument{role, converted(held, primitive.query_md(dnnl::query::exec_arg_md, role))};
     };
@@ -193,6 +193,11 @@ class OneDnnPass final : public Pass {
 std::unique_ptr<Pass> make_onednn_pass(const Convolution& layer, Direction direction, Precision precision,
                                        Workspace& workspace) {
   return std::make_unique<OneDnnPass>(layer, direction, precision, workspace);
+}
+
+bool onednn_allocates(const Convolution& layer, Direction direction, Precision precision) {
+  const std::string implementation = describe(layer, Operands(layer), direction, precision).impl_info_str();
+  return implementation.starts_with("gemm") || implementation.find(":gemm") != std::string::npos;
 }
 
 }  // namespace tare::kernels::cpu
