@@ -33,6 +33,7 @@ endfunction()
 
 include(kernels/suites.cmake)
 include(trainer/suites.cmake)
+tare_add_suites(support)
 tare_add_suites(launcher)
 tare_add_suites(analysis)
 tare_add_suites(system LAUNCHER "${PROJECT_SOURCE_DIR}/share/test-cluster")

@@ -4,6 +4,9 @@
 #include <fstream>
 #include <iostream>
 
+#include <boost/test/results_collector.hpp>
+#include <boost/test/tree/traverse.hpp>
+#include <boost/test/tree/visitor.hpp>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -23,6 +26,20 @@ Outcome run_built(std::string_view program, Command arguments, const launcher::E
   launcher::Invocation invocation{.command = arguments, .timeout = std::chrono::minutes(10)};
   for (const auto& [name, value] : more) invocation.environment[name] = value;
   return launcher::run(invocation);
+}
+
+// Boost sums up a suite only at its end, so each case is asked.
+bool has_failed_so_far() {
+  namespace unit = boost::unit_test;
+  struct Visitor : unit::test_tree_visitor {
+    using test_tree_visitor::visit;
+    void visit(const unit::test_case& test) override {
+      failed = failed || unit::results_collector.results(test.p_id).p_assertions_failed > 0U;
+    }
+    bool failed = false;
+  } visitor;
+  unit::traverse_test_tree(unit::framework::master_test_suite(), visitor);
+  return visitor.failed;
 }
 
 }  // namespace
@@ -97,7 +114,8 @@ bool eventually(const std::function<bool()>& condition) {
 
 void skip(std::string_view reason) {
   std::cerr << "skipped: " << reason << '\n';
-  std::_Exit(77);
+  std::cout.flush();
+  std::_Exit(has_failed_so_far() ? EXIT_FAILURE : 77);
 }
 
 runlog::RunLog example_log(const std::string& runtime, int block, double images_per_second, int nodes) {
