@@ -5,8 +5,9 @@ target_link_libraries(tare_runlog
   PUBLIC tare_options HighFive::HighFive nlohmann_json::nlohmann_json
   PRIVATE Boost::serialization "${XXHASH_LIBRARY}")
 
+find_package(re2 REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS report/*.cpp sources/*.cpp stats/*.cpp)
 add_library(tare_analysis STATIC ${sources})
 target_include_directories(tare_analysis SYSTEM PRIVATE "${CAIRO_INCLUDE_DIR}")
-target_link_libraries(tare_analysis PUBLIC tare_runlog PRIVATE Boost::headers pantor::inja "${CAIRO_LIBRARY}")
+target_link_libraries(tare_analysis PUBLIC tare_runlog PRIVATE Boost::headers pantor::inja re2::re2 "${CAIRO_LIBRARY}")
 tare_embed_template(tare_analysis report.html kReportHtml)

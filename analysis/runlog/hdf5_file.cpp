@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "analysis/common/file_kind.hpp"
 #include "analysis/common/files.hpp"
 
 namespace tare::runlog {
@@ -45,7 +46,7 @@ HighFive::File open_hdf5(const std::filesystem::path& path) {
     if (access(path.c_str(), R_OK) != 0) throw std::runtime_error(std::strerror(errno));
     throw std::runtime_error(H5Fis_accessible(path.c_str(), properties.getId()) > 0
                                  ? "a truncated or damaged HDF5 file"
-                                 : "not an HDF5 file");
+                                 : fmt::format("it is {}, not an HDF5 file", kind_of_file(path).name));
   }
 }
 

@@ -1,8 +1,10 @@
+// Finds the files below the paths of a report, and hands each to its reader.
 #include <algorithm>
 
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include "analysis/common/file_kind.hpp"
 #include "analysis/common/files.hpp"
 #include "analysis/common/text.hpp"
 #include "analysis/runlog/failure.hpp"
@@ -31,7 +33,31 @@ std::string read_within_limit(const fs::path& path) {
   return read_text(path);
 }
 
-using Reader = void (*)(const SourceFile&, std::string_view, Collector&);
+bool is_text(const fs::path& path) {
+  constexpr std::array<std::string_view, 7> kExtensions{".json", ".log",  ".out",   ".txt",
+                                                        ".dat",  ".yaml", ".stdout"};
+  return is_table(path) || std::ranges::count(kExtensions, extension_of(path)) > 0;
+}
+
+bool is_wanted(const fs::path& path, bool in_results) {
+  return is_hdf5(path) || extension_of(path) == runlog::kFailureExtension || (!in_results && is_text(path));
+}
+
+// The same whatever the line endings are.
+std::string hash_lines(std::string_view text) {
+  std::string lines(trim(text));
+  std::erase(lines, '\r');
+  return hash_text(lines);
+}
+
+std::string why_unread(const FileKind& kind) {
+  if (kind.name == "empty") return "it is empty";
+  if (!kind.is_text)
+    return fmt::format("it is {}, which tare does not read{}{}", kind.name, kind.remedy.empty() ? "" : ". ",
+                       kind.remedy);
+  return fmt::format("it is {} in no format that tare knows. For a table, give --value and --better",
+                     kind.name);
+}
 
 class Loader {
  public:
@@ -45,13 +71,24 @@ class Loader {
     if (fs::is_directory(path)) {
       walk(path, "", /*in_results=*/false);
     } else if (is_new(path)) {
-      read(path, path.lexically_normal(), /*named=*/true);
+      named_.insert(path);
+      read(path, path.lexically_normal());
     }
   }
 
   Measurements finish() {
     read_run_logs(runs_, collector_);
-    return collector_.finish();
+    // A table is often made from the logs beside it, and both together would count each run twice.
+    if (const size_t beside = std::erase_if(
+            tool_files_,
+            [&](const ToolFile& found) { return !tables_.empty() && !named_.contains(found.file.path); });
+        beside > 0)
+      collector_.remark(fmt::format("The tables are read, and not the other tools' results beside them ({})",
+                                    counted(beside, "file")));
+    add_tool_runs(std::move(tool_files_), collector_);
+    auto measurements = collector_.finish();
+    measurements.inputs = std::move(inputs_);
+    return measurements;
   }
 
  private:
@@ -82,7 +119,7 @@ class Loader {
       if (entry.is_directory(error)) {
         walk(entry, below, in_results);
       } else if (entry.is_regular_file(error) && is_wanted(entry.path(), in_results) && is_new(entry)) {
-        read(entry, below, /*named=*/false);
+        read(entry, below);
       }
     }
   }
@@ -98,22 +135,6 @@ class Loader {
       runs_.unfinished.push_back({claim.parent_path() / arm, labels_of(relative).value_or(Labels{})});
   }
 
-  [[nodiscard]] bool is_wanted(const fs::path& path, bool in_results) const {
-    const auto extension = extension_of(path);
-    if (is_hdf5(path) || extension == runlog::kFailureExtension) return true;
-    if (in_results) return false;
-    if (is_table(path)) return collector_.query().value.has_value();
-    return extension == ".json" || extension == ".log" || extension == ".out" || extension == ".txt";
-  }
-
-  // Null for a file that is not another benchmark's log, or a table that the user asked for.
-  [[nodiscard]] Reader reader_for(const fs::path& path, std::string_view text, bool named) const {
-    if (path.filename() == "metric.log") return read_tf_metrics;
-    if (is_hyperfine(text)) return read_hyperfine;
-    if (is_tf_console(text)) return read_tf_console;
-    return is_table(path) || (named && collector_.query().value) ? read_table : nullptr;
-  }
-
   [[nodiscard]] std::optional<Labels> labels_of(const fs::path& relative) const {
     return pattern_ ? pattern_->match(relative) : Labels{};
   }
@@ -124,33 +145,66 @@ class Loader {
     return {path, *labels};
   }
 
-  void read(const fs::path& path, const fs::path& relative, bool named) {
+  void read(const fs::path& path, const fs::path& relative) {
+    inputs_.push_back(path);
     try {
       if (extension_of(path) == runlog::kFailureExtension) {
         runs_.failures.push_back({path, labels_of(relative).value_or(Labels{})});
-        return;
-      }
-      const auto content = is_hdf5(path) ? "" : read_within_limit(path);
-      std::string_view text = content;
-      if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-      if (const auto reader = is_hdf5(path) ? nullptr : reader_for(path, text, named)) {
-        const auto file = labelled(path, relative);
-        const auto [original, is_first] = contents_.try_emplace({hash_text(text), file.labels}, path);
-        if (!is_first) throw std::runtime_error("a copy of " + original->second.string());
-        reader(file, text, collector_);
-      } else if (named || is_hdf5(path)) {
+      } else if (is_hdf5(path)) {
         runs_.logs.push_back(labelled(path, relative));
+      } else if (!read_other(path, relative)) {
+        inputs_.pop_back();
       }
     } catch (const std::runtime_error& error) {
       collector_.exclude(path, error.what());
     }
   }
 
+  // False for a file in a folder that holds no runs.
+  bool read_other(const fs::path& path, const fs::path& relative) {
+    const bool is_named = named_.contains(path);
+    // Simulations leave their large fields under this extension.
+    if (!is_named && extension_of(path) == ".dat" &&
+        (fs::file_size(path) > kLargestFile || !kind_of_file(path).is_text))
+      return false;
+    const auto content = read_within_limit(path);
+    std::string_view text = content;
+    if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+    const auto kind = kind_of_content(text);
+    if (kind.is_hdf5 && is_named) {
+      runs_.logs.push_back(labelled(path, relative));
+      return true;
+    }
+    std::vector<ToolRun> runs;
+    for (const auto reader : kToolReaders) std::ranges::move(reader(text, path), std::back_inserter(runs));
+    if (!runs.empty()) {
+      const auto file = labelled(path, relative);
+      const auto [original, is_first] = contents_.try_emplace({hash_lines(text), file.labels}, path);
+      if (!is_first) throw std::runtime_error("a copy of " + original->second.string());
+      tool_files_.push_back({file, std::move(runs)});
+      if (path.filename() == "metric.log") inputs_.push_back(path.parent_path() / "benchmark.log");
+      return true;
+    }
+    const Query& query = collector_.query();
+    const bool asks_for_table = query.value || query.better;
+    if (is_table(path) ? is_named || asks_for_table : is_named && asks_for_table) {
+      if (!kind.is_text) throw std::invalid_argument(fmt::format("{}: {}", path.string(), why_unread(kind)));
+      tables_.read(labelled(path, relative), text, collector_);
+      return true;
+    }
+    if (is_named) throw std::runtime_error(why_unread(kind));
+    return false;
+  }
+
   Collector collector_;
   std::optional<PathPattern> pattern_;
   std::set<std::pair<dev_t, ino_t>> seen_;
   std::map<std::pair<std::string, Labels>, fs::path> contents_;
+  std::set<fs::path> named_;
+  std::vector<fs::path> inputs_;
   RunFiles runs_;
+  TableFiles tables_;
+  std::vector<ToolFile> tool_files_;
 };
 
 }  // namespace

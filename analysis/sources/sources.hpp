@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/sources/collector.hpp"
+#include "analysis/sources/tools/tools.hpp"
 
 // Each kind of source. A reader throws std::invalid_argument where the user must decide something, and
 // std::runtime_error for a file that is to be listed as excluded.
@@ -22,14 +23,22 @@ struct RunFiles {
 // They are read together, since a block's attempts and a folder's roster span files.
 void read_run_logs(const RunFiles& files, Collector& collector);
 
-void read_table(const SourceFile& file, std::string_view text, Collector& collector);
+// Reads tables that are no known tool's, and remembers their rows, so that a copy in another form is found.
+class TableFiles {
+ public:
+  void read(const SourceFile& file, std::string_view text, Collector& collector);
+  [[nodiscard]] bool empty() const { return originals_.empty(); }
 
-bool is_hyperfine(std::string_view text);
-void read_hyperfine(const SourceFile& file, std::string_view text, Collector& collector);
+ private:
+  std::map<std::pair<size_t, Labels>, std::filesystem::path> originals_;
+};
 
-bool is_tf_console(std::string_view text);
-void read_tf_console(const SourceFile& file, std::string_view text, Collector& collector);
-// A metric.log, with the benchmark.log beside it.
-void read_tf_metrics(const SourceFile& file, std::string_view text, Collector& collector);
+struct ToolFile {
+  SourceFile file;
+  std::vector<ToolRun> runs;
+};
+
+// They are added together, since all of them decide the figure and the columns that tell work apart.
+void add_tool_runs(std::vector<ToolFile> files, Collector& collector);
 
 }  // namespace tare::analysis

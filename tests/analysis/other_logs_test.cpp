@@ -60,7 +60,7 @@ BOOST_AUTO_TEST_CASE(hyperfine) {
   BOOST_TEST(result["overhead"][1]["low_pct"].is_null());
   BOOST_TEST(contains(result["excluded"].dump(), "ended with status 1"));
   BOOST_TEST(refused(tare({"report", file, "--better", "higher"}), "contradicts"));
-  BOOST_TEST(refused(tare({"report", file, "--value", "user"}), "The figure of these logs is seconds"));
+  BOOST_TEST(refused(tare({"report", file, "--value", "user"}), "They have seconds"));
 }
 
 BOOST_AUTO_TEST_CASE(path_patterns) {

@@ -1,5 +1,6 @@
 #include <boost/algorithm/string.hpp>
 
+#include "analysis/common/files.hpp"
 #include "analysis/common/text.hpp"
 #include "analysis/sources/csv_records.hpp"
 #include "tests/analysis/reports.hpp"
@@ -77,6 +78,64 @@ BOOST_AUTO_TEST_CASE(columns_that_are_not_named_are_ignored) {
   BOOST_TEST(near(tables(text, {"--where", "try=2"})["overhead"][0]["overhead_pct"], 50));
   BOOST_TEST(near(tables(text, {"--where", "try=2", "--block", "try"})["overhead"][0]["overhead_pct"], 50));
   BOOST_TEST(tables(text, {"--by", "", write("copy.csv", text)})["overhead"][0]["n"] == 2);
+}
+
+BOOST_AUTO_TEST_CASE(aligned_and_wide_tables_give_the_long_tables_result) {
+  const auto expected = tables(
+      "size,runtime,seconds\n1,native,2\n1,native,3\n1,box,4.5\n8,native,5\n8,box,6\n", {"--by", "size"});
+  BOOST_TEST_REQUIRE(near(expected["overhead"][1]["overhead_pct"], 20));
+  for (const char* variant : {
+           "Times in seconds\n# size runtime seconds\n1 native 2\n1 native 3\n1 box 4.5\n8 native 5\n8 box "
+           "6\n",
+           "size  host name  runtime  seconds\n----  ---------  -------  -------\n1  a b  native  2\n1  a  "
+           "native  3\n1  a  box  4.5\n8  a  native  5\n8  a  box  6",
+           "| size | runtime | seconds "
+           "|\n|--:|---|--:|\n|1|native|2|\n|1|native|3|\n|1|box|4.5|\n|8|native|5|\n|8|box|6|\n",
+           "size,box,native,repeat\n1,4.5,2,1\n1,,3,2\n8,6,5,1\n",
+           "size;native;box\n1;2;4,5\n1;3;\n8;5;6\n",
+           "Title\nsize\tnative time (s)\tbox time (s)\tOverhead "
+           "(%)\n1\t2\t\t4.5\t\t125%\n1\t3\t\t\n8\t5\t\t6\t\t20%\n",
+       }) {
+    BOOST_TEST(tables(variant, {"--by", "size"}) == expected, variant);
+  }
+  BOOST_TEST(refused(attempt("size,native,box\n1,2,3\n"), "may be an arm"));
+  BOOST_TEST(
+      refused(attempt("runtime size seconds\nnative 1 2\nbox 3\n", {"--by", ""}), "runs.csv:3: 2 fields"));
+}
+
+BOOST_AUTO_TEST_CASE(failed_runs_and_summaries_never_count) {
+  const auto result = tables(
+      "runtime,status,exit code,seconds\nnative,ok,0,10\nbox,ok,0,11\nbox,TIMEOUT,0,99\nbox,ok,139,\n");
+  BOOST_TEST(near(result["overhead"][0]["overhead_pct"], 10));
+  BOOST_TEST(result["excluded"].size() == 2U);
+  BOOST_TEST(refused(attempt("runtime,run,seconds\nnative,a,1\nnative,stddev,2\n", {"--by", ""}),
+                     "marks a summary"));
+}
+
+BOOST_AUTO_TEST_CASE(the_same_rows_in_another_form_are_a_copy) {
+  const auto* text = "runtime,day,seconds\nnative,1,10.5\nbox,1,11\n";
+  const auto runs_with = [&](const char* other) {
+    return tables(text, {"--by", "", write("other.csv", other)})["overhead"][0]["n"];
+  };
+  BOOST_TEST(runs_with("Title\r\n;Seconds;day;runtime\r\n0;11,00;1;Box\r\n1;10,5;1;native\r\n") == 1);
+  BOOST_TEST(runs_with("runtime,day,seconds\nnative,2,10.5\nbox,2,11\n") == 2);
+  BOOST_TEST(runs_with("runtime,day,seconds\nnative,1,11\nbox,1,10.5\n") == 2);
+}
+
+BOOST_AUTO_TEST_CASE(no_output_replaces_an_input) {
+  const std::string text = "runtime,seconds\nnative,1\nbox,2\n";
+  const auto table = write("data/runs.csv", text);
+  const Command read{"report", folder / "data", "--value", "seconds", "--better", "lower", "-o"};
+  fs::create_symlink(table, folder / "link.csv");
+  for (const auto& output : {table, folder / "link.csv"})
+    BOOST_TEST(refused(tare(read + Command{output}), "would overwrite"));
+  BOOST_TEST(read_text(table) == text);
+  for (int time = 0; time < 2; ++time)
+    BOOST_TEST(succeeded(tare(read + Command{folder / "data/report.txt"})));
+  write("results/roster.json", "{}");
+  BOOST_TEST(refused(tare(read + Command{write("results/study.json", "{}")}), "would overwrite"));
+  const auto page = write("page.html", "mine");
+  BOOST_TEST(refused(tare(read + Command{page, "--template", page}), "would overwrite"));
 }
 
 BOOST_AUTO_TEST_CASE(any_quoted_field_comes_back) {

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "analysis/sources/csv_records.hpp"
+#include "analysis/sources/sources.hpp"
+
+// Finds a table's header, its separator, and the columns that hold its figures.
+namespace tare::analysis {
+
+struct FigureColumn {
+  size_t index;
+  std::string arm;  // empty unless the table is wide, with a column for each arm
+};
+
+struct TableHeader {
+  CsvRecords records;  // at the header's row
+  std::vector<FigureColumn> figures;
+  std::string value_name;
+};
+
+// Throws std::invalid_argument.
+TableHeader find_header(const SourceFile& file, std::string_view text, const Collector& collector);
+
+// What pandas calls an index column after reading it back, or no name at all.
+bool is_unnamed(const std::string& name);
+
+[[noreturn]] void refuse(const SourceFile& file, const CsvRecords& records, std::string_view reason);
+
+}  // namespace tare::analysis

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "analysis/sources/measurements.hpp"
+
+// The results of other tools. Each tool has a file here, with a pure function from a file's text to its runs.
+namespace tare::analysis {
+
+// A number that a tool printed for a run.
+struct ToolFigure {
+  std::string name;
+  double value = 0;
+  std::string unit;
+  std::optional<Better> better;
+  std::string heading;     // the tool's own name for it, which --value takes too
+  bool is_coarse = false;  // printed with fewer than three digits
+};
+
+struct ToolRun {
+  Labels work;             // what was measured; runs that differ in it are never pooled
+  Labels settings;         // these keep runs apart too, unless --by names the columns that do
+  Labels unclear;          // these may or may not tell work apart, so the user must say if they vary
+  Labels others;           // these count only where an option names them
+  std::string arm_column;  // the setting or unclear label that names the arm, where nothing else does
+  std::vector<ToolFigure> figures;  // the first is the default, unless it has no name
+  std::string fault;                // why the run is excluded
+  std::string remark;               // what a reader of the report must know
+  bool is_run = true;               // false for a record that only carries its remark
+
+  // Runs with the same identity are one run that was saved twice. Where chance can give two runs one
+  // identity, they also have a form, and are copies only if their forms differ. The lowest form is kept.
+  std::string identity;
+  int form = 0;
+
+  Labels provenance;
+  std::optional<double> unix_time;
+};
+
+// Gives no runs for a file that is not its tool's. Throws std::runtime_error for a damaged one.
+using ToolReader = std::vector<ToolRun>(std::string_view text, const std::filesystem::path& path);
+
+ToolReader read_google_benchmark;
+ToolReader read_hpcg;
+ToolReader read_hpl;
+ToolReader read_hyperfine;
+ToolReader read_intel_mpi_benchmarks;
+ToolReader read_jube;
+ToolReader read_osu;
+ToolReader read_reframe;
+ToolReader read_sacct;
+ToolReader read_tf_cnn_benchmarks;
+
+// One job's output may hold the results of several tools, so every reader sees each file.
+inline constexpr std::array kToolReaders{read_google_benchmark,
+                                         read_hpcg,
+                                         read_hpl,
+                                         read_hyperfine,
+                                         read_intel_mpi_benchmarks,
+                                         read_jube,
+                                         read_osu,
+                                         read_reframe,
+                                         read_sacct,
+                                         read_tf_cnn_benchmarks};
+
+}  // namespace tare::analysis
