@@ -6,10 +6,19 @@
 #include <string>
 #include <vector>
 
+// The options of a report that decide its figures, and the names that all sources share.
 namespace tare::analysis {
 
 enum class Better : uint8_t { higher, lower };
 
+// Whose work a rate counts: that of the whole job, or that of one rank.
+enum class Rate : uint8_t { job, rank };
+
+// Strong scaling keeps the work fixed, and weak scaling lets it grow with the scale.
+inline constexpr const char* kStrong = "strong";
+inline constexpr const char* kWeak = "weak";
+
+inline constexpr const char* kStudy = "study";
 inline constexpr std::string_view kRuntime = "runtime";
 inline constexpr std::string_view kFramework = "framework";
 inline constexpr const char* kOwnFramework = "tare-train";
@@ -20,6 +29,8 @@ struct Query {
   std::optional<std::string> baseline;
   std::optional<std::string> scale;
   bool scale_against_baseline = false;
+  std::optional<std::string> scaling;  // in place of the study's
+  std::optional<Rate> rate;
   std::optional<double> margin_pct;
   std::map<std::string, std::vector<std::string>> where;  // a run must have one of each column's values
   std::optional<std::string> value;                       // a table's column, or one of a log's figures

@@ -14,6 +14,13 @@ namespace {
 
 constexpr double kDefaultMargin = 2;
 
+// The baseline that the studies themselves name, or nothing unless they agree.
+std::string planned_baseline(const Measurements& measurements) {
+  std::set<std::string> names;
+  for (const auto& study : measurements.studies) names.insert(study.baseline);
+  return names.size() == 1 ? *names.begin() : "";
+}
+
 std::string find_baseline(const Measurements& measurements, const Query& query) {
   std::set<std::string> arms;
   std::set<std::string> bare;  // the arms that ran outside any container, under whatever name
@@ -22,6 +29,11 @@ std::string find_baseline(const Measurements& measurements, const Query& query) 
     const auto& arm = *arms.insert(label(labels, query.compare)).first;
     if (recorded(samples, "container").contains("native") && arm != runlog::kNativeDefault) bare.insert(arm);
   }
+  for (const auto& [labels, count] : measurements.failures) arms.insert(label(labels, query.compare));
+  if (auto planned = planned_baseline(measurements);
+      !query.baseline && query.compare == kRuntime && arms.contains(planned)) {
+    return planned;
+  }
   auto wanted = query.baseline_name();
   if (arms.contains(wanted)) return wanted;
   for (const auto& arm : arms) {
@@ -29,11 +41,9 @@ std::string find_baseline(const Measurements& measurements, const Query& query) 
   }
   if (!query.baseline && query.compare == kRuntime && bare.size() == 1) return *bare.begin();
   if (!query.baseline && query.compare == "device" && arms.contains("cpu")) return "cpu";
-  // A single arm has nothing to be compared with, and a baseline whose runs all failed is reported as
-  // missing.
+  // A single arm has nothing to be compared with, and a baseline that has not run yet is reported as missing.
   if (arms.empty() || (!query.baseline && arms.size() == 1) ||
-      std::ranges::any_of(measurements.missing,
-                          [&](const Omission& runs) { return runs.reason.starts_with(wanted + ' '); })) {
+      std::ranges::count(measurements.missing, wanted, &Omission::arm) > 0) {
     return wanted;
   }
   throw std::invalid_argument(fmt::format("no run has the {} '{}'. Choose the --baseline from {}",
@@ -74,6 +84,7 @@ Analysis::Analysis(Measurements loaded, Query asked)
                           find_baseline(measurements, query))),
       margin_pct(query.margin_pct ? *query.margin_pct : declared_margin(measurements)),
       overhead(overheads(grouping, measurements.better, margin_pct)),
+      lost(lost_comparisons(grouping)),
       scaling(analysis::scaling(measurements, query, grouping.baseline)),
       probe_grouping(group_probes(measurements, grouping.baseline)),
       probes(overheads(probe_grouping, Better::lower, margin_pct)),
@@ -93,24 +104,6 @@ std::vector<Sample> Analysis::all_samples() const {
   for (const auto& [labels, samples] : measurements.series)
     all.insert(all.end(), samples.begin(), samples.end());
   return all;
-}
-
-std::vector<std::string> Analysis::gate(const std::vector<Verdict>& forbidden) const {
-  std::vector<std::string> reasons;
-  for (const auto& row : overhead) {
-    const double estimate = percent(row.log_time.value);
-    const bool tolerable = row.verdict == Verdict::slower && estimate <= margin_pct;
-    if (row.verdict == Verdict::confounded ||
-        (std::ranges::count(forbidden, row.verdict) > 0 && !tolerable)) {
-      reasons.push_back(fmt::format("{} is {} ({:+.2f}%) {}", row.arm->name, name_of(row.verdict), estimate,
-                                    describe(grouping.columns, row.group->labels)));
-    }
-  }
-  if (overhead.empty()) reasons.emplace_back("nothing was compared");
-  for (const auto& runs : missing) reasons.push_back(runs.reason);
-  for (const auto& [path, reason] : measurements.excluded)
-    reasons.push_back(fmt::format("{} is excluded: {}", path, reason));
-  return reasons;
 }
 
 }  // namespace tare::analysis

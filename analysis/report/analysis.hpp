@@ -5,6 +5,8 @@
 
 namespace tare::analysis {
 
+struct Gate;
+
 // Measurements with the comparisons that tables, figures and text are made from.
 struct Analysis {
   // Throws std::invalid_argument for a baseline that no run has.
@@ -16,14 +18,17 @@ struct Analysis {
   Grouping grouping;
   double margin_pct;
   std::vector<Overhead> overhead;
+  std::vector<Overhead> lost;  // further rows, which have no figure because all runs of one side failed
   Scaling scaling;
   Grouping probe_grouping;
   std::vector<Overhead> probes;
   std::vector<Omission> missing;
 
   [[nodiscard]] std::vector<Sample> all_samples() const;
-  // Why a regression gate that forbids these verdicts trips. Empty if it does not.
-  [[nodiscard]] std::vector<std::string> gate(const std::vector<Verdict>& forbidden) const;
+  // The rows with and without a figure, in the order of their groups.
+  [[nodiscard]] std::vector<const Overhead*> all_rows() const { return in_order(overhead, lost); }
+  // Why this regression gate trips. Empty if it does not.
+  [[nodiscard]] std::vector<std::string> gate(const Gate& forbidden) const;
 };
 
 }  // namespace tare::analysis

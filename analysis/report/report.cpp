@@ -112,9 +112,19 @@ std::vector<Table> choose_tables(const Analysis& analysis, const Presentation& p
   tables.reserve(presentation.tables.size());
   for (const auto& name : presentation.tables) tables.push_back(named(kTables, name).make(analysis));
   if (tables.empty())
-    tables.push_back(analysis.overhead.empty() ? throughput_table(analysis) : overhead_table(analysis));
+    tables.push_back(analysis.all_rows().empty() ? throughput_table(analysis) : overhead_table(analysis));
   if (reshapes) tables[0] = reshape(tables[0], presentation.rows, presentation.columns);
   return tables;
+}
+
+// This comes after reshaping, since --rows and --columns know the arms' column as `runtime` in every study.
+void head_the_arms(const Analysis& analysis, std::vector<Table>& tables) {
+  if (analysis.grouping.compare != kRuntime || subject_of(analysis).are_runtimes) return;
+  for (auto& table : tables) {
+    for (auto& column : table.columns) {
+      if (column.key == kRuntime) column.heading = "arm";
+    }
+  }
 }
 
 std::string write_page(const Analysis& analysis, std::vector<Table> tables, const std::string& page) {
@@ -165,6 +175,7 @@ std::string write_report(const Analysis& analysis, const Presentation& presentat
   }
   if (!presentation.figure.empty()) throw std::invalid_argument("--figure needs -o FILE.svg or -o FILE.pdf");
   auto tables = choose_tables(analysis, presentation);
+  head_the_arms(analysis, tables);
   if (format == "markdown") return write_markdown(tables);
   if (format == "latex") return write_latex(tables);
   if (format == "csv") return write_csv(tables[0]);

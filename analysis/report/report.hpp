@@ -1,7 +1,8 @@
 #pragma once
 
-#include "analysis/report/analysis.hpp"
+#include "analysis/report/gate.hpp"
 
+// Chooses the tables or the figure of a report, and writes them in a format.
 namespace tare::analysis {
 
 // The options of `tare report` that decide how its figures are shown. Empty ones take their defaults.

@@ -1,22 +1,55 @@
 #include "analysis/runlog/failure.hpp"
 
 #include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
 
 #include "analysis/common/files.hpp"
 
 namespace tare::runlog {
+namespace {
 
-// Plain text: the reason on the first line, then the output.
+constexpr std::array<std::string_view, 3> kKindLines{"kind: failed", "kind: timed_out", "kind: stopped"};
+
+std::string take_line(std::string_view& text) {
+  const auto line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return std::string(line);
+}
+
+// The first release stored no kind. These are the words that it wrote, which can no longer change.
+Failure::Kind kind_in_first_release(std::string_view reason) {
+  if (reason.starts_with("stopped by a signal") || reason == "its log is damaged" ||
+      reason.ends_with("Slurm ended the job; its blocks run again") ||
+      reason.ends_with("A port of the rendezvous was taken; the next try gets others")) {
+    return Failure::Kind::stopped;
+  }
+  return reason.starts_with("no end after ") ? Failure::Kind::timed_out : Failure::Kind::failed;
+}
+
+}  // namespace
+
+// The record is plain text: a line with the kind, a line with the reason, and then the output.
 void write_failure(const std::filesystem::path& path, const Failure& failure) {
   auto reason = failure.reason;
   std::ranges::replace(reason, '\n', ' ');
-  publish_text(path, reason + '\n' + failure.output);
+  publish_text(path, fmt::format("{}\n{}\n{}", kKindLines.at(static_cast<size_t>(failure.kind)), reason,
+                                 failure.output));
 }
 
 Failure read_failure(const std::filesystem::path& path) {
-  const auto text = read_text(path);
-  const auto end = text.find('\n');
-  return {.reason = text.substr(0, end), .output = end == std::string::npos ? "" : text.substr(end + 1)};
+  const auto content = read_text(path);
+  std::string_view text = content;
+  Failure failure{take_line(text)};
+  if (const auto* kind = std::ranges::find(kKindLines, failure.reason); kind != kKindLines.end()) {
+    failure.kind = static_cast<Failure::Kind>(kind - kKindLines.begin());
+    failure.reason = take_line(text);
+  } else {
+    failure.kind = kind_in_first_release(failure.reason);
+  }
+  failure.output = text;
+  return failure;
 }
 
 }  // namespace tare::runlog

@@ -10,11 +10,16 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roster::Cell, id, description, arms, blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roster, study, cells, remarks)
 
 void write_roster(const std::filesystem::path& path, const Roster& roster) {
-  publish_text(path, nlohmann::json(roster).dump() + '\n');
+  nlohmann::json stored = roster;
+  stored["baseline"] = roster.baseline;
+  publish_text(path, stored.dump() + '\n');
 }
 
 Roster read_roster(const std::filesystem::path& path) try {
-  return nlohmann::json::parse(read_text(path));
+  const auto stored = nlohmann::json::parse(read_text(path));
+  Roster roster = stored;
+  roster.baseline = stored.value("baseline", "");
+  return roster;
 } catch (const nlohmann::json::exception& error) {
   throw std::runtime_error(std::string("a damaged list of planned runs: ") + error.what());
 }

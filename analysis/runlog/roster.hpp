@@ -18,6 +18,7 @@ struct Roster {
   std::string study;
   std::vector<Cell> cells;
   std::vector<std::string> remarks;  // what a reader must know of how the study went
+  std::string baseline;  // the arm that the others are compared with; empty in the first release's folders
 };
 
 inline constexpr std::string_view kRosterFile = "roster.json";

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "analysis/common/text.hpp"
+#include "analysis/runlog/probes.hpp"
 
 namespace tare::analysis {
 namespace {
@@ -28,6 +29,13 @@ std::set<std::string> varying(const std::set<Labels>& all) {
   }
   return columns;
 }
+
+// A study's name also stands for the labels NAME/FOLDER of the studies that share it.
+bool names(const std::string& wanted, const std::string& column, const std::string& value) {
+  return same_label(wanted, value) || (column == kStudy && value.starts_with(wanted + '/'));
+}
+
+bool is_of_probes(const Labels& labels) { return label(labels, "workload") == runlog::kProbes; }
 
 }  // namespace
 
@@ -80,7 +88,7 @@ void Collector::measure(const std::string& value_name, Better better, const std:
 
 bool Collector::meets(const std::string& column, const std::string& value,
                       const std::vector<std::string>& wanted) const {
-  const auto matches = [&](const std::string& one) { return same_label(one, value); };
+  const auto matches = [&](const std::string& one) { return names(one, column, value); };
   // The baseline stays, or nothing could be compared.
   return std::ranges::any_of(wanted, matches) ||
          (column == query_->compare && matches(query_->baseline_name()));
@@ -99,15 +107,26 @@ std::vector<Sample>* Collector::own_series(const Labels& labels) {
   return is_selected(labels) ? &result_.series[labels] : nullptr;
 }
 
-// The probes lack the work's factors, so --where applies only as far as they have its columns.
-std::vector<Sample>* Collector::probe_series(const Labels& labels) {
-  const auto rules_out = [&](const auto& condition) {
+// The probes lack the work's factors, so --where applies to them only as far as they have its columns.
+bool Collector::selects(const Labels& labels) const {
+  const bool probes = is_of_probes(labels);
+  return std::ranges::all_of(query_->where, [&](const auto& condition) {
     const auto& [column, wanted] = condition;
-    return labels.contains(column) && !meets(column, labels.at(column), wanted);
-  };
-  return query_->compare != kRuntime || std::ranges::any_of(query_->where, rules_out)
-             ? nullptr
-             : &result_.probes[labels];
+    return (probes && !labels.contains(column)) || meets(column, label(labels, column), wanted);
+  });
+}
+
+std::vector<Sample>* Collector::probe_series(const Labels& labels) {
+  return query_->compare == kRuntime && selects(labels) ? &result_.probes[labels] : nullptr;
+}
+
+void Collector::count_failure(const Labels& labels) {
+  if (!is_of_probes(labels)) {
+    own_labels_.insert(labels);
+    if (is_selected(labels)) ++result_.failures[labels];
+  } else if (query_->compare == kRuntime && selects(labels)) {
+    ++result_.probe_failures[labels];
+  }
 }
 
 std::vector<Sample>* Collector::outside_series(Labels labels) {
@@ -158,10 +177,6 @@ void Collector::exclude(const std::filesystem::path& path, std::string reason) {
   result_.excluded.push_back({path, std::move(reason)});
 }
 
-void Collector::miss(const std::filesystem::path& path, std::string reason) {
-  result_.missing.push_back({path, std::move(reason)});
-}
-
 void Collector::check_query() const {
   for (const auto& name : named_) {
     // Data of one runtime still has a throughput and a scaling.
@@ -174,13 +189,14 @@ void Collector::check_query() const {
   for (const auto& [column, wanted] : query_->where) {
     const auto& offered = offered_.at(column);
     for (const auto& value : wanted) {
-      if (std::ranges::any_of(offered, [&](const std::string& one) { return same_label(one, value); }))
+      if (std::ranges::any_of(offered, [&](const std::string& one) { return names(value, column, one); }))
         continue;
       throw std::invalid_argument(
           fmt::format("no run has {}={}. Its values are {}", column, value, listed(offered)));
     }
   }
-  if (result_.series.empty()) throw std::invalid_argument("no run meets all conditions of --where");
+  if (result_.series.empty() && result_.failures.empty())
+    throw std::invalid_argument("no run meets all conditions of --where");
 }
 
 // Each framework has a command and settings that the others lack. These do not keep frameworks apart, unless
@@ -212,7 +228,7 @@ std::vector<std::string> Collector::group_columns() const {
     for (const auto& column : varying(own_labels_)) {
       const bool follows =
           column == "ranks" || column == "nodes" || (column == "gpus" && query_->scale == "ranks");
-      if (!follows && column != "study" && !is_frameworks_own(column)) add(column);
+      if (!follows && column != kStudy && !is_frameworks_own(column)) add(column);
     }
     // Where the number of ranks is compared or scaled, the number of nodes follows from it.
     if (query_->compare != "ranks" && query_->scale != "ranks" && query_->scale != "gpus") add("nodes");

@@ -19,7 +19,7 @@ class Collector {
   [[nodiscard]] bool is_grouping(const std::string& column) const;
   // Keeps runs apart by a column that --by does not name, since their tool says that it tells work apart.
   void group_by(const std::string& column) { tools_columns_.push_back(column); }
-  // Whether --where keeps a run with these labels.
+  // Whether --where keeps a run with these labels. It also notes their columns and values as known.
   bool is_selected(const Labels& labels);
   // Whether its value can change where a run goes.
   [[nodiscard]] bool needs(const std::string& column) const;
@@ -31,13 +31,18 @@ class Collector {
   std::vector<Sample>* own_series(const Labels& labels);
   std::vector<Sample>* outside_series(Labels labels);
   std::vector<Sample>* probe_series(const Labels& labels);
+  // Whether --where keeps tare's own runs with these labels.
+  [[nodiscard]] bool selects(const Labels& labels) const;
+  void count_failure(const Labels& labels);
   // One run of another benchmark's log.
   void add_outside(const Labels& labels, double value, const Details* details);
 
   int block(std::string_view name);
   const Details* keep(Details details) { return &result_.details.emplace_back(std::move(details)); }
   void exclude(const std::filesystem::path& path, std::string reason);
-  void miss(const std::filesystem::path& path, std::string reason);
+  void exclude(Omission omission) { result_.excluded.push_back(std::move(omission)); }
+  void miss(Omission omission) { result_.missing.push_back(std::move(omission)); }
+  void set_studies(std::vector<StudyRecord> studies) { result_.studies = std::move(studies); }
   void remark(std::string text) { result_.remarks.push_back(std::move(text)); }
 
   Measurements finish();

@@ -5,6 +5,7 @@
 #include "analysis/query.hpp"
 #include "analysis/runlog/run_log.hpp"
 
+// The runs that a report is about, from whatever source they came.
 namespace tare::analysis {
 
 using runlog::Labels;
@@ -18,6 +19,9 @@ struct Details {
   std::optional<runlog::Design> design;
   runlog::Figures figures;
   Labels provenance;
+  int ranks = 0;                 // 0 where the log does not say
+  double images_per_second = 0;  // of the whole job; 0 for a program that counts none
+  std::string combined_ranks;    // how the ranks' values became the figure, as in runlog::Metric
 };
 
 // One run.
@@ -31,15 +35,47 @@ struct Sample {
 
 // A file or run that is not in the figures.
 struct Omission {
+  enum class Cause : uint8_t {
+    other,       // such as a damaged file
+    failed,      // the run failed or timed out by its own fault
+    stopped,     // something else ended the run
+    superseded,  // the run was sound, but its block was run again
+  };
+
   std::string path;
   std::string reason;
+  Cause cause = Cause::other;
+  std::string arm;    // empty where it is not known
+  std::string study;  // its id; empty where it is not known
+
+  // Whether it casts no doubt on the results of a study that has all of its runs.
+  [[nodiscard]] bool is_harmless() const { return cause == Cause::stopped || cause == Cause::superseded; }
 };
+
+// One of tare's own studies, which is one results folder.
+struct StudyRecord {
+  std::string id;
+  std::string name;
+  std::string label;  // in the column `study`, where no other study of the report has it
+  std::filesystem::path folder;
+  double unix_time = 0;  // of its first run
+  std::string baseline;
+
+  [[nodiscard]] std::string folder_name() const;
+};
+
+// Such as "2027-01-31", in UTC.
+std::string date_of(double unix_time);
 
 // The runs that a query selects, by the labels that tell their work apart.
 struct Measurements {
   std::map<Labels, std::vector<Sample>> series;
   std::map<Labels, std::vector<Sample>> probes;  // runs of the probes, whose figures are in their details
+  // How many runs with these labels failed or timed out by their own fault.
+  std::map<Labels, size_t> failures;
+  std::map<Labels, size_t> probe_failures;
   std::deque<Details> details;
+  std::vector<StudyRecord> studies;        // the earliest first
   std::vector<std::string> group_columns;  // all labels of an overhead row but the compared one
   std::string value_name;
   std::string unit;

@@ -3,18 +3,22 @@
 #include <fmt/format.h>
 
 #include "analysis/common/text.hpp"
-#include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/many_logs.hpp"
 #include "analysis/runlog/probes.hpp"
 #include "analysis/runlog/roster.hpp"
+#include "analysis/sources/likeness.hpp"
 #include "analysis/sources/sources.hpp"
+#include "analysis/sources/unfinished.hpp"
 
+// Reads tare's own run logs, of which each counts once and in the row of its work.
 namespace tare::analysis {
 namespace {
 
 struct Log {
   const SourceFile* file;
   runlog::Summary summary;
+  int block = Sample::kNoBlock;
+  size_t batch = 0;  // the place of its labels among all that differ
 };
 
 // A study's cell and block.
@@ -25,7 +29,7 @@ double start_of(const Log& log) {
   return found != log.summary.figures.end() ? found->second : 0;
 }
 
-std::vector<Log> read_each_once(const std::vector<SourceFile>& files, Collector& collector) {
+std::vector<Log> read_each_once(const std::vector<SourceFile>& files, Cells& cells, Collector& collector) {
   std::vector<Log> logs;
   logs.reserve(files.size());
   std::map<std::string, const SourceFile*> originals;
@@ -38,6 +42,7 @@ std::vector<Log> read_each_once(const std::vector<SourceFile>& files, Collector&
       if (!fault.empty()) throw std::runtime_error(fault);
       Log log{&file, std::move(summary)};
       const auto& design = log.summary.design;
+      if (design) cells.by_folder.try_emplace(cell_folder(file.path), design->study, design->cell);
       const auto identity = design ? fmt::format("{} {} {} {} {}", design->study, design->cell, design->block,
                                                  design->attempt, log.summary.runtime)
                                    : fmt::format("{} {} {}", start_of(log),
@@ -86,32 +91,94 @@ runlog::Metric chosen_metric(const runlog::Summary& summary, const Query& query)
       fmt::format("--value {} is no figure of these logs. They have {}", *query.value, listed(names)));
 }
 
-void add(Log log, Collector& collector) {
-  auto& summary = log.summary;
+using Rosters = std::vector<std::pair<std::filesystem::path, runlog::Roster>>;  // each with its folder
+
+Rosters read_rosters(const std::vector<std::filesystem::path>& files, Cells& cells, Collector& collector) {
+  Rosters rosters;
+  for (const auto& file : files) {
+    try {
+      const auto& [folder, roster] = rosters.emplace_back(file.parent_path(), runlog::read_roster(file));
+      cells.planned.insert(roster.study);
+      for (const auto& cell : roster.cells)
+        cells.by_folder.try_emplace(folder / "runs" / cell.id, roster.study, cell.id);
+    } catch (const std::runtime_error& error) {
+      collector.exclude(file, error.what());
+    }
+  }
+  return rosters;
+}
+
+std::vector<StudyRecord> studies_of(const std::vector<Log>& logs, const Rosters& rosters) {
+  std::map<std::string, StudyRecord> by_id;
+  for (const auto& log : logs) {
+    const auto& design = log.summary.design;
+    if (!design) continue;
+    auto& study = by_id[design->study];
+    if (study.id.empty()) study = {.id = design->study, .name = design->name, .unix_time = start_of(log)};
+    study.unix_time = std::min(study.unix_time, start_of(log));
+  }
+  for (const auto& [folder, roster] : rosters) {
+    if (const auto study = by_id.find(roster.study); study != by_id.end() && study->second.folder.empty()) {
+      study->second.folder = folder;
+      study->second.baseline = roster.baseline;
+    }
+  }
+  std::vector<StudyRecord> studies;
+  studies.reserve(by_id.size());
+  for (auto& [id, study] : by_id) studies.push_back(std::move(study));
+  label_studies(studies);
+  std::ranges::stable_sort(studies, {}, &StudyRecord::unix_time);
+  return studies;
+}
+
+// Also sets the log's block.
+Labels labels_of(Log& log, const std::vector<StudyRecord>& studies, Collector& collector) {
+  const auto& summary = log.summary;
   Labels labels = log.file->labels;
-  labels.merge(summary.factors);
+  labels.insert(summary.factors.begin(), summary.factors.end());
   labels.try_emplace(std::string(kRuntime), summary.runtime);
   labels["ranks"] = std::to_string(summary.ranks);
-  int block = Sample::kNoBlock;
   if (const auto& design = summary.design) {
-    labels.try_emplace("study", design->name);
-    block = collector.block(fmt::format("{} {} {}", design->study, design->cell, design->block));
+    labels.try_emplace(kStudy, std::ranges::find(studies, design->study, &StudyRecord::id)->label);
+    log.block = collector.block(fmt::format("{} {} {}", design->study, design->cell, design->block));
   } else if (const auto& column = collector.query().block; column && labels.contains(*column)) {
     collector.saw_column(*column);
-    block = collector.block(labels.extract(*column).mapped());
+    log.block = collector.block(labels.extract(*column).mapped());
   }
   // A label from the path that --by leaves out is no factor, as for outside data.
   for (const auto& [column, value] : log.file->labels) {
     if (!collector.needs(column) && column != kRuntime && !summary.factors.contains(column))
       labels.erase(column);
   }
+  if (label(labels, "workload") != runlog::kProbes && !labels.contains("command"))
+    labels.try_emplace(std::string(kFramework), kOwnFramework);
+  return labels;
+}
+
+std::vector<LabelledLogs> label_logs(std::vector<Log>& logs, const std::vector<StudyRecord>& studies,
+                                     Collector& collector) {
+  std::vector<LabelledLogs> batches;
+  std::map<std::pair<std::string, Labels>, size_t> places;
+  for (auto& log : logs) {
+    const auto [place, is_new] =
+        places.try_emplace({origin_of(log.summary), labels_of(log, studies, collector)}, batches.size());
+    if (is_new) batches.push_back({place->first.second, place->first.first});
+    log.batch = place->second;
+    batches[log.batch].logs.push_back(&log.summary);
+  }
+  label_unlike_runs(batches, collector.query());
+  return batches;
+}
+
+void add(Log log, const Labels& labels, Collector& collector) {
+  auto& summary = log.summary;
   std::vector<Sample>* series = nullptr;
   double value = 1;
+  runlog::Metric metric;
   if (label(labels, "workload") == runlog::kProbes) {
     series = collector.probe_series(labels);
   } else {
-    if (!labels.contains("command")) labels.try_emplace(std::string(kFramework), kOwnFramework);
-    const auto metric = chosen_metric(summary, collector.query());
+    metric = chosen_metric(summary, collector.query());
     collector.measure(metric.name, metric.higher_is_better ? Better::higher : Better::lower, metric.unit);
     series = collector.own_series(labels);
     value = summary.figure(metric.name).value_or(0);
@@ -122,64 +189,54 @@ void add(Log log, Collector& collector) {
   }
   if (series == nullptr) return;
   const double start = start_of(log);
-  series->push_back({value, block,
+  series->push_back({value, log.block,
                      collector.keep({.path = log.file->path,
                                      .own = true,
                                      .startup_s = summary.startup_s,
                                      .unix_time = start > 0 ? std::optional(start) : std::nullopt,
                                      .design = std::move(summary.design),
                                      .figures = std::move(summary.figures),
-                                     .provenance = std::move(summary.provenance)})});
-}
-
-// How many blocks each study's cell and arm has.
-using Counts = std::map<std::tuple<std::string, std::string, std::string>, int>;
-
-void list_missing(const std::filesystem::path& path, Counts& counts, Collector& collector) {
-  try {
-    const auto roster = runlog::read_roster(path);
-    for (const auto& remark : roster.remarks) collector.remark(remark);
-    for (const auto& cell : roster.cells) {
-      for (const auto& arm : cell.arms) {
-        const int lacking = cell.blocks - counts[{roster.study, cell.id, arm}];
-        if (lacking <= 0) continue;
-        collector.miss(path.parent_path(), fmt::format("{} lacks {} of its {} runs at {}", arm, lacking,
-                                                       cell.blocks, cell.description));
-      }
-    }
-  } catch (const std::runtime_error& error) {
-    collector.exclude(path, error.what());
-  }
+                                     .provenance = std::move(summary.provenance),
+                                     .ranks = summary.ranks,
+                                     .images_per_second = summary.images_per_second,
+                                     .combined_ranks = metric.ranks})});
 }
 
 }  // namespace
 
 void read_run_logs(const RunFiles& files, Collector& collector) {
-  for (const auto& file : files.failures) {
-    try {
-      collector.exclude(file.path, "the run failed: " + runlog::read_failure(file.path).reason);
-    } catch (const std::runtime_error& error) {
-      collector.exclude(file.path, error.what());
-    }
-  }
-  for (const auto& file : files.unfinished)
-    collector.exclude(file.path, "the run has not ended, or was cut off with its job or node");
-  auto sound = read_each_once(files.logs, collector);
+  Cells cells;
+  const auto plans = read_rosters(files.rosters, cells, collector);
+  auto sound = read_each_once(files.logs, cells, collector);
   const auto attempts = choose_attempts(sound);
-  Counts counts;
+  auto studies = studies_of(sound, plans);
+  const auto batches = label_logs(sound, studies, collector);
+  collector.set_studies(std::move(studies));
   for (auto& log : sound) {
+    const auto& labels = batches[log.batch].labels;
     if (const auto& design = log.summary.design) {
+      auto& cell = cells.records[{design->study, design->cell}];
+      auto row = labels;
+      if (auto& runtime = row[std::string(kRuntime)]; runtime == log.summary.runtime) runtime.clear();
+      cell.rows.insert(std::move(row));
       if (const auto& chosen = attempts.at({design->study, design->cell, design->block});
           chosen != design->attempt) {
-        collector.exclude(log.file->path,
-                          fmt::format("block {} counts by its attempt {}", design->block, chosen));
+        if (!collector.selects(labels)) continue;
+        collector.exclude({log.file->path,
+                           fmt::format("block {} was run more than once, and only its attempt {} counts",
+                                       design->block, chosen),
+                           Omission::Cause::superseded, log.summary.runtime, design->study});
         continue;
       }
-      ++counts[{design->study, design->cell, log.summary.runtime}];
+      cell.blocks_of[log.summary.runtime].insert(design->block);
     }
-    add(std::move(log), collector);
+    add(std::move(log), labels, collector);
   }
-  for (const auto& roster : files.rosters) list_missing(roster, counts, collector);
+  account_for_unfinished(files, cells, collector);
+  for (const auto& [folder, roster] : plans) {
+    for (const auto& remark : roster.remarks) collector.remark(remark);
+    list_missing(roster, folder, cells, collector);
+  }
 }
 
 }  // namespace tare::analysis

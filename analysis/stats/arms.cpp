@@ -14,25 +14,35 @@ const Arm* Group::find(const std::string& name) const {
 
 Grouping group_runs(const Measurements& measurements, std::vector<std::string> columns, std::string compare,
                     std::string baseline) {
-  std::map<std::vector<std::string>, std::map<std::string, std::vector<Sample>>> runs;
-  for (const auto& [labels, samples] : measurements.series) {
+  std::map<std::vector<std::string>, std::map<std::string, Arm>> runs;
+  const auto arm_of = [&](const Labels& labels) -> Arm& {
     std::vector<std::string> key;
     key.reserve(columns.size());
     for (const auto& column : columns) key.push_back(label(labels, column));
-    auto& arm = runs[key][label(labels, compare)];
-    arm.insert(arm.end(), samples.begin(), samples.end());
+    const auto& name = label(labels, compare);
+    return runs[key].try_emplace(name, Arm{name}).first->second;
+  };
+  for (const auto& [labels, samples] : measurements.series) {
+    auto& all = arm_of(labels).samples;
+    all.insert(all.end(), samples.begin(), samples.end());
   }
+  for (const auto& [labels, count] : measurements.failures) arm_of(labels).failed += count;
   std::vector<Group> groups;
   for (auto& [labels, arms] : runs) {
     auto& group = groups.emplace_back(Group{labels});
-    for (auto& [name, samples] : arms) group.arms.push_back({name, std::move(samples)});
+    for (auto& [name, arm] : arms) (arm.samples.empty() ? group.lost : group.arms).push_back(std::move(arm));
     std::ranges::sort(group.arms, natural_less, &Arm::name);
     std::ranges::stable_partition(group.arms, [&](const Arm& arm) { return arm.name == baseline; });
   }
   std::ranges::sort(groups, [](const Group& one, const Group& other) {
     return std::ranges::lexicographical_compare(one.labels, other.labels, natural_less);
   });
-  return {std::move(compare), std::move(baseline), std::move(columns), std::move(groups)};
+  const auto lost =
+      std::ranges::stable_partition(groups, [](const Group& group) { return !group.arms.empty(); });
+  std::vector lost_groups(std::move_iterator(lost.begin()), std::move_iterator(lost.end()));
+  groups.erase(lost.begin(), lost.end());
+  return {std::move(compare), std::move(baseline), std::move(columns), std::move(groups),
+          std::move(lost_groups)};
 }
 
 std::optional<double> logarithm(const Sample& sample) { return std::log(sample.value); }

@@ -6,17 +6,20 @@
 #include "analysis/sources/measurements.hpp"
 #include "analysis/stats/inference.hpp"
 
+// Sorts runs into groups and arms, and holds one arm against another.
 namespace tare::analysis {
 
 // The runs of one runtime, or of whatever is compared, that did the same work.
 struct Arm {
   std::string name;
   std::vector<Sample> samples;
+  size_t failed = 0;  // further runs, which failed or timed out by their own fault
 };
 
 struct Group {
   std::vector<std::string> labels;  // one for each of the columns
   std::vector<Arm> arms;            // the baseline first
+  std::vector<Arm> lost;            // the arms whose runs all failed
 
   [[nodiscard]] const Arm* find(const std::string& name) const;
 };
@@ -26,6 +29,7 @@ struct Grouping {
   std::string baseline;
   std::vector<std::string> columns;
   std::vector<Group> groups;
+  std::vector<Group> lost_groups;  // those that have lost arms only
 };
 
 // Sorted as people count.

@@ -11,7 +11,7 @@ Group times_of(const Group& runs, const runlog::Probe& probe) {
   Group group{runs.labels};
   group.labels.emplace_back(probe.name);
   for (const auto& arm : runs.arms) {
-    Arm times{arm.name};
+    Arm times{.name = arm.name, .failed = arm.failed};
     for (auto run : arm.samples) {
       const auto value =
           probe.name == kStartUp.name ? run.details->startup_s : figure(group.labels.back())(run);
@@ -78,6 +78,7 @@ std::optional<PhaseShare> blamed_phase(const std::vector<PhaseShare>& shares) {
 Grouping group_probes(const Measurements& measurements, const std::string& baseline) {
   Measurements runs;
   runs.series = measurements.probes;
+  runs.failures = measurements.probe_failures;
   std::vector<std::string> columns{"nodes"};
   for (const char* column : {"ranks_per_node", "cpus_per_rank", "gpus"}) {
     std::set<std::string> values;

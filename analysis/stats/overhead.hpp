@@ -4,6 +4,7 @@
 
 #include "analysis/stats/arms.hpp"
 
+// Each arm's extra time against the baseline, and the verdict on it.
 namespace tare::analysis {
 
 enum class Verdict : uint8_t { confounded, equivalent, slower, faster, inconclusive };
@@ -26,6 +27,9 @@ struct Overhead {
   std::optional<int> repeats_to_settle;
   std::optional<size_t> node_sets;
   std::vector<std::string> notes;
+  bool confounded_by_failures = false;
+
+  [[nodiscard]] bool has_figure() const { return n > 0 && n_baseline > 0; }
 };
 
 double percent(double log_ratio);
@@ -33,6 +37,11 @@ double percent(double log_ratio);
 // A row for each arm but the baseline, in the groups that have the baseline. Holm's correction covers
 // those of them that have a p.
 std::vector<Overhead> overheads(const Grouping& grouping, Better better, double margin_pct);
+// The rows without a figure, because all runs of one side failed. Each is confounded.
+std::vector<Overhead> lost_comparisons(const Grouping& grouping);
+// Both kinds of row, in the order of their groups.
+std::vector<const Overhead*> in_order(const std::vector<Overhead>& measured,
+                                      const std::vector<Overhead>& lost);
 size_t holm_family(const std::vector<Overhead>& rows);
 
 }  // namespace tare::analysis

@@ -7,6 +7,7 @@
 
 #include "analysis/common/text.hpp"
 #include "analysis/stats/diagnostics.hpp"
+#include "analysis/stats/pooling.hpp"
 
 namespace tare::analysis {
 namespace {
@@ -26,19 +27,27 @@ std::vector<std::string> columns_without(const Measurements& measurements, const
   return columns;
 }
 
-ScalingPoint point_of(double scale, const Arm& arm, double reference_scale, const Arm& reference,
-                      Better better) {
+Estimate log_ratio(const Arm& arm, const Arm& reference, Better better) {
   const auto own = values_of(replicates_of(arm.samples, logarithm));
-  if (&arm == &reference) return {.scale = scale, .n = own.size(), .efficiency = 1, .is_reference = true};
   const auto base = values_of(replicates_of(reference.samples, logarithm));
+  return better == Better::higher ? difference_of_means(own, base) : difference_of_means(base, own);
+}
+
+// Whether the figure at some scale is better than at the smallest by a quarter, and by more than its noise.
+bool rises(const Steps& steps, Better better) {
+  return std::ranges::any_of(steps, [&](const auto& step) {
+    const auto ratio = log_ratio(*step.second, *steps.front().second, better);
+    return ratio.value > std::log(1.25) && (!ratio.uncertainty || ratio.uncertainty->low > 0);
+  });
+}
+
+ScalingPoint point_of(double scale, const Arm& arm, const Arm& reference, Better better) {
   ScalingPoint point{.scale = scale,
-                     .n = own.size(),
-                     .log_speedup = better == Better::higher ? difference_of_means(own, base)
-                                                             : difference_of_means(base, own)};
-  const double speedup = std::exp(point.log_speedup.value);
-  const double ideal = scale / reference_scale;
-  point.efficiency = speedup / ideal;
-  if (ideal > 1) point.serial_fraction = (1 / speedup - 1 / ideal) / (1 - 1 / ideal);
+                     .n = replicates_of(arm.samples, logarithm).size(),
+                     .is_reference = &arm == &reference,
+                     .notes = pooling_notes({&arm})};
+  if (point.is_reference) return point;
+  point.log_speedup = log_ratio(arm, reference, better);
   if (auto note = shared_machine_note(arm.samples)) point.notes.push_back(std::move(*note));
   for (const char* item : {"cpu", "gpu"}) {
     if (recorded(arm.samples, item) != recorded(reference.samples, item)) {
@@ -49,8 +58,30 @@ ScalingPoint point_of(double scale, const Arm& arm, double reference_scale, cons
   return point;
 }
 
-void add_curves(std::span<const Group> groups, const Query& query, const std::string& baseline, Better better,
-                Scaling& result) {
+void add_efficiency(ScalingPoint& point, double ideal, double growth) {
+  const double efficiency = std::exp(point.log_speedup.value) / ideal;
+  point.ideal = ideal;
+  point.efficiency = efficiency;
+  // Karp and Flatt's (1/S - 1/p) / (1 - 1/p), where S is the speed-up in work a second, efficiency times p.
+  if (growth > 1) point.serial_fraction = (1 / efficiency - 1) / (growth - 1);
+}
+
+// Adds the efficiencies to a curve if all of its points have a known ideal.
+void add_efficiencies(ScalingCurve& curve, const std::vector<std::variant<double, Doubt>>& ideals,
+                      std::set<Doubt>& doubts) {
+  for (const auto& ideal : ideals) {
+    if (const auto* doubt = std::get_if<Doubt>(&ideal)) {
+      doubts.insert(*doubt);
+      return;
+    }
+  }
+  for (auto ideal = ideals.begin(); auto& point : curve.points)
+    add_efficiency(point, std::get<double>(*ideal++), point.scale / curve.reference_scale);
+}
+
+void add_curves(std::span<const Group> groups, const Measurements& measurements, const Query& query,
+                const std::string& baseline, Scaling& result) {
+  const Better better = measurements.better;
   std::map<std::string, Steps, decltype(&natural_less)> arms(natural_less);
   for (const auto& group : groups) {
     const double scale = to_number(group.labels.back()).value_or(0);
@@ -60,14 +91,21 @@ void add_curves(std::span<const Group> groups, const Query& query, const std::st
     }
     for (const auto& arm : group.arms) arms[arm.name].emplace_back(scale, &arm);
   }
+  const bool any_rises =
+      std::ranges::any_of(arms, [&](const auto& arm) { return rises(arm.second, better); });
   const auto first = std::ssize(result.curves);
   for (const auto& [name, steps] : arms) {
     if (steps.size() < 2 || (query.scale_against_baseline && !arms.contains(baseline))) continue;
     const auto& [reference_scale, reference] =
         (query.scale_against_baseline ? arms.at(baseline) : steps).front();
     ScalingCurve curve{{groups[0].labels.begin(), groups[0].labels.end() - 1}, name, reference_scale};
-    for (const auto& [scale, arm] : steps)
-      curve.points.push_back(point_of(scale, *arm, reference_scale, *reference, better));
+    std::vector<std::variant<double, Doubt>> ideals;
+    for (const auto& [scale, arm] : steps) {
+      curve.points.push_back(point_of(scale, *arm, *reference, better));
+      const ScaleStep step{reference, arm, scale / reference_scale, any_rises};
+      ideals.push_back(step.growth == 1 ? 1.0 : ideal_ratio(step, measurements, query));
+    }
+    add_efficiencies(curve, ideals, result.doubts);
     result.curves.insert(name == baseline ? result.curves.begin() + first : result.curves.end(),
                          std::move(curve));
   }
@@ -79,7 +117,8 @@ Scaling scaling(const Measurements& measurements, const Query& query, const std:
   Scaling result{.scale = query.scale.value_or("ranks")};
   const auto has_scale = [&](const auto& series) { return series.first.contains(result.scale); };
   const bool compares_scales = !query.scale && (query.compare == "ranks" || query.compare == "nodes");
-  if (compares_scales || (!query.scale && !std::ranges::all_of(measurements.series, has_scale)))
+  if (compares_scales || !has_speed_up(measurements) ||
+      (!query.scale && !std::ranges::all_of(measurements.series, has_scale)))
     return result;
   result.columns = columns_without(measurements, result.scale);
   auto columns = result.columns;
@@ -89,7 +128,7 @@ Scaling scaling(const Measurements& measurements, const Query& query, const std:
     const auto end = std::find_if(begin, groups.end(), [&](const Group& group) {
       return !std::equal(group.labels.begin(), group.labels.end() - 1, begin->labels.begin());
     });
-    add_curves({begin, end}, query, baseline, measurements.better, result);
+    add_curves({begin, end}, measurements, query, baseline, result);
     begin = end;
   }
   return result;

@@ -1,14 +1,16 @@
 #pragma once
 
-#include "analysis/stats/arms.hpp"
+#include "analysis/stats/ideal.hpp"
 
+// How a figure changes with the number of ranks, or with another scale.
 namespace tare::analysis {
 
 struct ScalingPoint {
   double scale;
   size_t n;
   Estimate log_speedup;
-  double efficiency;
+  std::optional<double> ideal;  // the speed-up of perfect scaling; absent where it would be a guess
+  std::optional<double> efficiency;
   std::optional<double> serial_fraction;  // Karp and Flatt's
   bool is_reference;
   std::vector<std::string> notes;
@@ -25,6 +27,7 @@ struct Scaling {
   std::string scale;
   std::vector<std::string> columns;
   std::vector<ScalingCurve> curves;
+  std::set<Doubt> doubts;  // why points lack their ideal
 };
 
 // Against each arm's own smallest scale, or the baseline's. Arms with a single scale have no curve.

@@ -69,7 +69,7 @@ struct ReportOptions {
   analysis::Query query;
   analysis::Presentation presentation{.format = ""};
   std::filesystem::path output;
-  std::vector<analysis::Verdict> fail_on;
+  analysis::Gate fail_on;
 };
 int report_command(ReportOptions options);
 

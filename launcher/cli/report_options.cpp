@@ -35,10 +35,11 @@ void declare_presentation(CLI::App& command, ReportOptions& options) {
   add_list(
       command, "--fail-on",
       [&](const auto& names) {
-        for (const auto& name : names) options.fail_on.push_back(analysis::verdict_named(name));
+        for (const auto& name : names) options.fail_on.forbid(name);
         if (names.empty()) throw std::invalid_argument("--fail-on needs a verdict");
       },
-      "Exit with 1 on these verdicts, on confounded rows, and on missing or excluded runs");
+      "Exit with 1 on these verdicts, on confounded rows, and on runs that failed, are missing or cannot be "
+      "read");
 }
 
 void declare_query(CLI::App& command, analysis::Query& query) {
@@ -51,6 +52,20 @@ void declare_query(CLI::App& command, analysis::Query& query) {
       ->type_name("COLUMN");
   command.add_flag("--scale-against-baseline", query.scale_against_baseline,
                    "Speed-up over the baseline's smallest scale, not each arm's own");
+  command
+      .add_option("--scaling", query.scaling,
+                  "Whether the work stays fixed (strong) or grows with the scale (weak) [the study's]")
+      ->check(CLI::IsMember({analysis::kStrong, analysis::kWeak}))
+      ->type_name("");
+  command
+      .add_option_function<std::string>(
+          "--rate",
+          [&](const std::string& whose) {
+            query.rate = whose == "job" ? analysis::Rate::job : analysis::Rate::rank;
+          },
+          "Whether a rate counts the work of the whole job or of one rank")
+      ->check(CLI::IsMember({"job", "rank"}))
+      ->type_name("");
   command
       .add_option_function<std::string>(
           "--margin",

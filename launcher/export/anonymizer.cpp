@@ -92,7 +92,8 @@ std::string Anonymizer::clean(std::string text) const {
 void Anonymizer::copy_log(const fs::path& from, const fs::path& to) const {
   auto log = damaged_.contains(from) ? std::nullopt : sound_log(from);
   if (!log) {
-    runlog::write_failure(fs::path(to).replace_extension(runlog::kFailureExtension), {"its log is damaged"});
+    runlog::write_failure(fs::path(to).replace_extension(runlog::kFailureExtension),
+                          {.reason = "its log is damaged", .kind = runlog::Failure::Kind::stopped});
     return;
   }
   const auto clean_values = [&](runlog::Labels& labels) {
@@ -129,8 +130,9 @@ void Anonymizer::copy_other(const fs::path& from, const fs::path& to) const {
     copy_json(from, to);
   } else if (extension == runlog::kFailureExtension) {
     // After a colon or in quotes, a reason may cite a program's output, or a host that no log names.
-    const auto reason = runlog::read_failure(from).reason;
-    runlog::write_failure(to, {clean(reason.substr(0, std::min(reason.find(": "), reason.find(" '"))))});
+    const auto [reason, output, kind] = runlog::read_failure(from);
+    runlog::write_failure(
+        to, {clean(reason.substr(0, std::min(reason.find(": "), reason.find(" '")))), "", kind});
   } else if (extension != ".out") {
     publish_text(to, clean(read_text(from)));
   }

@@ -26,8 +26,8 @@ constexpr const char* kHashes = "HASHES";
 
 void start_paths_at(const fs::path& root, analysis::Measurements& measurements) {
   for (auto* omissions : {&measurements.excluded, &measurements.missing}) {
-    for (auto& [path, reason] : *omissions) {
-      for (auto* text : {&path, &reason})
+    for (auto& run : *omissions) {
+      for (auto* text : {&run.path, &run.reason})
         *text = *text == root ? "." : replaced(*text, root.string() + '/', "");
     }
   }

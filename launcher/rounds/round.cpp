@@ -92,6 +92,7 @@ std::vector<std::string> Round::decide_second_wave() {
 void Round::write_roster(std::vector<std::string> remarks) const {
   remarks.insert(remarks.begin(), manifest_.extensions.begin(), manifest_.extensions.end());
   runlog::Roster roster{.study = manifest_.id, .remarks = std::move(remarks)};
+  roster.baseline = manifest_.study.baseline();
   for (const auto& cell : progress_.cells)
     roster.cells.push_back(
         {cell.cell.id, cell.cell.describe(manifest_.study), cell.arms, static_cast<int>(cell.blocks.size())});

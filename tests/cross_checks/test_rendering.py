@@ -45,6 +45,8 @@ class Rendering(InFolder):
             "model",
             "--scale",
             "gpus",
+            "--scaling",
+            "strong",
         ]
 
     def study(self):

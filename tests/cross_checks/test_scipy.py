@@ -70,7 +70,7 @@ class Statistics(InFolder):
         )
 
     def test_scaling_and_throughput(self):
-        tables = self.tables()
+        tables = self.tables("--rate", "job")
         scaled = [row for row in tables["scaling"] if row["scale"] == 4]
         self.assertEqual((len(scaled), len(tables["throughput"])), (80, 160))
         for row in scaled:

@@ -89,7 +89,7 @@ BOOST_AUTO_TEST_CASE(a_passing_fault_is_retried_as_a_whole_block_and_stays_visib
   const auto tables = report({results});
   BOOST_TEST(tables["overhead"][0]["n"] == 2);
   BOOST_TEST(contains(tables["excluded"].dump(), "rank 0 ended with status 1"));
-  BOOST_TEST(contains(tables["excluded"].dump(), "block 1 counts by its attempt"));
+  BOOST_TEST(contains(tables["excluded"].dump(), "block 1 was run more than once"));
 }
 
 BOOST_AUTO_TEST_CASE(a_fault_that_repeats_stops_its_cell_alone) {

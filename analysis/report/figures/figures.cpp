@@ -122,7 +122,7 @@ std::string scaling_figure(const Analysis& analysis, ImageFormat format) {
     for (const auto& point : curve.points) {
       panel.lines.back().points.emplace_back(
           point.scale, interval_of(point.log_speedup, [](double value) { return std::exp(value); }));
-      panel.ideal.push_back({point.scale, point.scale / curve.reference_scale});
+      if (point.ideal) panel.ideal.push_back({point.scale, *point.ideal});
     }
   }
   check_count(chart.panels.size(), kMostPanels, "scaling curves");

@@ -8,7 +8,7 @@
 #include "analysis/runlog/failure.hpp"
 #include "analysis/stats/causes.hpp"
 
-// Which runtime to use, and why one is slower, in words.
+// Which arm to use, and why one is slower, in words.
 namespace tare::analysis {
 namespace {
 
@@ -57,17 +57,17 @@ std::vector<Cell> percents_of(const Overhead& row) { return interval_cells(row.l
 
 std::string explanation(const Analysis& analysis, const Overhead& row) {
   if (!measures_speed(analysis.measurements)) {
-    return fmt::format("{} is worse in {} by {}%.", row.arm->name, analysis.measurements.value_name,
-                       percents_of(row)[0].text);
+    return fmt::format("The figure '{}' is {}% worse under {} than under {}.",
+                       analysis.measurements.value_name, percents_of(row)[0].text, row.arm->name,
+                       row.baseline->name);
   }
   const auto shares = split_over_phases(row);
   const auto blamed = blamed_phase(shares);
   auto text = fmt::format("{} is slower by {}%", row.arm->name, percents_of(row)[0].text);
   if (blamed) {
     text += fmt::format(", mostly in the {} phase ({:.1f} points)", blamed->phase, blamed->extra_pct.value);
-  } else {
-    text += shares.empty() ? ", for no cause that these runs show"
-                           : ", and no one phase is shown to be the cause";
+  } else if (!shares.empty()) {
+    text += ", and no one phase is shown to be the cause";
   }
   if (const auto probes = slower_probes(analysis, row, blamed ? blamed->phase : ""); !probes.empty()) {
     text += fmt::format(
@@ -79,35 +79,74 @@ std::string explanation(const Analysis& analysis, const Overhead& row) {
   return text + '.';
 }
 
-std::string recommendation(const Analysis& analysis, std::vector<const Overhead*> rows) {
-  std::erase_if(rows, [](const Overhead* row) {
-    return row->verdict == Verdict::confounded || row->arm->name == runlog::kNativeDefault;
-  });
-  if (rows.empty()) return "no runtime can be compared fairly.";
-  const auto most = [](const Overhead* row) {
-    return row->log_time.uncertainty ? percent(row->log_time.uncertainty->high) : INFINITY;
-  };
-  std::vector<std::string> harmless;
+using Rows = std::vector<const Overhead*>;
+
+// The most that the arm may cost, in percent.
+double upper_end(const Overhead* row) {
+  return row->log_time.uncertainty ? percent(row->log_time.uncertainty->high) : INFINITY;
+}
+
+std::vector<std::string> names_of(const Rows& rows, const std::function<bool(const Overhead*)>& test) {
+  std::vector<std::string> names;
   for (const auto* row : rows) {
-    if (row->verdict == Verdict::faster && percent(row->log_time.value) < -50)
-      return fmt::format("check that {} does the same work: a runtime seldom gains so much.", row->arm->name);
-    if (most(row) < analysis.margin_pct) harmless.push_back(row->arm->name);
+    if (test(row)) names.push_back(row->arm->name);
   }
+  return names;
+}
+
+// A container is worth a cost inside the margin, but of two compilers one simply wants the better.
+std::optional<std::string> clear_choice(const Analysis& analysis, const Subject& subject, const Rows& rows) {
   const auto& baseline = analysis.grouping.baseline;
-  if (!harmless.empty()) {
-    return fmt::format("use {}, which costs less than {}% against {}.", fmt::join(harmless, " or "),
-                       analysis.margin_pct, baseline);
+  const auto* best = std::ranges::min(rows, {}, [](const Overhead* row) {
+    return row->verdict == Verdict::faster ? row->log_time.value : INFINITY;
+  });
+  const bool gains = best->verdict == Verdict::faster;
+  if (gains && subject.are_runtimes && percent(best->log_time.value) < -50)
+    return fmt::format("check that {} does the same work: a runtime seldom gains so much.", best->arm->name);
+  if (gains && !subject.are_runtimes) {
+    return fmt::format("use {}, which {} ({}% against {}).", best->arm->name,
+                       measures_speed(analysis.measurements) ? "takes the least time" : "does best",
+                       percents_of(*best)[0].text, baseline);
   }
-  const auto is_slower = [](const Overhead* row) { return row->verdict == Verdict::slower; };
-  if (std::ranges::all_of(rows, is_slower)) return fmt::format("stay with {} if you can.", baseline);
-  const auto* safest = std::ranges::min(rows, {}, most);
+  const auto harmless =
+      names_of(rows, [&](const Overhead* row) { return upper_end(row) < analysis.margin_pct; });
+  if (harmless.empty()) return std::nullopt;
+  return fmt::format("{} {}, which costs less than {}% against {}.",
+                     subject.are_runtimes ? "use" : "you may as well use", fmt::join(harmless, " or "),
+                     analysis.margin_pct, baseline);
+}
+
+std::string recommendation(const Analysis& analysis, const Subject& subject, Rows rows) {
+  const Arm& baseline = *rows[0]->baseline;
+  std::erase_if(rows, [](const Overhead* row) {
+    return row->verdict == Verdict::confounded || row->arm->failed > 0 ||
+           row->arm->name == runlog::kNativeDefault;
+  });
+  if (rows.empty()) return fmt::format("no {} can be recommended from these runs.", subject.noun);
+  if (auto choice = clear_choice(analysis, subject, rows)) return *choice;
+  // A slower arm is confounded if its baseline failed, so this never recommends a baseline that did.
+  if (std::ranges::all_of(rows, [](const Overhead* row) { return row->verdict == Verdict::slower; }))
+    return fmt::format("stay with {} if you can.", baseline.name);
+  const auto* safest = std::ranges::min(rows, {}, upper_end);
   constexpr double kWidestToAdviseOn = 10;  // points
   if (safest->verdict == Verdict::inconclusive &&
-      most(safest) - percent(safest->log_time.value) > std::max(kWidestToAdviseOn, analysis.margin_pct))
+      upper_end(safest) - percent(safest->log_time.value) > std::max(kWidestToAdviseOn, analysis.margin_pct))
     return "these runs are too few or too noisy to advise on. Add repeats, or make the runs longer.";
   return fmt::format(
-      "no runtime is shown to cost less than {}% against {}; the safest is {}, whose interval ends at {}%.",
-      analysis.margin_pct, baseline, safest->arm->name, percents_of(*safest)[2].text);
+      "no {} is shown to cost less than {}% against {}; the safest is {}, which may cost up to {}%.",
+      subject.noun, analysis.margin_pct, baseline.name, safest->arm->name, percents_of(*safest)[2].text);
+}
+
+std::vector<std::string> warnings(const Rows& rows) {
+  std::vector<const Arm*> arms{rows[0]->baseline};
+  std::ranges::transform(rows, std::back_inserter(arms), &Overhead::arm);
+  std::vector<std::string> found;
+  for (const Arm* arm : arms) {
+    if (arm->failed == 0) continue;
+    found.push_back(fmt::format("Do not rely on {} until you know why {} of its {} failed or timed out.",
+                                arm->name, arm->failed, counted(arm->failed + arm->samples.size(), "run")));
+  }
+  return found;
 }
 
 }  // namespace
@@ -116,19 +155,22 @@ Table advice_table(const Analysis& analysis) {
   const auto& grouping = analysis.grouping;
   Table table{.name = "advice",
               .title = "Advice",
-              .caption = "What the figures support, for the steady work. Start-up comes on top.",
+              .caption = "What these measurements support. Any difference in start-up time comes on top.",
               .columns = {{"configuration", "configuration", Role::word}, {"advice", "advice", Role::prose}}};
   if (grouping.compare != kRuntime) return table;
-  for (auto row = analysis.overhead.begin(); row != analysis.overhead.end();) {
-    std::vector<const Overhead*> rows;
-    for (const Group* group = row->group; row != analysis.overhead.end() && row->group == group; ++row)
-      rows.push_back(&*row);
-    const auto where = text_cell(describe(grouping.columns, rows[0]->group->labels));
-    table.rows.push_back({{where, text_cell(capitalized(recommendation(analysis, rows)))}});
+  const auto subject = subject_of(analysis);
+  const auto all = analysis.all_rows();
+  for (auto row = all.begin(); row != all.end();) {
+    Rows rows;
+    for (const Group* group = (*row)->group; row != all.end() && (*row)->group == group; ++row)
+      rows.push_back(*row);
+    auto lines = warnings(rows);
+    lines.insert(lines.begin(), capitalized(recommendation(analysis, subject, rows)));
     for (const auto* one : rows) {
-      if (one->verdict == Verdict::slower)
-        table.rows.push_back({{where, text_cell(explanation(analysis, *one))}});
+      if (one->verdict == Verdict::slower) lines.push_back(explanation(analysis, *one));
     }
+    const auto where = text_cell(describe(grouping.columns, rows[0]->group->labels));
+    for (const auto& line : lines) table.rows.push_back({{where, text_cell(line)}});
   }
   return table;
 }

@@ -5,10 +5,15 @@
 #include "analysis/common/text.hpp"
 #include "analysis/report/tables/tables.hpp"
 
+// The result in a few sentences.
 namespace tare::analysis {
 namespace {
 
-std::string verdict_clause(const Analysis& analysis, Verdict verdict, const std::vector<double>& estimates) {
+// A verdict, and whether failed runs are the reason for it.
+using Outcome = std::pair<Verdict, bool>;
+
+std::string verdict_clause(const Analysis& analysis, Outcome outcome, const std::vector<double>& estimates) {
+  const auto [verdict, by_failures] = outcome;
   const auto [least, most] = std::ranges::minmax(estimates);
   const auto range = span_of(fmt::format("{:+.1f}%", least), fmt::format("{:+.1f}%", most));
   switch (verdict) {
@@ -19,19 +24,41 @@ std::string verdict_clause(const Analysis& analysis, Verdict verdict, const std:
         return fmt::format("{} ({} in time)", name_of(verdict), range);
       return fmt::format("{} in {} (an overhead of {})", verdict == Verdict::slower ? "worse" : "better",
                          analysis.measurements.value_name, range);
-    case Verdict::confounded: return "not comparable, as the runs differed in more than was meant,";
+    case Verdict::confounded:
+      return by_failures ? "not comparable, because runs failed,"
+                         : "not comparable, because the runs differed in more than was meant,";
     case Verdict::inconclusive: break;
   }
   return "not shown to be either equivalent or different";
 }
 
+std::string failures_in_words(const std::vector<Omission>& excluded) {
+  std::map<std::string, size_t> failed;
+  for (const auto& run : excluded) {
+    if (run.cause == Omission::Cause::failed) ++failed[run.arm];
+  }
+  std::vector<std::string> parts;
+  parts.reserve(failed.size());
+  for (const auto& [arm, count] : failed)
+    parts.push_back(fmt::format("{} of {}", counted(count, "run"), arm));
+  return parts.empty() ? "" : in_words(parts) + " failed or timed out.";
+}
+
 }  // namespace
 
 void add_omissions(const Analysis& analysis, Sentences& sentences) {
-  const size_t excluded = analysis.measurements.excluded.size();
-  sentences.push_back(excluded == 0 ? "No run was excluded as failed or unreadable."
-                                    : fmt::format("Excluded as failed, unreadable or superseded: {}.",
-                                                  counted(excluded, "run")));
+  using Cause = Omission::Cause;
+  const auto& excluded = analysis.measurements.excluded;
+  if (excluded.empty()) sentences.emplace_back("No run was excluded as failed or unreadable.");
+  if (auto failures = failures_in_words(excluded); !failures.empty())
+    sentences.push_back(std::move(failures));
+  for (const auto& [cause, noun, fate] :
+       {std::tuple{Cause::stopped, "run", "stopped from outside, as by a cancellation or a preemption"},
+        {Cause::superseded, "sound run", "replaced when an incomplete block was run again"},
+        {Cause::other, "file", "left out as unreadable, unfinished or repeated"}}) {
+    if (const size_t count = std::ranges::count(excluded, cause, &Omission::cause); count > 0)
+      sentences.push_back(fmt::format("{} {} {}.", counted(count, noun), count == 1 ? "was" : "were", fate));
+  }
   std::ranges::copy(analysis.measurements.remarks, std::back_inserter(sentences));
   if (!analysis.missing.empty())
     sentences.emplace_back("Some runs that were planned or are needed have no result.");
@@ -41,9 +68,9 @@ void add_omissions(const Analysis& analysis, Sentences& sentences) {
 }
 
 Table answer(const Analysis& analysis) {
-  std::map<std::string, std::map<Verdict, std::vector<double>>> arms;
-  for (const auto& row : analysis.overhead)
-    arms[row.arm->name][row.verdict].push_back(percent(row.log_time.value));
+  std::map<std::string, std::map<Outcome, std::vector<double>>> arms;
+  for (const auto* row : analysis.all_rows())
+    arms[row->arm->name][{row->verdict, row->confounded_by_failures}].push_back(percent(row->log_time.value));
   Sentences sentences;
   for (const auto& [arm, verdicts] : arms) {
     size_t total = 0;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "analysis/report/tables/tables.hpp"
+#include "analysis/stats/pooling.hpp"
 
 // The tables that describe each arm on its own.
 namespace tare::analysis {
@@ -17,8 +18,10 @@ Table of_each_arm(const Analysis& analysis, Table table,
   table.columns = columns_for(grouping.columns, grouping.compare, table.columns);
   for (const auto& group : grouping.groups) {
     for (const auto& arm : group.arms) {
-      if (const auto figures = cells(arm); !figures.empty())
-        table.rows.push_back(row_for(group.labels, arm.name, {figures}));
+      const auto figures = cells(arm);
+      if (figures.empty()) continue;
+      table.rows.push_back(row_for(group.labels, arm.name, {figures}));
+      table.rows.back().notes = pooling_notes({&arm});
     }
   }
   return table;
@@ -39,6 +42,7 @@ std::vector<Cell> throughput_cells(const Arm& arm) {
   cells.insert(cells.begin(), count_cell(logarithms.size()));
   cells.push_back(logarithms.size() > 1 ? number_cell(100 * std::sqrt(std::expm1(variance(logarithms))), 1)
                                         : Cell{});
+  cells.push_back(count_cell(arm.failed));
   return cells;
 }
 
@@ -98,13 +102,20 @@ Table throughput_table(const Analysis& analysis) {
   return of_each_arm(
       analysis,
       {.name = "throughput",
-       .title = measurements.value_name == runlog::kImagesPerSecond ? "Throughput" : "Figures",
-       .caption = fmt::format(
-           "The geometric mean of {} ({}{} is better) with its 95% interval, and the coefficient of "
-           "variation between repeats.",
-           measurements.value_name, measurements.unit.empty() ? "" : measurements.unit + "; ",
-           measurements.better == Better::higher ? "higher" : "lower"),
-       .columns = {{"n", "n"}, {"mean", "mean"}, {"low", "low"}, {"high", "high"}, {"cv_pct", "CV %"}},
+       .title = measurements.value_name == runlog::kImagesPerSecond ? "Throughput"
+                                                                    : "Measured " + measurements.value_name,
+       .caption =
+           fmt::format("The geometric mean of {} ({}{} is better) over n repeats. Low and high bound its 95% "
+                       "interval, and CV is the "
+                       "spread between the repeats (their coefficient of variation).",
+                       measurements.value_name, measurements.unit.empty() ? "" : measurements.unit + "; ",
+                       measurements.better == Better::higher ? "higher" : "lower"),
+       .columns = {{"n", "n"},
+                   {"mean", "mean"},
+                   {"low", "low"},
+                   {"high", "high"},
+                   {"cv_pct", "CV %"},
+                   {"failed", "failed", shown_if(!measurements.failures.empty())}},
        .headline = "mean"},
       throughput_cells);
 }
@@ -113,11 +124,20 @@ Table ranking_table(const Analysis& analysis) {
   auto table = throughput_table(analysis);
   table.name = "ranking";
   table.title = "Ranking";
-  table.caption = "Best first; where intervals overlap, the order may be chance. " + table.caption;
-  const auto mean_column = std::ranges::find(table.columns, "mean", &Column::key) - table.columns.begin();
+  table.caption = fmt::format(
+      "The best comes first{}. Where intervals overlap, the order may be chance. {}",
+      analysis.measurements.failures.empty() ? "" : ", and those with failed runs last", table.caption);
+  const auto place_of = [&](const char* key) {
+    // From the end, since a factor may have the same name.
+    return table.columns.rend() -
+           std::ranges::find(table.columns.rbegin(), table.columns.rend(), key, &Column::key) - 1;
+  };
   const double sign = analysis.measurements.better == Better::higher ? -1 : 1;
-  std::ranges::stable_sort(
-      table.rows, {}, [&](const Row& row) { return sign * std::get<double>(row.cells[mean_column].value); });
+  std::ranges::stable_sort(table.rows, {},
+                           [&, mean = place_of("mean"), failed = place_of("failed")](const Row& row) {
+                             return std::pair(std::get<int64_t>(row.cells[failed].value) > 0,
+                                              sign * std::get<double>(row.cells[mean].value));
+                           });
   table.columns.push_back({"place", "place"});
   for (size_t place = 0; auto& row : table.rows) row.cells.push_back(count_cell(++place));
   return table;
@@ -129,7 +149,7 @@ Table resources_table(const Analysis& analysis) {
       {.name = "resources",
        .title = "Resources",
        .caption = "Medians over the runs: the slowest rank's wall time, the CPU time of all ranks, the "
-                  "largest process's peak memory, and the time that its allocation took to stage.",
+                  "largest process's peak memory, and the time that it took to copy files to the nodes.",
        .columns =
            {{"wall_s", "wall s"}, {"cpu_s", "CPU s"}, {"peak_mb", "peak MB"}, {"staging_s", "staging s"}},
        .headline = "wall_s"},

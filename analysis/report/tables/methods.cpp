@@ -73,7 +73,7 @@ void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sente
     sentences.emplace_back("A run's figure is the slowest rank's wall time, taken inside its container.");
   }
   sentences.push_back(
-      fmt::format("Each block ran all runtimes of a configuration back to back in one allocation, {}in a "
+      fmt::format("Each block ran all arms of a configuration back to back in one allocation, {}in a "
                   "seeded order balanced "
                   "across blocks.",
                   all_designs(&runlog::Design::warmed_up) ? "after one discarded run, " : ""));

@@ -11,7 +11,7 @@ using Role = Column::Role;
 
 Table of_omissions(Table table, const std::vector<Omission>& omissions) {
   table.columns = {{"path", "path", Role::prose}, {"reason", "reason", Role::prose}};
-  for (const auto& [path, reason] : omissions) table.rows.push_back({{text_cell(path), text_cell(reason)}});
+  for (const auto& run : omissions) table.rows.push_back({{text_cell(run.path), text_cell(run.reason)}});
   return table;
 }
 
@@ -57,14 +57,14 @@ Table provenance_table(const Analysis& analysis) {
 Table excluded_table(const Analysis& analysis) {
   return of_omissions({.name = "excluded",
                        .title = "Excluded",
-                       .caption = "Failed runs, and files that are not in the figures."},
+                       .caption = "Runs and files that are not in the figures, and why."},
                       analysis.measurements.excluded);
 }
 
 Table remarks_table(const Analysis& analysis) {
   Table table{.name = "remarks",
               .title = "Remarks",
-              .caption = "How the study went.",
+              .caption = "What changed or was cut short while the study ran.",
               .columns = {{"remark", "remark", Role::prose}}};
   for (const auto& remark : analysis.measurements.remarks) table.rows.push_back({{text_cell(remark)}});
   return table;

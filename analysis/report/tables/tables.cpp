@@ -10,9 +10,27 @@ namespace tare::analysis {
 
 bool measures_speed(const Measurements& measurements) {
   const auto name = lower_case(measurements.value_name);
-  return name.empty() || name.ends_with("_s") || name.ends_with("/s") ||
-         name.find("sec") != std::string::npos || name.find("time") != std::string::npos;
+  const auto unit = lower_case(measurements.unit);
+  const auto is_in_time = [](const std::string& text) {
+    constexpr std::array kUnits{"s",    "ms",  "us",    "ns",     "min",   "h",
+                                "hour", "day", "flops", "gflops", "tflops"};
+    const auto last = text.substr(text.find_last_of("_/ ") + 1);
+    return std::ranges::count(kUnits, last) > 0 || text.find("sec") != std::string::npos ||
+           text.find("time") != std::string::npos;
+  };
+  return name.empty() || is_in_time(name) || is_in_time(unit);
 }
+
+std::string in_words(std::vector<std::string> items) {
+  constexpr size_t kMost = 12;
+  if (items.size() < 2) return listed(items);
+  auto last = items.back();
+  if (items.size() > kMost) last = fmt::format("{} more", items.size() - kMost + 1);
+  items.resize(std::min(items.size(), kMost) - 1);
+  return fmt::format("{} and {}", listed(items), last);
+}
+
+Cell notes_cell(const std::vector<std::string>& notes) { return {notes, listed(notes)}; }
 
 std::string meaning_of_overhead(const Measurements& measurements, const std::string& baseline) {
   return measures_speed(measurements)

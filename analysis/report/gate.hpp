@@ -1,0 +1,24 @@
+#pragma once
+
+#include "analysis/report/analysis.hpp"
+
+// The regression gate of `--fail-on`: what it checks, and why a check fails.
+namespace tare::analysis {
+
+struct Gate {
+  std::vector<Verdict> verdicts;
+
+  // Takes one of the words of --fail-on. Throws std::invalid_argument.
+  void forbid(std::string_view word);
+  [[nodiscard]] bool empty() const { return verdicts.empty(); }
+};
+
+struct GateCheck {
+  std::string topic;  // the name of the table that shows it
+  std::string name;
+  std::vector<std::string> failures;  // empty if it passes
+};
+
+std::vector<GateCheck> check(const Analysis& analysis, const Gate& gate);
+
+}  // namespace tare::analysis

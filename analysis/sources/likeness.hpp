@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "analysis/sources/measurements.hpp"
+
+// Keeps runs of different programs, inputs or hardware out of one row, whatever their studies are called.
+namespace tare::analysis {
+
+// The logs of one study that have the same labels.
+struct LabelledLogs {
+  Labels labels;
+  std::string origin;
+  std::vector<const runlog::Summary*> logs;
+};
+
+// Runs of one origin are never kept apart. It is the study, whose blocks pair its arms on whatever nodes they
+// get. For a log outside any study, it is what the log recorded of its program and hardware.
+std::string origin_of(const runlog::Summary& log);
+
+// Adds a label for each thing in which origins differ whose runs would share a row or a scaling curve.
+void label_unlike_runs(std::span<LabelledLogs> batches, const Query& query);
+
+// Gives each study a label of its own: its name and, where names repeat, its folder, its date or its id.
+void label_studies(std::vector<StudyRecord>& studies);
+
+}  // namespace tare::analysis

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <set>
+
+#include "analysis/runlog/roster.hpp"
+#include "analysis/sources/sources.hpp"
+
+// Accounts for the runs of studies that gave no figure: whose they were, and whether that counts against
+// them.
+namespace tare::analysis {
+
+// What the logs of a study's cell tell about it.
+struct CellRecord {
+  std::set<Labels> rows;                           // the labels of its runs, each with an empty runtime
+  std::map<std::string, std::set<int>> blocks_of;  // the blocks in which each arm has a run that counts
+
+  // Whether --where keeps this arm's runs of the cell. Without labels to go by, it does.
+  [[nodiscard]] bool is_selected(const std::string& arm, const Collector& collector) const;
+};
+
+struct Cells {
+  using Key = std::pair<std::string, std::string>;  // the ids of a study and of a cell
+
+  std::map<Key, CellRecord> records;
+  std::map<std::filesystem::path, Key> by_folder;
+  std::set<std::string> planned;  // the studies whose list of planned runs was read
+};
+
+// The folder CELL of a run's file CELL/BLOCK/ATTEMPT/ARM.
+std::filesystem::path cell_folder(const std::filesystem::path& run);
+
+// Lists the runs without a log as excluded, and counts those that failed against their rows.
+void account_for_unfinished(const RunFiles& files, const Cells& cells, Collector& collector);
+
+void list_missing(const runlog::Roster& roster, const std::filesystem::path& folder, const Cells& cells,
+                  Collector& collector);
+
+}  // namespace tare::analysis
