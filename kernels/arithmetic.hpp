@@ -124,6 +124,12 @@ struct LossScale {
   }
 };
 
+// Of max-pooling. As in PyTorch, a NaN wins and stays, so that it shows in the loss.
+TARE_ELEMENT bool is_new_maximum(float value, float best) {
+  // Without a short circuit, so that compilers vectorise it.
+  return (static_cast<unsigned>(value > best) | static_cast<unsigned>(std::isnan(value))) != 0;
+}
+
 // To the nearest, and of two to the even one.
 TARE_ELEMENT uint16_t to_bf16(float value) {
   uint32_t bits = 0;

@@ -31,6 +31,15 @@ std::vector<double> checked_losses(const Workload& workload, std::span<const Net
   return losses;
 }
 
+// The libraries' ReLUs turn a NaN into 0, so a model can be lost while its loss stays finite.
+void check_weights(kernels::Backend& backend, const Weights& weights) {
+  const auto name =
+      first_not_finite(weights.layout, backend.lend(weights.values.data(), weights.values.size()));
+  if (!name.empty())
+    throw std::runtime_error(
+        fmt::format("training diverged: {} holds a NaN or an infinity. Lower --lr", name));
+}
+
 Request agree_on_checkpoint(const Options& options, int steps, Vote& vote,
                             const std::function<void()>& meanwhile) {
   if (options.checkpoint.empty()) return Request::nothing;
@@ -184,6 +193,7 @@ StepRecord Training::train(Loader& loader, kernels::Timeline* profile) {
     backend_->finish();
     record.phases = clock.steps();
     record.losses = checked_losses(*workload_, totals.first(record.phases.size() * passes));
+    check_weights(*backend_, weights_);
   };
   const auto checkpoint = [&] {
     write_checkpoint(*workload_, *world_, *backend_, strategy_->regions(), progress(record));
@@ -251,7 +261,11 @@ double Training::evaluate() {
   }
   backend_->finish();
   double right = 0;
-  for (const auto& total : evaluation_totals_) right += total[1];
+  for (const auto& [loss, count] : evaluation_totals_) {
+    if (std::isnan(loss))
+      throw std::runtime_error("the model's outputs are not finite, and so it has no accuracy");
+    right += count;
+  }
   return world_->sum(right) / samples;
 }
 

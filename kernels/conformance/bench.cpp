@@ -92,8 +92,10 @@ void Bench::check(const char* what, const Buffer& buffer, const Values& expected
   double largest = 1;
   for (const double value : expected) largest = std::max(largest, std::abs(value));
   size_t wrong = 0;
-  for (size_t index = 0; index < expected.size(); ++index)
-    wrong += std::abs(actual[index] - expected[index]) <= tolerance * largest ? 0 : 1;
+  for (size_t index = 0; index < expected.size(); ++index) {
+    const bool both_nan = std::isnan(actual[index]) && std::isnan(expected[index]);
+    wrong += both_nan || std::abs(actual[index] - expected[index]) <= tolerance * largest ? 0 : 1;
+  }
   expect(wrong == 0, fmt::format("{}: {} of {} values are wrong", what, wrong, expected.size()));
   expect(!buffer.is_overrun(), fmt::format("{} overran its buffer", what));
 }

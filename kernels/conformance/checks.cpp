@@ -115,7 +115,13 @@ void pooling(Bench& bench, int index) {
       bench.activation(bench.odd_shape(3), index % 7 == 0 ? 1000 : -0.5F, index % 7 == 0 ? 1e-4F : 1);
   const Window window = global ? Window{input.shape.height, input.shape.width} : kWindows.at(index % 6);
   const auto output = bench.activation(window.slide_over(input.shape, input.shape.channels));
-  const auto& x = input.values.initial();
+  // A NaN must come through from any place of a window.
+  if (!average && index % 4 < 2) {
+    std::vector<float> values(input.values.initial().begin(), input.values.initial().end());
+    for (float& value : values) value = bench.between(0, 15) == 0 ? NAN : value;
+    input.values.set(values);
+  }
+  const auto x = input.values.current();
   const auto& dy = output.gradient.initial();
   if (average) {
     check_passes(bench, AveragePool{input.tensor(), output.tensor(), window}, input, output,
@@ -335,6 +341,10 @@ void check_convolution(Bench& bench, Shape shape, Window window, int filters, bo
   const auto kernel =
       bench.backend->compile(Convolution{input.tensor(), output.tensor(), window, weights.parameter(),
                                          has_bias ? bias.parameter() : Parameter{}, relu});
+  // A back end may have tried its kernels on these.
+  output.values.spoil();
+  weights.gradient.spoil();
+  if (!input.accumulate) input.gradient.spoil();
   kernel->forward(Mode::training);
   auto expected = reference_with(output.gradient.initial(), relu);
   const double tolerance = bench.product_tolerance;

@@ -111,8 +111,9 @@ inline Result max_pool(Shape shape, Window window, const Values& x, bool relu, V
   std::vector<size_t> winners(dy.size());
   slide(shape, window, [&](size_t output, size_t /*place*/, size_t input) {
     for (size_t c = 0; c < channels; ++c) {
-      if (x[input * channels + c] <= result.output[output * channels + c]) continue;
-      result.output[output * channels + c] = x[input * channels + c];
+      const double value = x[input * channels + c];
+      if (!std::isnan(value) && !std::isgreater(value, result.output[output * channels + c])) continue;
+      result.output[output * channels + c] = value;
       winners[output * channels + c] = input * channels + c;
     }
   });

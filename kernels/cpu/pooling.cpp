@@ -57,10 +57,9 @@ void pool_channels(const MaxPool& layer, const Reach& reach, int first, int coun
       const int here = row * layer.window.width + column;
 #pragma omp simd
       for (int c = 0; c < count; ++c) {
-        // Written so that a NaN wins, and shows in the loss.
-        const bool loses = x[c] <= best[c];
-        place[c] = loses ? place[c] : here;
-        best[c] = loses ? best[c] : x[c];
+        const bool wins = is_new_maximum(x[c], best[c]);
+        place[c] = wins ? here : place[c];
+        best[c] = wins ? x[c] : best[c];
       }
     }
   }

@@ -71,6 +71,16 @@ BOOST_AUTO_TEST_CASE(reference_convolution_by_hand) {
   BOOST_TEST(result.bias_gradient == (Values{3}));
 }
 
+BOOST_AUTO_TEST_CASE(the_reference_keeps_a_nan_from_any_place_of_a_window) {
+  for (size_t place = 0; place < 4; ++place) {
+    Values x{1, 2, 3, 4};
+    x[place] = NAN;
+    const auto result = reference::max_pool({1, 2, 2, 1}, {2, 2}, x, true, {5});
+    BOOST_TEST(std::isnan(result.output[0]));
+    BOOST_TEST(result.input_gradient[place] == 5);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(the_bench_sees_wrong_values_and_overruns) {
   const auto backend = make_cpu_backend(options);
   Bench bench(*backend, Bench::kFloat);

@@ -152,6 +152,22 @@ BOOST_AUTO_TEST_CASE(a_run_that_diverges_gives_no_figure) {
   BOOST_TEST(fs::is_empty(folder));
 }
 
+BOOST_AUTO_TEST_CASE(weights_that_are_not_finite_give_no_figure_whatever_the_loss) {
+  const auto layout = trainer::lay_out_weights(trainer::find_model("mnist-cnn").graph({1, 28, 28, 1}));
+  const auto with_first_bias = [&](float bias) {
+    std::vector<float> weights(layout.size);
+    weights[layout.tensors[1].offset] = bias;
+    trainer::save_weights(folder / "w.h5", layout, weights, 0);
+    return train({"--init", folder / "w.h5", "--batch-size=1", "--warmup=0", "--steps=1", "--optimizer=sgd",
+                  "--lr=1000", "--weight-decay=1000"});
+  };
+  BOOST_TEST(refused(with_first_bias(NAN), "conv1.bias holds a NaN"));
+  // The ReLU hides this one from the loss, and its decay overflows.
+  const auto outcome = with_first_bias(-1e35F);
+  BOOST_TEST(outcome.status == 1);
+  BOOST_TEST(contains(outcome.errors, "diverged: conv1.bias holds"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace tare::test

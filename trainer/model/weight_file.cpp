@@ -57,6 +57,9 @@ int64_t load_weights(const std::filesystem::path& path, const WeightLayout& layo
     file.getDataSet(tensor.name).read_raw(stored.data());
     transpose_each(stored, tensor.shape.channels, pixels(tensor), weights.subspan(tensor.offset));
   }
+  if (const auto name = first_not_finite(layout, weights); !name.empty())
+    throw std::invalid_argument(
+        fmt::format("weights {}: {} holds a NaN or an infinity", path.string(), name));
   for (const auto& name : file.listObjectNames()) {
     if (name.ends_with(kCounter)) return file.getDataSet(name).read<int64_t>();
   }

@@ -74,4 +74,13 @@ void initialize_weights(const WeightLayout& layout, uint64_t seed, std::span<flo
   }
 }
 
+std::string first_not_finite(const WeightLayout& layout, std::span<const float> weights) {
+  for (const auto& tensor : layout.tensors) {
+    if (!std::ranges::all_of(weights.subspan(tensor.offset, tensor.shape.size()),
+                             [](float value) { return std::isfinite(value); }))
+      return tensor.name;
+  }
+  return "";
+}
+
 }  // namespace tare::trainer

@@ -32,4 +32,7 @@ WeightLayout lay_out_weights(const Graph& graph);
 // Uniform, with each tensor's mean and deviation.
 void initialize_weights(const WeightLayout& layout, uint64_t seed, std::span<float> weights);
 
+// The name of the first tensor that holds a NaN or an infinity. Empty if there is none.
+std::string first_not_finite(const WeightLayout& layout, std::span<const float> weights);
+
 }  // namespace tare::trainer

@@ -54,7 +54,7 @@ struct FindMaxima {
     each_input<P>(layer, index, [&](uint32_t input, int place) {
       const auto x = P::load(layer.input.values, input);
       P::each([&](int lane) {
-        if (x[lane] <= best[lane]) return;  // so that a NaN wins, and shows in the loss
+        if (!is_new_maximum(x[lane], best[lane])) return;
         best[lane] = x[lane];
         places[lane] = static_cast<float>(place);
       });
