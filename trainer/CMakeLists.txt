@@ -3,9 +3,32 @@ find_package(JPEG REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(PNG REQUIRED)
 
-set(parsers data/cifar.cpp data/codec.cpp data/dataset.cpp data/file.cpp data/idx.cpp data/parts.cpp
-  data/photographs.cpp data/resize.cpp data/tar.cpp data/tfrecord.cpp)
+set(parsers data/bitmaps.cpp data/cifar.cpp data/codec.cpp data/dataset.cpp data/file.cpp data/idx.cpp
+  data/image_formats.cpp data/index.cpp data/parts.cpp data/photographs.cpp data/png.cpp data/resize.cpp data/tar.cpp
+  data/tfrecord.cpp data/webdataset.cpp)
 set(parser_libraries Crc32c::crc32c JPEG::JPEG LibArchive::LibArchive PNG::PNG ZLIB::ZLIB)
+
+# The set-up provides these two. A build without one refuses images of that format by name.
+find_package(TIFF 4.5 QUIET)
+if(TIFF_FOUND)
+  list(APPEND parsers data/tiff.cpp)
+  list(APPEND parser_libraries TIFF::TIFF)
+  set_property(SOURCE data/codec.cpp APPEND PROPERTY COMPILE_DEFINITIONS TARE_HAS_TIFF)
+else()
+  message(STATUS "No libtiff 4.5 or later: tare-train will refuse TIFF images")
+endif()
+find_path(WEBP_INCLUDE_DIR webp/decode.h)
+find_library(WEBP_LIBRARY webp)
+if(WEBP_INCLUDE_DIR AND WEBP_LIBRARY)
+  add_library(WebP::decoder UNKNOWN IMPORTED GLOBAL)
+  set_target_properties(WebP::decoder PROPERTIES
+    IMPORTED_LOCATION "${WEBP_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${WEBP_INCLUDE_DIR}")
+  list(APPEND parsers data/webp.cpp)
+  list(APPEND parser_libraries WebP::decoder)
+  set_property(SOURCE data/codec.cpp APPEND PROPERTY COMPILE_DEFINITIONS TARE_HAS_WEBP)
+else()
+  message(STATUS "No libwebp: tare-train will refuse WebP images")
+endif()
 
 add_library(tare_trainer STATIC ${parsers}
   data/hdf5.cpp data/loader.cpp data/make_data.cpp data/synthetic.cpp

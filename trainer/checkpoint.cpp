@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <csignal>
+#include <iostream>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -16,6 +18,7 @@ namespace {
 using nlohmann::json;
 
 constexpr const char* kChecksum = "checksum";
+constexpr const char* kFingerprints = "fingerprints";
 
 std::atomic<Request> request = Request::nothing;
 
@@ -65,7 +68,39 @@ void store(HighFive::File& file, const std::string& name, std::string_view bytes
   throw std::invalid_argument(fmt::format("checkpoint {}: {}", workload.options.checkpoint, reason));
 }
 
+void check_fingerprints(const Workload& workload, const json& header) {
+  if (workload.fingerprints.empty()) return;
+  if (!header.contains(kFingerprints)) {
+    std::cerr << "tare-train: this checkpoint is of an earlier tare, and so only the size of its data was "
+                 "checked\n";
+    return;
+  }
+  // Backwards, so that another data set is named by its training data.
+  for (const auto& [name, value] : std::views::reverse(workload.fingerprints)) {
+    if (header.at(kFingerprints).value(name, value) != value)
+      throw std::runtime_error(
+          fmt::format("it was made with other {}. Name another file to start anew", name));
+  }
+}
+
 }  // namespace
+
+std::map<std::string, std::string> take_fingerprints(const Workload& workload) {
+  const auto& options = workload.options;
+  std::map<std::string, std::string> all;
+  if (!workload.is_synthetic()) all["training data"] = std::to_string(workload.training_data->fingerprint());
+  // These decide when training stops.
+  if (options.target_accuracy) all["test data"] = std::to_string(workload.evaluation_data().fingerprint());
+  // A run may write its weights over those that it began with.
+  std::error_code absent;
+  if (!options.init.empty() && !std::filesystem::equivalent(options.init, options.save, absent)) {
+    const auto layout = lay_out_weights(workload.graph);
+    std::vector<float> weights(layout.size);
+    load_weights(options.init, layout, weights);
+    all["initial weights"] = hash_text(text_of(weights));
+  }
+  return all;
+}
 
 Progress read_progress(const Workload& workload) try {
   const auto file = runlog::open_hdf5(workload.options.checkpoint);
@@ -79,6 +114,7 @@ Progress read_progress(const Workload& workload) try {
                                            name, stored.dump(), value.dump()));
     }
   }
+  check_fingerprints(workload, header);
   return {header.at("steps"), header.at("seconds"), header.at("batches_seen"), header.at("reached_target")};
 } catch (const std::exception& error) {
   refuse(workload, error.what());
@@ -103,6 +139,7 @@ void write_checkpoint(const Workload& workload, const World& world, kernels::Bac
   const std::scoped_lock lock(hdf5_mutex());
   runlog::write_hdf5(workload.options.checkpoint, [&](HighFive::File& file) {
     file.createAttribute(kCheckpointHeader, json{{"identity", identity(workload)},
+                                                 {kFingerprints, workload.fingerprints},
                                                  {"steps", progress.steps},
                                                  {"seconds", progress.seconds},
                                                  {"batches_seen", progress.batches_seen},

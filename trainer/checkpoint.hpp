@@ -8,6 +8,9 @@
 // An HDF5 file with all that the next step depends on. The place in the data follows from the step.
 namespace tare::trainer {
 
+// What `Workload::fingerprints` holds. This reads some of the data.
+std::map<std::string, std::string> take_fingerprints(const Workload& workload);
+
 // Throws std::invalid_argument unless the file is a checkpoint of this very workload.
 Progress read_progress(const Workload& workload);
 

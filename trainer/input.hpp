@@ -8,7 +8,8 @@ namespace tare::trainer {
 // For a Loader's ring.
 std::span<std::byte> room_for_batches(const Workload& workload, kernels::Backend& backend);
 
-// Starts reading the training data, and returns with its first batch ready.
+// Starts reading the training data, and returns with its first batch ready. Under --input-only it reads only
+// the warm-up's batches.
 std::unique_ptr<Loader> load_training_data(const Workload& workload, kernels::Backend& backend);
 
 // Takes the batches, and does nothing with them.

@@ -28,6 +28,9 @@ nlohmann::ordered_json result_of(const Workload& workload, const runlog::Summary
       {"seconds", figure("seconds")},
       {"images_per_second", workload.timed_steps > 0 ? nlohmann::json(summary.images_per_second) : nullptr},
       {"loss", figure("loss")}};
+  if (!workload.is_synthetic()) result["samples"] = workload.training_data->shape().images;
+  if (workload.test_data) result["test_samples"] = workload.test_data->shape().images;
+  if (figures.contains("storage_mb")) result["storage_mb"] = figure("storage_mb");
   if (const auto& seen = summary.provenance; seen.contains("gpu")) {
     result["gpu"] = seen.at("gpu");
     if (summary.ranks > 1) result["gpu_transport"] = seen.at("gpu_transport");

@@ -16,7 +16,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kDefaultWarmup = 5;
+// On a GPU, each kind of step runs once plainly and is captured the second time. Neither should be timed, and
+// a step that averages comes only once a period.
+int default_warmup(const Options& options) {
+  constexpr int kUsual = 5;
+  const bool averages_on_gpu = options.device == "gpu" && options.strategy == "average";
+  return averages_on_gpu ? std::max(kUsual, 2 * options.average_every) : kUsual;
+}
 
 Shape with_images(Shape shape, int64_t images) {
   shape.images = static_cast<int>(images);
@@ -32,7 +38,7 @@ void count_steps(Workload& workload) {
   const auto& options = workload.options;
   if (!options.epochs) {
     workload.timed_steps = options.steps;
-    workload.warmup_steps = options.warmup.value_or(options.steps > 0 ? kDefaultWarmup : 0);
+    workload.warmup_steps = options.warmup.value_or(options.steps > 0 ? default_warmup(options) : 0);
     return;
   }
   if (workload.is_synthetic()) throw std::invalid_argument("synthetic data has no epochs: give steps");
@@ -41,7 +47,8 @@ void count_steps(Workload& workload) {
     throw std::invalid_argument(
         fmt::format("{} epochs are {} steps, past the limit of {}", *options.epochs, steps, kMostSteps));
   }
-  workload.warmup_steps = options.warmup.value_or(std::min(kDefaultWarmup, static_cast<int>(steps) - 1));
+  workload.warmup_steps =
+      options.warmup.value_or(std::min(default_warmup(options), static_cast<int>(steps) - 1));
   workload.timed_steps = static_cast<int>(steps) - workload.warmup_steps;
   if (workload.timed_steps < 1) {
     throw std::invalid_argument(fmt::format("{} epochs are {} steps, so a warm-up of {} leaves none to time",
@@ -172,6 +179,7 @@ Workload resolve_workload(const Options& options, int rank, int ranks, const Dat
                     workload.evaluate_every));
   }
   if (rank == 0) check_outputs(options);
+  if (rank == 0 && !options.checkpoint.empty()) workload.fingerprints = take_fingerprints(workload);
   if (!options.checkpoint.empty() && fs::exists(options.checkpoint)) resume(workload);
   if (workload.timed_steps == 0 && (!options.log.empty() || options.profile)) {
     throw std::invalid_argument(workload.resumed.steps > 0

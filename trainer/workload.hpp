@@ -31,6 +31,8 @@ struct Workload {
   Schedule schedule;
   int input_threads = 1;
   int evaluate_every = 1;
+  // Of the files that decide a checkpoint's content, by what they are to the user. Only rank 0 has them.
+  std::map<std::string, std::string> fingerprints;
   Progress resumed;
   int warmup_steps = 0;  // these two are of this run
   int timed_steps = 0;

@@ -1,8 +1,12 @@
-"""tare's decoding, cropping and scaling against Pillow's, on each kind of file that ImageNet has."""
+"""tare's decoding, cropping and scaling against Pillow's, on each kind of file that torchvision takes."""
 
 import io
+import os
+import struct
 import subprocess
 import unittest
+import zlib
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -17,6 +21,107 @@ KINDS: dict[str, tuple[str, dict]] = {
     "PNG with a palette": ("P", {"format": "PNG"}),
     "PNG with alpha": ("RGBA", {"format": "PNG"}),
 }
+# Whose pixels must be Pillow's exactly.
+MODES = {
+    "PNG": ["1", "L", "LA", "P", "RGB", "RGBA"],
+    "BMP": ["1", "L", "P", "RGB", "RGBA"],
+    "PPM": ["L", "RGB"],
+    "TIFF": ["1", "L", "LA", "P", "RGB", "RGBA"],
+    "WEBP": ["RGB", "RGBA"],
+}
+SIDE = 16
+NOISE = np.random.default_rng(2).integers(0, 2**16, (SIDE, SIDE + 2 * 8, 4), dtype=np.uint16)
+
+
+def needs_library(name):
+    cache = Path(os.environ["TARE_BUILD"], "CMakeCache.txt").read_text()
+    return unittest.skipIf(f"{name}_INCLUDE_DIR-NOTFOUND" in cache, f"tare was built without {name}")
+
+
+def saved(mode, **settings):
+    picture = Image.fromarray(NOISE.astype(np.uint8))
+    encoded = io.BytesIO()
+    (picture if "A" in mode else picture.convert("RGB")).convert(mode).save(encoded, **settings)
+    return encoded.getvalue()
+
+
+def png(values, colour_type, *chunks, interlaced=False):
+    """Pillow writes neither 16-bit colour nor interlaced files."""
+    # Each pass's first row and column, and the steps between them.
+    adam7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]
+    stored = values.astype(values.dtype.newbyteorder(">"))
+    passes = (
+        [stored[top::down, left::across] for top, left, down, across in adam7] if interlaced else [stored]
+    )
+    rows = b"".join(b"\0" + row.tobytes() for part in passes for row in part)
+    height, width = values.shape[:2]
+    header = struct.pack(">IIBBBBB", width, height, 8 * values.itemsize, colour_type, 0, 0, interlaced)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
+        for name, data in [(b"IHDR", header), *chunks, (b"IDAT", zlib.compress(rows)), (b"IEND", b"")]
+    )
+
+
+def decode_centre(encoded):
+    """At this size the central crop falls on whole pixels, and is not scaled."""
+    command = ["tare-decode", *map(str, (NOISE.shape[1], SIDE, SIDE - 2))]
+    return subprocess.run(command, input=encoded, capture_output=True, check=False)
+
+
+class Pixels(unittest.TestCase):
+    def check(self, encoded, like=None, within=0):
+        done = decode_centre(encoded)
+        self.assertEqual(done.stderr, b"")
+        ours = np.frombuffer(done.stdout.split(b"\n", 1)[1], np.uint8).reshape(SIDE - 2, SIDE - 2, 3)
+        expected = np.asarray(Image.open(io.BytesIO(like or encoded)).convert("RGB"), dtype=int)[1:-1, 9:-9]
+        self.assertLessEqual(np.abs(ours - expected).max(), within)
+
+    def check_modes(self, kind, **settings):
+        for mode in MODES[kind]:
+            with self.subTest(kind, mode=mode, **settings):
+                self.check(saved(mode, format=kind, **settings))
+
+    def test_png(self):
+        self.check_modes("PNG")
+        self.check(saved("P", format="PNG", transparency=3))
+        self.check(saved("P", format="PNG", bits=4))
+        linear = (b"gAMA", struct.pack(">I", 100_000))
+        for values in (NOISE, NOISE.astype(np.uint8)):
+            for colour_type, channels in ((2, 3), (4, 2), (6, 4)):
+                with self.subTest(colour_type=colour_type, dtype=values.dtype):
+                    self.check(png(values[..., :channels], colour_type))
+                    self.check(png(values[..., :channels], colour_type, linear, interlaced=True))
+
+    def test_grey_of_16_bits_is_scaled_where_pillow_clips_it_to_white(self):
+        grey = NOISE[..., 0]
+        like = png((grey >> 8).astype(np.uint8), 0)
+        self.check(png(grey, 0), like)
+        self.check(b"P5 32 16 65535\n" + grey.astype(">u2").tobytes(), like, within=1)
+
+    def test_bmp(self):
+        self.check_modes("BMP")
+        upwards = saved("RGB", format="BMP")
+        self.check(upwards[:22] + struct.pack("<i", -SIDE) + upwards[26:])
+
+    def test_ppm(self):
+        self.check_modes("PPM")
+        self.check(b"P6\n# a note\n32 16\n1023\n" + (NOISE[..., :3] >> 6).astype(">u2").tobytes())
+
+    @needs_library("TIFF")
+    def test_tiff(self):
+        self.check_modes("TIFF")
+        self.check_modes("TIFF", compression="tiff_lzw")
+        self.check(saved("RGB", format="TIFF", compression="jpeg"))
+        self.check(saved("CMYK", format="TIFF"), within=1)
+        self.assertIn(b"floating-point", decode_centre(saved("F", format="TIFF")).stderr)
+        self.assertIn(b"turned", decode_centre(saved("RGB", format="TIFF", tiffinfo={274: 6})).stderr)
+        self.assertIn(b"cannot be read", decode_centre(saved("RGB", format="TIFF")[:-100]).stderr)
+
+    @needs_library("WEBP")
+    def test_webp(self):
+        self.check_modes("WEBP")
+        self.check_modes("WEBP", lossless=True)
+        self.assertIn(b"damaged", decode_centre(saved("RGB", format="WEBP")[:-100]).stderr)
 
 
 class Decoding(unittest.TestCase):

@@ -112,6 +112,17 @@ BOOST_AUTO_TEST_CASE(the_loader_keeps_order_and_pads_a_single_pass) {
   for (size_t index = 101; index < 104; ++index) BOOST_TEST(samples.at(index).label == -1);
 }
 
+BOOST_AUTO_TEST_CASE(the_loader_begins_no_batch_before_it_is_released) {
+  const auto data = make_synthetic({4, 1, 1, 1}, 10, 3);
+  std::vector<std::byte> room(Loader::kRingSize * data->image_bytes());
+  Loader loader(*data, Sampler(4, {0, 1, 1}, std::nullopt), {0, 0}, 2, room);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  BOOST_TEST(loader.seconds_a_batch() == 0);
+  loader.extend(4);
+  for (size_t index = 0; index < 4; ++index)
+    BOOST_TEST((Sample(loader.next().pixels, 0).pixels == sample_of(*data, index).pixels));
+}
+
 BOOST_FIXTURE_TEST_CASE(cifar_is_read_in_both_kinds, Scratch) {
   std::string planes = std::string(1024, 10) + std::string(1024, 20) + std::string(1024, 30);
   planes[1] = 99;

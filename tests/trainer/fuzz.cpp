@@ -51,11 +51,16 @@ class Fuzzer {
     const auto tar = content_of(folder_ / "sound");
     const auto images = "\0\0\x08\x03\0\0\0\x02\0\0\0\x01\0\0\0\x02word"s;
     const auto labels = "\0\0\x08\x01\0\0\0\x02\x01\x02"s;
+    // Two by two pixels of four bits, with a palette of two colours.
+    const auto bmp = "BM\x46\0\0\0\0\0\0\0\x3e\0\0\0\x28\0\0\0\2\0\0\0\2\0\0\0\1\0\4\0"s +
+                     std::string(16, 0) + "\2\0\0\0\0\0\0\0bluegrey"s + std::string(8, 1);
     std::vector<std::string> examples;
     for (const auto& place : index_tfrecords(TARE_SOURCE_DIR "/tests/trainer/tensorflow.tfrecord"))
       examples.push_back(records.substr(place.offset + 12, place.bytes - 16));
     for (int round = 0; round < rounds; ++round) {
       read("jpeg", {{"class/a.jpg", damaged(jpeg)}});
+      read("bmp", {{"class/a.bmp", damaged(bmp)}});
+      read("ppm", {{"class/a.ppm", damaged("P6\n# a note\n2 2\n999\n" + std::string(24, 1))}});
       read("tfrecord", {{"a.tfrecord", damaged(records)}});
       // With sound checksums, or the damage would never reach the parser and the decoders.
       read("example", {{"a.tfrecord", frame_tfrecord(damaged(examples.at(round % 3)))}});

@@ -2,6 +2,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "tests/support/support.hpp"
 #include "tests/trainer/batches.hpp"
@@ -144,6 +145,32 @@ BOOST_AUTO_TEST_CASE(input_is_timed_alone) {
              boost::test_tools::tolerance(1e-9));
   BOOST_TEST(summary.factors.contains("input_only"));
   BOOST_TEST(!summary.figures.contains("loss"));
+}
+
+// No core decodes a photograph of ImageNet's size in 20 microseconds.
+BOOST_AUTO_TEST_CASE(even_one_timed_batch_is_decoded_on_the_clock) {
+  const auto data = make("tar");
+  for (const char* warmup : {"--warmup=0", "--warmup=3"}) {
+    const auto result =
+        nlohmann::json::parse(train({"--model=resnet50", "--data", data, "--input-only", "--input-threads=1",
+                                     "--batch-size=30", "--steps=1", warmup, "--json"})
+                                  .output);
+    BOOST_TEST(result["images_per_second"].get<double>() < 50'000);
+    BOOST_TEST(result["samples"] == kImages);
+    BOOST_TEST(result.contains("storage_mb"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_fingerprint_follows_the_content_and_not_the_path) {
+  const auto fingerprint = [](const fs::path& path) { return open_dataset({path})->fingerprint(); };
+  for (const std::string form : {"tfrecord", "tar", "folders"}) {
+    const auto original = fingerprint(make(form));
+    fs::rename(folder / form, folder / "moved");
+    BOOST_TEST(fingerprint(folder / "moved") == original);
+    make_data({folder / form, form, kImages}, 2, 2);
+    BOOST_TEST(fingerprint(folder / form) != original);
+    fs::remove_all(folder / "moved");
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

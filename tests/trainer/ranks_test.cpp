@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/hdf5_file.hpp"
 #include "tests/trainer/runs.hpp"
 
 // Strategies and checkpoints, over real MPI.
@@ -118,6 +119,44 @@ BOOST_AUTO_TEST_CASE(a_foreign_or_damaged_checkpoint_is_refused) {
   auto bytes = read_text(checkpoint);
   bytes[bytes.size() / 2] ^= 1;
   BOOST_TEST(refused(train({"--checkpoint", write("checkpoint.h5", bytes)}), "a checksum is wrong"));
+}
+
+BOOST_AUTO_TEST_CASE(a_checkpoint_goes_on_only_with_its_own_data_and_initial_weights) {
+  using namespace std::string_literals;
+  const auto idx = [&](const std::string& name, char grey, char label, char test_label) {
+    for (const std::string split : {"train", "t10k"}) {
+      write(fs::path(name) / (split + "-images-idx3-ubyte"),
+            "\0\0\x08\3\0\0\0\1\0\0\0\x1c\0\0\0\x1c"s + std::string(784, grey));
+      write(fs::path(name) / (split + "-labels-idx1-ubyte"),
+            "\0\0\x08\1\0\0\0\1"s + (split == "train" ? label : test_label));
+    }
+    return Command{"--data", folder / name};
+  };
+  const auto weights = [&](const char* seed) {
+    result_of(1, {"--steps=0", "--seed", seed, "--save", folder / "w.h5"});
+    return Command{"--init", folder / "w.h5"};
+  };
+  const Command work{"--batch-size=1",      "--warmup=0",   "--steps=1",
+                     "--target-accuracy=1", "--checkpoint", checkpoint};
+  const auto result = result_of(1, work + idx("first", 9, 1, 2) + weights("1"));
+  BOOST_TEST((result["samples"] == 1 && result["test_samples"] == 1));
+  BOOST_TEST(succeeded(train(work + idx("copy", 9, 1, 2) + weights("1"))));
+  BOOST_TEST(refused(train(work + idx("first", 9, 3, 2)), "it was made with other training data"));
+  BOOST_TEST(refused(train(work + idx("first", 8, 1, 2)), "it was made with other training data"));
+  BOOST_TEST(refused(train(work + idx("first", 9, 1, 3)), "it was made with other test data"));
+  BOOST_TEST(
+      refused(train(work + idx("first", 9, 1, 2) + weights("2")), "it was made with other initial weights"));
+
+  // As an earlier tare wrote it.
+  {
+    HighFive::File file(checkpoint, HighFive::File::ReadWrite);
+    auto header = nlohmann::json::parse(file.getAttribute(trainer::kCheckpointHeader).read<std::string>());
+    BOOST_TEST(header.erase("fingerprints") == 1U);
+    file.getAttribute(trainer::kCheckpointHeader).write(header.dump());
+  }
+  const auto earlier = train(work + idx("first", 9, 1, 2));
+  BOOST_TEST(succeeded(earlier));
+  BOOST_TEST(contains(earlier.errors, "only the size of its data was checked"));
 }
 
 BOOST_AUTO_TEST_CASE(one_rank_s_error_ends_all) {

@@ -2,6 +2,7 @@
 
 #include "trainer/data/dataset.hpp"
 #include "trainer/data/file.hpp"
+#include "trainer/data/fingerprint.hpp"
 
 namespace tare::trainer {
 namespace {
@@ -58,6 +59,8 @@ class CifarDataset final : public Dataset {
   }
 
  private:
+  uint32_t take_fingerprint() override { return Fingerprint().add(records_).value(); }
+
   [[nodiscard]] uint8_t label_of(size_t sample) const {
     return records_[(sample + 1) * record_bytes_ - kImageBytes - 1];
   }
@@ -76,7 +79,10 @@ std::unique_ptr<Dataset> open_cifar(const DataRequest& request) {
     std::vector<fs::path> files;
     for (int batch = 1; batch <= (training ? 5 : 1); ++batch) {
       auto path = folder / (training ? fmt::format("data_batch_{}.bin", batch) : "test_batch.bin");
-      if (fs::exists(path)) files.push_back(std::move(path));
+      if (!fs::exists(path)) continue;
+      if (std::ssize(files) + 1 < batch)
+        throw std::invalid_argument(fmt::format("it lacks data_batch_{}.bin", files.size() + 1));
+      files.push_back(std::move(path));
     }
     if (!files.empty()) return std::make_unique<CifarDataset>(files, 1, request.classes);
     files = {folder / (training ? "train.bin" : "test.bin")};

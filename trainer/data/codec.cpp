@@ -2,34 +2,19 @@
 
 #include <array>
 #include <cstdio>
-#include <memory>
 #include <stdexcept>
 
 #include <fmt/format.h>
 #include <jpeglib.h>
-#include <png.h>
 
 // This needs jpeglib.h before it.
 #include <jerror.h>
 
+#include "trainer/data/decoders.hpp"
+#include "trainer/data/image_formats.hpp"
+
 namespace tare::trainer {
 namespace {
-
-// Before anything of that size is allocated. No format packs more than `densest` pixels into a byte.
-void check_size(uint64_t width, uint64_t height, size_t bytes, uint64_t densest) {
-  constexpr uint64_t kMostPixels = uint64_t{1} << 27;
-  if (width * height > densest * bytes)
-    throw std::invalid_argument(fmt::format("it claims {}x{} pixels in only {} bytes", width, height, bytes));
-  if (width * height > kMostPixels)
-    throw std::invalid_argument(
-        fmt::format("{}x{} pixels are past the limit of {}", width, height, kMostPixels));
-}
-
-void set_size(Picture& picture, size_t width, size_t height) {
-  picture.width = static_cast<int>(width);
-  picture.height = static_cast<int>(height);
-  if (picture.pixels.size() < 4 * width * height) picture.pixels.resize(4 * width * height);
-}
 
 [[noreturn]] void throw_message(j_common_ptr codec) {
   std::array<char, JMSG_LENGTH_MAX> text{};
@@ -98,28 +83,53 @@ Crop decode_jpeg(std::string_view encoded, std::optional<Random> augmentation, i
   return {crop.left - left, crop.top - top, crop.width, crop.height, crop.flip};
 }
 
-Crop decode_png(std::string_view encoded, std::optional<Random> augmentation, Picture& picture) {
-  png_image png{.version = PNG_IMAGE_VERSION};
-  const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&png, png_image_free);
-  const auto check = [&](int succeeded) {
-    if (succeeded == 0) throw std::invalid_argument(fmt::format("a damaged PNG: {}", std::data(png.message)));
-  };
-  check(png_image_begin_read_from_memory(&png, encoded.data(), encoded.size()));
-  check_size(png.width, png.height, encoded.size(), 8 * 1032);  // a bit a pixel, at deflate's best
-  png.format = PNG_FORMAT_RGBA;
-  set_size(picture, png.width, png.height);
-  check(png_image_finish_read(&png, nullptr, picture.pixels.data(), 0, nullptr));
-  return choose_crop(picture.width, picture.height, augmentation);
+void decode_whole(std::string_view encoded, ImageFormat format, Picture& picture) {
+  switch (format) {
+    case ImageFormat::png: return decode_png(encoded, picture);
+    case ImageFormat::bmp: return decode_bmp(encoded, picture);
+    case ImageFormat::netpbm: return decode_netpbm(encoded, picture);
+#ifdef TARE_HAS_TIFF
+    case ImageFormat::tiff: return decode_tiff(encoded, picture);
+#endif
+#ifdef TARE_HAS_WEBP
+    case ImageFormat::webp: return decode_webp(encoded, picture);
+#endif
+    default: break;
+  }
+  const bool lacks_library = format == ImageFormat::tiff || format == ImageFormat::webp;
+  throw std::invalid_argument(fmt::format("it is a {} image, {}", name_of(format),
+                                          lacks_library
+                                              ? "and this tare was built without the library for those"
+                                              : fmt::format("and tare reads only {}", kReadableImages)));
 }
 
 }  // namespace
 
+void check_size(uint64_t width, uint64_t height, size_t bytes, uint64_t densest) {
+  if (width == 0 || height == 0 || width * height > densest * bytes)
+    throw std::invalid_argument(fmt::format("it claims {}x{} pixels in only {} bytes", width, height, bytes));
+  if (width * height > kMostPixels)
+    throw std::invalid_argument(
+        fmt::format("{}x{} pixels are past the limit of {}", width, height, kMostPixels));
+}
+
+void set_size(Picture& picture, size_t width, size_t height) {
+  picture.width = static_cast<int>(width);
+  picture.height = static_cast<int>(height);
+  if (picture.pixels.size() < 4 * width * height) picture.pixels.resize(4 * width * height);
+}
+
 void decode(std::string_view encoded, std::optional<Random> augmentation, int side,
             std::span<uint8_t> target) {
   thread_local Picture picture;
-  const Crop crop = encoded.starts_with("\x89PNG") ? decode_png(encoded, augmentation, picture)
-                                                   : decode_jpeg(encoded, augmentation, side, picture);
-  resize(picture, crop, side, target);
+  const auto format = format_of(encoded);
+  // Of what is no image at all, libjpeg names the first bytes.
+  if (format == ImageFormat::jpeg || format == ImageFormat::unknown) {
+    const Crop crop = decode_jpeg(encoded, augmentation, side, picture);
+    return resize(picture, crop, side, target);
+  }
+  decode_whole(encoded, format, picture);
+  resize(picture, choose_crop(picture.width, picture.height, augmentation), side, target);
 }
 
 std::string encode_jpeg(const Picture& picture, int quality) {

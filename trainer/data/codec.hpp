@@ -9,7 +9,7 @@
 
 namespace tare::trainer {
 
-// Makes side x side RGB pixels of a JPEG or PNG: of a random crop with `augmentation`, else of the centre.
+// Makes side x side RGB pixels of an image: of a random crop with `augmentation`, else of the centre.
 // Throws std::invalid_argument, with the reason alone.
 void decode(std::string_view encoded, std::optional<Random> augmentation, int side,
             std::span<uint8_t> target);

@@ -29,6 +29,17 @@ class Dataset {
   virtual int32_t read(size_t sample, std::optional<Random> augmentation, std::span<std::byte> pixels) = 0;
 
   [[nodiscard]] size_t image_bytes() const { return shape().size() / shape().images * format().size(); }
+
+  // Tells this data set from another of its size, wherever it lies. The first call reads samples.
+  uint32_t fingerprint() {
+    if (!fingerprint_) fingerprint_ = take_fingerprint();
+    return *fingerprint_;
+  }
+
+ private:
+  virtual uint32_t take_fingerprint() = 0;
+
+  std::optional<uint32_t> fingerprint_;
 };
 
 enum class Split : uint8_t { training, test };

@@ -5,6 +5,7 @@
 
 #include "analysis/runlog/hdf5_file.hpp"
 #include "trainer/data/dataset.hpp"
+#include "trainer/data/fingerprint.hpp"
 #include "trainer/transpose.hpp"
 
 namespace tare::trainer {
@@ -79,6 +80,16 @@ class Hdf5Dataset final : public Dataset {
   }
 
  private:
+  uint32_t take_fingerprint() override {
+    Fingerprint sum;
+    std::vector<std::byte> pixels(image_bytes());
+    for (const size_t sample : Fingerprint::chosen_of(labels_.size())) {
+      read(sample, std::nullopt, pixels);
+      sum.add(pixels);
+    }
+    return sum.add(labels_).value();
+  }
+
   HighFive::DataSet images_;
   kernels::Shape shape_;
   float brightest_;

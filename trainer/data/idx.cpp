@@ -10,6 +10,7 @@
 #include <zlib.h>
 
 #include "trainer/data/dataset.hpp"
+#include "trainer/data/fingerprint.hpp"
 
 namespace tare::trainer {
 namespace {
@@ -94,6 +95,8 @@ class IdxDataset final : public Dataset {
   }
 
  private:
+  uint32_t take_fingerprint() override { return Fingerprint().add(labels_).add(all_pixels()).value(); }
+
   const std::vector<uint8_t>& all_pixels() {
     const std::scoped_lock lock(mutex_);
     if (error_) std::rethrow_exception(error_);

@@ -11,14 +11,19 @@ Loader::Loader(Dataset& dataset, Sampler sampler, Range batches, int threads, st
       slots_at_once_(dataset.decodes() ? 1 : (sampler.batch_size() + threads - 1) / threads),
       claimed_(batches.first),
       taken_(batches.first) {
-  if (batches.first == batches.end) return;
   const size_t bytes = sampler.batch_size() * dataset.image_bytes();
   for (size_t index = 0; index < kRingSize; ++index)
     ring_.at(index).batch = {room.subspan(index * bytes, bytes), std::vector<int32_t>(sampler.batch_size())};
   for (int thread = 0; thread < threads; ++thread)
     workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   std::unique_lock lock(mutex_);
-  await(lock);
+  if (batches.first < batches.end) await(lock);
+}
+
+void Loader::extend(int64_t batches) {
+  const std::scoped_lock lock(mutex_);
+  end_ += batches;
+  has_room_.notify_all();
 }
 
 void Loader::fill(int64_t batch, int first_slot, int end_slot) {

@@ -32,6 +32,8 @@ class Loader {
   // counts as start-up.
   Loader(Dataset& dataset, Sampler sampler, Range batches, int threads, std::span<std::byte> room);
 
+  // Adds batches to the range. None of them has been begun before this call.
+  void extend(int64_t batches);
   // Valid until the next call. Throws what reading it threw.
   const Batch& next();
   // The mean time that its threads took over one batch.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "trainer/data/dataset.hpp"
-#include "trainer/data/shards.hpp"
 
 // Where a set of photographs keeps them. A part is a shard, or one class's folder.
 namespace tare::trainer {
@@ -14,17 +13,16 @@ enum class Form : uint8_t { tfrecord, tar, folder };
 bool is_shard(const std::filesystem::path& path);
 Form form_of(const std::filesystem::path& part);
 
-// Empty where the split has none.
-Paths parts_of(const std::filesystem::path& path, Split split);
-// A copy that was cut short would otherwise pass for a smaller data set.
-void check_complete(const Paths& shards);
+// What a folder holds, in order, and without the hidden entries.
+struct Listing {
+  explicit Listing(const std::filesystem::path& folder);
 
-// One part's samples. In a folder, a place is that of the file's name in `names`.
-struct Index {
-  std::vector<Place> places;
-  std::string names;
+  Paths folders;
+  Paths files;
 };
-// Each rank reads some of the parts, and all get all.
-std::vector<Index> index_all(const Paths& parts, const Sharing& sharing);
+
+// Empty where the split has none. Refuses a folder with data that would be left out or put in the wrong
+// split.
+Paths parts_of(const std::filesystem::path& path, Split split);
 
 }  // namespace tare::trainer

@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 
 #include "trainer/data/codec.hpp"
-#include "trainer/data/parts.hpp"
+#include "trainer/data/fingerprint.hpp"
+#include "trainer/data/index.hpp"
+#include "trainer/data/workers.hpp"
 
 namespace tare::trainer {
 namespace {
@@ -34,6 +36,18 @@ class Classes {
   std::map<std::string, int> by_stem_;
 };
 
+// ImageNet's TFRecords keep label 0 for a background class, which models of 1000 classes lack.
+int64_t label_for(const Example& example, int classes) {
+  if (example.synset.empty() || classes != 1000) return example.label;
+  if (example.label < 1) {
+    throw std::invalid_argument(
+        fmt::format("it has the label {}, but records with a synset count from 1. Give --classes 1001 to "
+                    "take labels as they are",
+                    example.label));
+  }
+  return example.label - 1;
+}
+
 // Holds only an index. Each read opens its file, as there may be more shards than a process can keep open.
 class Photographs final : public Dataset {
  public:
@@ -50,6 +64,7 @@ class Photographs final : public Dataset {
       if (form_ != Form::tfrecord) label(part, training);
       ends_.push_back((part > 0 ? ends_.back() : 0) + indexes_[part].places.size());
     }
+    if (form_ == Form::folder && request.split == Split::training && !is_empty()) check_class_folders();
   }
 
   [[nodiscard]] bool is_empty() const { return ends_.back() == 0; }
@@ -64,16 +79,11 @@ class Photographs final : public Dataset {
   }
 
   int32_t read(size_t sample, std::optional<Random> augmentation, std::span<std::byte> pixels) override {
-    const size_t part = std::ranges::upper_bound(ends_, sample) - ends_.begin();
-    const Place place = indexes_[part].places[sample - (part > 0 ? ends_[part - 1] : 0)];
+    const auto [part, place] = find(sample);
+    const auto bytes = stored_bytes(part, place);
     try {
-      const File file(path_of(part, place));
-      const auto bytes =
-          form_ == Form::folder ? file.read(0, file.size()) : file.read(place.offset, place.bytes);
       const auto example = form_ == Form::tfrecord ? parse_tfrecord(bytes) : Example{bytes, place.label};
-      // ImageNet's TFRecords keep label 0 for a background class, which models of 1000 classes lack.
-      const bool from_one = !example.synset.empty() && classes_ == 1000 && example.label > 0;
-      const int32_t label = checked_label(example.label - (from_one ? 1 : 0), classes_);
+      const int32_t label = checked_label(label_for(example, classes_), classes_);
       decode(example.image, augmentation, side_, span_of<uint8_t>(pixels));
       return label;
     } catch (const std::invalid_argument& error) {
@@ -82,6 +92,47 @@ class Photographs final : public Dataset {
   }
 
  private:
+  [[nodiscard]] std::pair<size_t, Place> find(size_t sample) const {
+    const size_t part = std::ranges::upper_bound(ends_, sample) - ends_.begin();
+    return {part, indexes_[part].places[sample - (part > 0 ? ends_[part - 1] : 0)]};
+  }
+
+  [[nodiscard]] std::string stored_bytes(size_t part, const Place& place) const try {
+    const File file(path_of(part, place));
+    return form_ == Form::folder ? file.read(0, file.size()) : file.read(place.offset, place.bytes);
+  } catch (const std::invalid_argument& error) {
+    refuse(part, place, error.what());
+  }
+
+  uint32_t take_fingerprint() override {
+    const auto chosen = Fingerprint::chosen_of(ends_.back());
+    std::vector<uint32_t> contents(chosen.size());
+    share_out(chosen.size(), kWaitingThreads, [&](size_t index) {
+      const auto [part, place] = find(chosen[index]);
+      contents[index] = Fingerprint().add(stored_bytes(part, place)).value();
+    });
+    Fingerprint sum;
+    for (const auto& [places, names] : indexes_) {
+      sum.add(names);
+      for (const Place& place : places) sum.add(std::array{place.bytes, static_cast<uint32_t>(place.label)});
+    }
+    return sum.add(contents).value();
+  }
+
+  // A stray folder would take a class's number, and so change the labels of all after it.
+  void check_class_folders() const {
+    for (size_t part = 0; part < parts_.size(); ++part) {
+      if (indexes_[part].places.empty())
+        throw std::invalid_argument(
+            fmt::format("{} would be a class, but holds no images. Move it", parts_[part].string()));
+    }
+    if (parts_.size() == 1 && path_of(0, indexes_[0].places[0]).parent_path() != parts_[0]) {
+      throw std::invalid_argument(fmt::format(
+          "all images would have the one class {}. Name the folder that holds the classes' folders",
+          parts_[0].string()));
+    }
+  }
+
   [[nodiscard]] fs::path path_of(size_t part, const Place& place) const {
     return form_ == Form::folder ? parts_[part] / indexes_[part].names.substr(place.offset, place.bytes)
                                  : parts_[part];
@@ -104,7 +155,8 @@ class Photographs final : public Dataset {
       try {
         if (place.label == Place::kNoLabel && !own_class) {
           if (form_ == Form::tar && !is_synset)
-            throw std::invalid_argument("the image has no .cls file beside it");
+            throw std::invalid_argument(
+                "the image has no .cls file beside it, which is where tare finds its label");
           own_class = training.of(parts_[part]);
         }
         place.label =
@@ -129,7 +181,6 @@ class Photographs final : public Dataset {
 std::unique_ptr<Dataset> open_photographs(const DataRequest& request) {
   auto parts = parts_of(request.path, request.split);
   if (parts.empty()) return nullptr;
-  if (fs::is_directory(request.path) && form_of(parts[0]) != Form::folder) check_complete(parts);
   auto photographs = std::make_unique<Photographs>(std::move(parts), request);
   if (photographs->is_empty() && !fs::is_directory(request.path))
     throw std::invalid_argument("it holds no images");

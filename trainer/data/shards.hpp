@@ -22,7 +22,7 @@ struct Place {
 // Reads only the records' headers.
 std::vector<Place> index_tfrecords(const std::filesystem::path& path);
 
-// What ImageNet's converter puts into a tf.train.Example.
+// What ImageNet's converter or TFDS puts into a tf.train.Example.
 struct Example {
   std::string_view image;
   int64_t label = 0;
@@ -42,7 +42,5 @@ struct TarMember {
   std::string content;
 };
 void write_tar(const std::filesystem::path& path, const std::vector<TarMember>& members);
-
-bool has_image_extension(std::string_view name);
 
 }  // namespace tare::trainer

@@ -21,6 +21,9 @@ class SyntheticDataset final : public Dataset {
   }
 
  private:
+  // Its seed and shape say all.
+  uint32_t take_fingerprint() override { return 0; }
+
   kernels::Shape shape_;
   int classes_;
   uint64_t seed_;

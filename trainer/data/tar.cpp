@@ -2,12 +2,15 @@
 #include <charconv>
 #include <limits>
 #include <memory>
+#include <utility>
 
 #include <archive.h>
 #include <archive_entry.h>
 #include <fmt/format.h>
 
+#include "trainer/data/image_formats.hpp"
 #include "trainer/data/shards.hpp"
+#include "trainer/data/webdataset.hpp"
 
 namespace tare::trainer {
 namespace {
@@ -20,67 +23,78 @@ std::string reason(const Archive& tar) {
 }
 
 int32_t parse_label(const std::string& text) {
+  constexpr const char* kBlanks = " \t\r\n";
   int32_t label = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), label);
+  const auto [end, error] = std::from_chars(
+      text.data() + std::min(text.find_first_not_of(kBlanks), text.size()), text.data() + text.size(), label);
   if (error != std::errc() || label < 0 ||
-      text.find_first_not_of(" \r\n", end - text.data()) != std::string::npos)
+      text.find_first_not_of(kBlanks, end - text.data()) != std::string::npos)
     throw std::invalid_argument("it is not the number of a class");
   return label;
 }
 
-// Members whose names agree up to the first dot are one sample, and lie together.
+// Gathers the members of each key in turn.
 class Samples {
  public:
   explicit Samples(const std::filesystem::path& path) : file_(path) {}
 
-  void add(std::string_view name, uint64_t offset, uint64_t bytes) {
+  void add(archive_entry* entry, uint64_t offset) {
+    const uint64_t bytes = archive_entry_size(entry);
     if (offset > file_.size() ||
         bytes > std::min<uint64_t>(file_.size() - offset, std::numeric_limits<uint32_t>::max()))
       throw std::invalid_argument(fmt::format("it claims {} bytes, more than follow", bytes));
-    const size_t base = name.rfind('/') + 1;
-    if (name.substr(base).starts_with('.')) return;
-    if (const auto key = name.substr(0, name.find('.', base)); key != key_) {
-      key_ = key;
-      label_ = Place::kNoLabel;
-      first_ = places.size();
+    end_ = offset + bytes;
+    const char* name = archive_entry_pathname(entry);
+    if (name == nullptr) throw std::invalid_argument("its name cannot be read");
+    const auto key = key_of(name);
+    if (key.empty() || archive_entry_filetype(entry) == AE_IFDIR) return;
+    const bool is_label = extension_of(name) == "cls";
+    if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr) {
+      if (!is_label && !has_image_extension(name)) return;
+      throw std::invalid_argument(fmt::format(
+          "{} is a link, and holds no data. Pack it with --dereference --hard-dereference", name));
     }
-    if (name.ends_with(".cls")) label_ = parse_label(file_.read(offset, std::min<uint64_t>(bytes, 64)));
-    if (has_image_extension(name)) places.push_back({offset, static_cast<uint32_t>(bytes), label_});
-    if (name.ends_with(".cls"))
-      std::for_each(places.begin() + first_, places.end(), [&](Place& place) { place.label = label_; });
+    if (!members_.empty() && key != key_of(members_[0].name)) close_key();
+    const int32_t label =
+        is_label ? parse_label(file_.read(offset, std::min<uint64_t>(bytes, 64))) : Place::kNoLabel;
+    members_.push_back({name, {offset, static_cast<uint32_t>(bytes), label}});
   }
 
-  std::vector<Place> places;
+  std::vector<Place> finish() && {
+    constexpr uint64_t kBlock = 512;
+    if (file_.size() < end_ + kBlock)
+      throw std::invalid_argument("it is truncated: the empty blocks that end a tar file are missing");
+    close_key();
+    return std::move(places_);
+  }
 
  private:
+  void close_key() {
+    std::ranges::copy(samples_of(std::exchange(members_, {})), std::back_inserter(places_));
+  }
+
   File file_;
-  std::string key_;
-  int32_t label_ = Place::kNoLabel;
-  size_t first_ = 0;
+  uint64_t end_ = 0;
+  std::vector<Member> members_;
+  std::vector<Place> places_;
 };
 
 }  // namespace
-
-bool has_image_extension(std::string_view name) {
-  std::string extension(name.substr(std::min(name.rfind('.'), name.size())));
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  return extension == ".jpg" || extension == ".jpeg" || extension == ".png";
-}
 
 std::vector<Place> index_tar(const std::filesystem::path& path) {
   Samples samples(path);
   const Archive tar(archive_read_new(), archive_free);
   archive_read_support_format_tar(tar.get());
+  // Shards that were joined with cat would otherwise end with the first.
+  archive_read_set_format_option(tar.get(), "tar", "read_concatenated_archives", "1");
   if (archive_read_open_filename(tar.get(), path.c_str(), 4096) != ARCHIVE_OK)
     throw std::invalid_argument(fmt::format("not an uncompressed tar file: {}", reason(tar)));
   for (archive_entry* entry = nullptr;;) {
     const int status = archive_read_next_header(tar.get(), &entry);
-    if (status == ARCHIVE_EOF) return std::move(samples.places);
+    if (status == ARCHIVE_EOF) return std::move(samples).finish();
     try {
       if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw std::invalid_argument(reason(tar));
-      const char* name = archive_entry_pathname(entry);
-      if (name == nullptr || archive_entry_filetype(entry) != AE_IFREG) continue;
-      samples.add(name, archive_filter_bytes(tar.get(), 0), archive_entry_size(entry));
+      samples.add(entry, archive_filter_bytes(tar.get(), 0));
     } catch (const std::invalid_argument& error) {
       throw std::invalid_argument(
           fmt::format("member at offset {}: {}", archive_read_header_position(tar.get()), error.what()));

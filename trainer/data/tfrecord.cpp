@@ -19,6 +19,8 @@ constexpr size_t kFrame = kHeader + sizeof(uint32_t);
 constexpr std::string_view kImage = "image/encoded";
 constexpr std::string_view kLabel = "image/class/label";
 constexpr std::string_view kSynset = "image/class/synset";
+constexpr std::string_view kTfdsImage = "image";
+constexpr std::string_view kTfdsLabel = "label";
 constexpr uint64_t kBytesList = 1;
 constexpr uint64_t kIntegerList = 3;
 
@@ -35,6 +37,8 @@ std::string checksum(std::string_view bytes) {
 class Message {
  public:
   explicit Message(std::string_view bytes) : rest_(bytes) {}
+
+  [[nodiscard]] bool is_done() const { return rest_.empty(); }
 
   uint64_t varint() {
     uint64_t value = 0;
@@ -134,14 +138,20 @@ Example parse_tfrecord(std::string_view record) {
   if (record.size() < kFrame) throw std::invalid_argument("it is truncated");
   const auto example = record.substr(kHeader, record.size() - kFrame);
   if (!record.ends_with(checksum(example))) throw std::invalid_argument("its checksum is wrong");
-  const auto required = [&](std::string_view name, uint64_t list) {
-    const auto value = feature(example, name, list);
-    if (value.empty()) throw std::invalid_argument(fmt::format("it has no feature '{}'", name));
-    return value;
-  };
-  return {required(kImage, kBytesList),
-          static_cast<int64_t>(Message(required(kLabel, kIntegerList)).varint()),
-          feature(example, kSynset, kBytesList)};
+  for (const auto& [image_name, label_name] : {std::pair{kImage, kLabel}, {kTfdsImage, kTfdsLabel}}) {
+    const auto image = feature(example, image_name, kBytesList);
+    if (image.empty()) continue;
+    const auto labels = feature(example, label_name, kIntegerList);
+    if (labels.empty())
+      throw std::invalid_argument(fmt::format("it has no feature '{}' of whole numbers", label_name));
+    Message list(labels);
+    const auto label = static_cast<int64_t>(list.varint());
+    if (!list.is_done())
+      throw std::invalid_argument("it has several labels, and tare trains on one an image");
+    return {image, label, feature(example, kSynset, kBytesList)};
+  }
+  throw std::invalid_argument(
+      fmt::format("it has no encoded image in the feature '{}' or '{}'", kImage, kTfdsImage));
 }
 
 std::string frame_tfrecord(const std::string& message) {

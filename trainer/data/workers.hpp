@@ -8,6 +8,10 @@
 
 namespace tare::trainer {
 
+// For opening many files. On a shared file system that is all waiting, so it takes more threads than there
+// are CPUs.
+constexpr size_t kWaitingThreads = 8;
+
 // Calls `work` for each index below `count`, on threads of its own, and passes on what it throws.
 inline void share_out(size_t count, size_t threads, const std::function<void(size_t)>& work) {
   std::atomic<size_t> next = 0;
