@@ -80,7 +80,7 @@ class CudaBackend final : public Backend {
   Collectives* connect(const std::string& id, int rank, int ranks) override {
     if (!nccl_log_) nccl_log_.emplace();
     try {
-      nccl_.emplace(context_, id, rank, ranks);
+      nccl_.emplace(context_, *nccl_log_, id, rank, ranks);
     } catch (...) {
       nccl_log_.reset();  // which shows it now, since a back end is not closed after an error
       throw;

@@ -63,6 +63,12 @@ struct Attribute {
   const void* values;
 };
 
+// For an attribute that is not set where it is null.
+template <typename Pointer>
+std::vector<Pointer> if_any(Pointer value) {
+  return std::vector<Pointer>(value != nullptr ? 1 : 0, value);
+}
+
 // Fills as much of `room` as there is to tell. Descriptors must have been created.
 template <typename Value>
 std::vector<Value> ask(Handle descriptor, cudnnBackendAttributeName_t name, std::vector<Value> room) {
@@ -234,8 +240,18 @@ bool is_acceptable(Handle engine, Precision precision) {
   return std::ranges::none_of(notes, [&](auto note) {
     return note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC ||
            note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
+           note == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION ||
            (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && precision == Precision::fp32);  // which is TF32
   });
+}
+
+// Room to copy every operand into another layout, but not for what an FFT takes.
+size_t most_workspace(const Problem& problem) {
+  const Convolution& layer = problem.layer;
+  const size_t value_bytes =
+      problem.precision == Precision::bf16 || problem.precision == Precision::fp16 ? 2 : 4;
+  return (size_t{256} << 20) +
+         value_bytes * (layer.input.shape.size() + layer.output.shape.size() + count_weights(layer));
 }
 
 std::string name_of(const Problem& problem, Handle configuration, Handle engine) {
@@ -264,17 +280,16 @@ void check(cudnnStatus_t status, const char* doing) {
 std::vector<Candidate> find_candidates(cudnnHandle_t handle, const Problem& problem,
                                        const std::string& description) {
   const auto descriptors = std::make_shared<Descriptors>();
-  const auto handles = handle != nullptr ? std::vector{handle} : std::vector<cudnnHandle_t>();
-  std::vector<Handle> described;
+  Handle described = nullptr;
   if (handle == nullptr) {
     const std::vector text(description.c_str(), description.c_str() + description.size() + 1);
-    described.push_back(descriptors->make(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR,
-                                          {{CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, text}}));
+    described = descriptors->make(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR,
+                                  {{CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, text}});
   }
   Handle graph =
       descriptors->attempt(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
                            {{CUDNN_ATTR_OPERATIONGRAPH_OPS, GraphBuilder(problem, *descriptors).operations()},
-                            {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handles}});
+                            {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, if_any(handle)}});
   std::vector<Candidate> candidates;
   if (graph == nullptr) return candidates;
   for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
@@ -283,7 +298,7 @@ std::vector<Candidate> find_candidates(cudnnHandle_t handle, const Problem& prob
     Handle heuristics = descriptors->attempt(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR,
                                              {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph},
                                               {CUDNN_ATTR_ENGINEHEUR_MODE, mode},
-                                              {CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, described}});
+                                              {CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, if_any(described)}});
     int64_t count = 0;
     if (heuristics == nullptr ||
         cudnnBackendGetAttribute(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0,
@@ -295,7 +310,8 @@ std::vector<Candidate> find_candidates(cudnnHandle_t handle, const Problem& prob
       Handle engine = ask_one(configuration, CUDNN_ATTR_ENGINECFG_ENGINE,
                               descriptors->blank(CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)[0]);
       if (is_acceptable(engine, problem.precision))
-        candidates.push_back({name_of(problem, configuration, engine), problem, descriptors, configuration});
+        candidates.push_back(
+            {name_of(problem, configuration, engine), problem, descriptors, configuration, described});
     }
   }
   return candidates;
@@ -305,11 +321,14 @@ std::optional<Plan> Plan::of(cudnnHandle_t handle, const Candidate& candidate) {
   const auto descriptors = std::make_shared<Descriptors>();
   Handle execution =
       descriptors->attempt(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
-                           {{CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle},
+                           {{CUDNN_ATTR_EXECUTION_PLAN_HANDLE, if_any(handle)},
+                            {CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, if_any(candidate.described_card)},
                             {CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, candidate.configuration}});
   if (execution == nullptr) return std::nullopt;
-  return Plan{candidate, descriptors, execution,
-              static_cast<size_t>(ask_one<int64_t>(execution, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE))};
+  const auto workspace =
+      static_cast<size_t>(ask_one<int64_t>(execution, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE));
+  if (workspace > most_workspace(candidate.problem)) return std::nullopt;
+  return Plan{candidate, descriptors, execution, workspace};
 }
 
 void Plan::run(cudnnHandle_t handle, const Operands& operands, void* workspace) const {

@@ -34,6 +34,12 @@ struct Problem {
   bool fused;
 };
 
+inline size_t count_weights(const Convolution& layer) {
+  return Shape{layer.output.shape.channels, layer.window.height, layer.window.width,
+               layer.input.shape.channels}
+      .size();
+}
+
 // Descriptors that refer to each other, and so are destroyed together, the newest first.
 class Descriptors;
 
@@ -43,15 +49,17 @@ struct Candidate {
   Problem problem;
   std::shared_ptr<Descriptors> descriptors;
   cudnnBackendDescriptor_t configuration;
+  cudnnBackendDescriptor_t described_card;  // null for a real one
 };
 
-// The likeliest first. All are deterministic and keep to the problem's precision.
+// The likeliest first. All are deterministic, keep to the problem's precision, and sum in float32.
 // Without a handle, they are for the card that `description` gives in cuDNN's JSON, which need not be there.
 std::vector<Candidate> find_candidates(cudnnHandle_t handle, const Problem& problem,
                                        const std::string& description = {});
 
 struct Plan {
-  // Nothing where the engine turns out not to serve.
+  // Nothing where the engine turns out not to serve, or needs too large a workspace. For a described card,
+  // the handle is null.
   static std::optional<Plan> of(cudnnHandle_t handle, const Candidate& candidate);
 
   void run(cudnnHandle_t handle, const Operands& operands, void* workspace) const;

@@ -2,8 +2,6 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <future>
-#include <thread>
 #include <utility>
 
 #include <fmt/format.h>
@@ -16,24 +14,6 @@ void check_nccl(ncclResult_t status, const char* doing) {
   if (status != ncclSuccess)
     throw std::runtime_error(fmt::format("NCCL failed while {}: {}. {}", doing, ncclGetErrorString(status),
                                          ncclGetLastError(nullptr)));
-}
-
-std::chrono::seconds patience() {
-  const char* given = std::getenv("TARE_NCCL_TIMEOUT");
-  const long seconds = given != nullptr ? std::strtol(given, nullptr, 10) : 120;
-  if (seconds < 1 || seconds > 86'400)
-    throw std::invalid_argument("TARE_NCCL_TIMEOUT is not a number of seconds from 1 to 86400");
-  return std::chrono::seconds(seconds);
-}
-
-// NCCL opens its connections at the first operation, so that belongs to the start.
-ncclComm_t connect(int card, ncclUniqueId id, int rank, int ranks, float* value, cudaStream_t stream) {
-  check(cudaSetDevice(card), "starting NCCL");
-  ncclComm_t communicator = nullptr;
-  check_nccl(ncclCommInitRank(&communicator, ranks, id, rank), "starting");
-  check_nccl(ncclAllReduce(value, value, 1, ncclFloat32, ncclSum, communicator, stream), "connecting");
-  check(cudaStreamSynchronize(stream), "starting NCCL");
-  return communicator;
 }
 
 }  // namespace
@@ -49,9 +29,13 @@ NcclLog::NcclLog()
 }
 
 NcclLog::~NcclLog() {
+  hand_over();
+  close(descriptor_);
+}
+
+void NcclLog::hand_over() const {
   if (is_wanted_) std::ignore = std::fputs(text().c_str(), stderr);
   unlink();
-  close(descriptor_);
 }
 
 void NcclLog::unlink() const { ::unlink(path_.c_str()); }
@@ -74,23 +58,27 @@ std::string nccl_version() {
   return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
 }
 
-NcclCollectives::NcclCollectives(Context& context, const std::string& id, int rank, int ranks)
-    : context_(&context) {
+NcclCollectives::NcclCollectives(Context& context, const NcclLog& log, const std::string& id, int rank,
+                                 int ranks)
+    : context_(&context), watchdog_([&log] { log.hand_over(); }) {
   ncclUniqueId unique{};
   id.copy(std::data(unique.internal), sizeof unique.internal);
-  const auto limit = patience();
-  // A start that hangs cannot be stopped. Its thread is left behind, and the error ends the process.
-  std::packaged_task task(connect);
-  auto result = task.get_future();
-  std::thread(std::move(task), context.card, unique, rank, ranks, context.allocate<float>(1), stream_.get())
-      .detach();
-  if (result.wait_for(limit) != std::future_status::ready) {
-    throw std::runtime_error(fmt::format(
-        "NCCL did not connect the ranks in {} s. Name the network in NCCL_SOCKET_IFNAME, wait longer "
-        "with TARE_NCCL_TIMEOUT, or use --collectives mpi",
-        limit.count()));
-  }
-  communicator_.reset(result.get());
+  ncclComm_t communicator = nullptr;
+  call("starting", [&] { return ncclCommInitRank(&communicator, ranks, unique, rank); });
+  // NCCL opens no connection before an operation needs it, so a first one belongs to the start.
+  auto* value = context.allocate<float>(1);
+  watchdog_.watch(communicator);
+  call("connecting",
+       [&] { return ncclAllReduce(value, value, 1, ncclFloat32, ncclSum, communicator, stream_.get()); });
+  watchdog_.limit([&] { check(cudaStreamSynchronize(stream_.get()), "starting NCCL"); });
+  // Only now, since destroying one that has failed would wait for the other ranks.
+  communicator_.reset(communicator);
+}
+
+void NcclCollectives::call(const char* doing, const std::function<ncclResult_t()>& operation) {
+  ncclResult_t status = ncclSuccess;
+  watchdog_.limit([&] { status = operation(); });
+  check_nccl(status, doing);
 }
 
 cudaStream_t NcclCollectives::fork() {
@@ -104,31 +92,36 @@ void NcclCollectives::wait() {
 }
 
 void NcclCollectives::sum(std::span<float> values, Wire wire) {
-  if (wire == Wire::fp32)
-    return check_nccl(ncclAllReduce(values.data(), values.data(), values.size(), ncclFloat32, ncclSum,
-                                    communicator_.get(), fork()),
-                      "adding");
+  const auto add = [&](void* start, ncclDataType_t type) {
+    call("adding", [&] {
+      return ncclAllReduce(start, start, values.size(), type, ncclSum, communicator_.get(), stream_.get());
+    });
+  };
+  if (wire == Wire::fp32) {
+    fork();
+    return add(values.data(), ncclFloat32);
+  }
   // In a step's first run, which is never captured.
   auto& halves = halves_[{values.data(), values.size()}];
   if (halves == nullptr) halves = context_->allocate<Bf16>(values.size());
   fork();
   narrow(values, Precision::bf16, halves, stream_);
-  check_nccl(
-      ncclAllReduce(halves, halves, values.size(), ncclBfloat16, ncclSum, communicator_.get(), stream_.get()),
-      "adding");
+  add(halves, ncclBfloat16);
   widen(halves, Precision::bf16, values, nullptr, stream_);
 }
 
 void NcclCollectives::sum_to(int root, std::span<float> values) {
-  check_nccl(ncclReduce(values.data(), values.data(), values.size(), ncclFloat32, ncclSum, root,
-                        communicator_.get(), fork()),
-             "adding");
+  call("adding", [&] {
+    return ncclReduce(values.data(), values.data(), values.size(), ncclFloat32, ncclSum, root,
+                      communicator_.get(), fork());
+  });
 }
 
 void NcclCollectives::broadcast(int root, std::span<float> values) {
-  check_nccl(ncclBroadcast(values.data(), values.data(), values.size(), ncclFloat32, root,
-                           communicator_.get(), fork()),
-             "broadcasting");
+  call("broadcasting", [&] {
+    return ncclBroadcast(values.data(), values.data(), values.size(), ncclFloat32, root, communicator_.get(),
+                         fork());
+  });
 }
 
 void NcclCollectives::trade(std::span<const Parcel> sent, std::span<const Parcel> received) {
@@ -138,7 +131,7 @@ void NcclCollectives::trade(std::span<const Parcel> sent, std::span<const Parcel
     check_nccl(ncclSend(start, bytes, ncclUint8, peer, communicator_.get(), stream), "trading");
   for (const auto& [peer, start, bytes] : received)
     check_nccl(ncclRecv(start, bytes, ncclUint8, peer, communicator_.get(), stream), "trading");
-  check_nccl(ncclGroupEnd(), "trading");
+  call("trading", ncclGroupEnd);
 }
 
 }  // namespace tare::kernels::cuda

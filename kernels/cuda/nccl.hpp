@@ -3,6 +3,7 @@
 #include <nccl.h>
 
 #include "kernels/cuda/context.hpp"
+#include "kernels/cuda/watchdog.hpp"
 
 namespace tare::kernels::cuda {
 
@@ -12,12 +13,13 @@ class NcclLog {
   NcclLog();
   NcclLog(const NcclLog&) = delete;
   NcclLog& operator=(const NcclLog&) = delete;
-  // Passes the log on to a user who asked for it.
   ~NcclLog();
 
   [[nodiscard]] std::string text() const;
   // Once NCCL has opened the file, so that a killed run leaves none.
   void unlink() const;
+  // At the end, passes the log on to a user who asked for it.
+  void hand_over() const;
 
  private:
   bool is_wanted_;
@@ -31,8 +33,8 @@ std::string nccl_version();
 // On a stream of their own, which each operation forks from the context's and `wait` joins to it.
 class NcclCollectives final : public Collectives {
  public:
-  // Throws if the ranks have not found each other in time.
-  NcclCollectives(Context& context, const std::string& id, int rank, int ranks);
+  // Ends the process if the ranks have not found each other in time, or lose each other later.
+  NcclCollectives(Context& context, const NcclLog& log, const std::string& id, int rank, int ranks);
 
   void sum(std::span<float> values, Wire wire) override;
   void sum_to(int root, std::span<float> values) override;
@@ -42,12 +44,14 @@ class NcclCollectives final : public Collectives {
 
  private:
   cudaStream_t fork();
+  void call(const char* doing, const std::function<ncclResult_t()>& operation);
 
   Context* context_;
   Stream stream_ = make_stream(/*urgent=*/true);
   Event forked_ = make_event();
   Event joined_ = make_event();
   Owner<ncclComm_t, ncclCommDestroy> communicator_;
+  NcclWatchdog watchdog_;
   std::map<std::pair<float*, size_t>, Bf16*> halves_;
   bool is_busy_ = false;
 };

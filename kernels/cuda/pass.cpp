@@ -18,8 +18,6 @@ Pass::Pass(const Convolution& layer, Direction direction, void* weights, Context
   plan_ = shared;
   context.choices[name()] = plan_->candidate.name;
   context.workspace.reserve(plan_->workspace_bytes);
-  if (direction == Direction::input_gradient && has_epilogue() && !plan_->candidate.problem.fused)
-    context.scratch.reserve(bytes(layer.input.shape.size()));
 }
 
 bool Pass::has_epilogue() const {

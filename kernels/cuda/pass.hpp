@@ -28,6 +28,7 @@ class Pass {
 
   [[nodiscard]] std::vector<Plan> usable_plans(bool fused, std::string_view wanted, size_t most) const;
   [[nodiscard]] bool really_adds(const Plan& plan) const;
+  [[nodiscard]] bool works(const Plan& plan) const;
   [[nodiscard]] float milliseconds(const Plan& plan) const;
   [[nodiscard]] std::vector<Plan> quickest_plan() const;  // or none
   [[nodiscard]] Plan choose() const;
@@ -38,12 +39,7 @@ class Pass {
   void* bias_ = nullptr;  // in the activations' type, for a fused forward pass
   Context* context_;
   std::shared_ptr<const Plan> plan_;  // null for a dense layer, which is cuBLAS's
+  mutable std::string last_refusal_;  // of an engine that was tried, for the message if none is left
 };
-
-inline size_t count_weights(const Convolution& layer) {
-  return Shape{layer.output.shape.channels, layer.window.height, layer.window.width,
-               layer.input.shape.channels}
-      .size();
-}
 
 }  // namespace tare::kernels::cuda

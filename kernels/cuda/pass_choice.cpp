@@ -31,35 +31,47 @@ bool Pass::really_adds(const Plan& plan) const {
   return std::ranges::count(rows, kPattern) == std::ssize(rows);
 }
 
+// cuDNN may make a plan and then refuse to start it, and its workspace may not fit. So each is run once,
+// which overwrites the pass's result.
+bool Pass::works(const Plan& plan) const {
+  const bool fused = plan.candidate.problem.fused;
+  const bool adds = direction_ == Direction::input_gradient && has_epilogue();
+  if (adds && !fused) context_->scratch.reserve(bytes(layer_.input.shape.size()));
+  try {
+    if (adds && fused) return really_adds(plan);
+    const auto workspace = make_memory(plan.workspace_bytes);
+    plan.run(context_->cudnn.get(), operands(fused), workspace.get());
+    context_->finish();
+    return true;
+  } catch (const std::runtime_error& error) {
+    last_refusal_ =
+        fmt::format(". The last that was tried, '{}', gave: {}", plan.candidate.name, error.what());
+    // A fault on the card spoils all that follows, and so must not pass for a refusal.
+    context_->finish();
+    return false;
+  }
+}
+
 // The first of those with that name, or of all if it is empty.
 std::vector<Plan> Pass::usable_plans(bool fused, std::string_view wanted, size_t most) const {
   std::vector<Plan> plans;
   if (fused && (!has_epilogue() || (direction_ == Direction::forward && layer_.bias.values == nullptr)))
     return plans;
-  // Room to copy every operand into another layout, but not for what an FFT takes.
-  const size_t limit = (size_t{256} << 20) +
-                       bytes(layer_.input.shape.size() + layer_.output.shape.size() + count_weights(layer_));
   for (const auto& candidate : find_candidates(context_->cudnn.get(), problem(fused))) {
     if (plans.size() == most) break;
     if (!wanted.empty() && candidate.name != wanted) continue;
     auto plan = Plan::of(context_->cudnn.get(), candidate);
-    if (!plan || plan->workspace_bytes > limit) continue;
-    if (!fused || direction_ == Direction::forward || really_adds(*plan)) plans.push_back(std::move(*plan));
+    if (plan && works(*plan)) plans.push_back(std::move(*plan));
   }
   return plans;
 }
 
-// The best of a few runs, after one that loads the kernel. Infinite for a plan that cuDNN will not start.
+// The best of a few runs.
 float Pass::milliseconds(const Plan& plan) const {
   const auto workspace = make_memory(plan.workspace_bytes);
   const Event start = make_event(/*timed=*/true);
   const Event end = make_event(/*timed=*/true);
   float best = INFINITY;
-  try {
-    run(&plan, workspace.get());
-  } catch (const std::runtime_error&) {
-    return best;
-  }
   for (int turn = 0; turn < 3; ++turn) {
     run(&plan, workspace.get());  // keeps the card busy while the host queues the timed one
     check(cudaEventRecord(start.get(), context_->stream.get()), "timing");
@@ -77,8 +89,6 @@ std::vector<Plan> Pass::quickest_plan() const {
   // Fused ones are fewer, since cuDNN compiles each.
   auto plans = usable_plans(false, "", 10);
   std::ranges::move(usable_plans(true, "", 3), std::back_inserter(plans));
-  if (direction_ == Direction::input_gradient && has_epilogue())
-    context_->scratch.reserve(bytes(layer_.input.shape.size()));
   std::vector<Plan> quickest;
   for (float best = INFINITY; const auto& plan : plans) {
     if (const float time = milliseconds(plan); time < best) {
@@ -94,7 +104,8 @@ Plan Pass::choose() const {
   if (const auto choice = replayed.find(name()); choice != replayed.end()) {
     const auto plans = usable_plans(choice->second.starts_with("fused"), choice->second, 1);
     if (plans.empty())
-      throw std::invalid_argument(fmt::format("cuDNN offers no engine '{}' for {}", choice->second, name()));
+      throw std::invalid_argument(
+          fmt::format("cuDNN offers no engine '{}' for {}{}", choice->second, name(), last_refusal_));
     return plans[0];
   }
   // Without measuring, a bias is added by tare, since cuDNN may compile for it.
@@ -105,7 +116,8 @@ Plan Pass::choose() const {
     throw std::invalid_argument(fmt::format("there is no convolution algorithm '{}'", kind));
   auto plans = measures && !replayed.contains("*") ? quickest_plan() : usable_plans(kind == "fused", "", 1);
   if (plans.empty()) plans = usable_plans(false, "", 1);
-  if (plans.empty()) throw std::runtime_error("cuDNN has no deterministic engine for " + name());
+  if (plans.empty())
+    throw std::runtime_error("cuDNN has no deterministic engine that runs for " + name() + last_refusal_);
   return plans[0];
 }
 

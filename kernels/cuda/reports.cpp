@@ -38,6 +38,9 @@ std::string transports_in(std::string_view log) {
     transports.insert(std::string(path.substr(0, path.find('/', path.find('/') + 1))) +
                       (path.find("/GDRDMA") != std::string_view::npos ? "/GDRDMA" : ""));
   }
+  // NVLink SHARP sums in the switch, and has no channel "via" anything. NCCL logs this when it first uses it;
+  // "NVLS multicast support is available" says only that it could.
+  if (log.find("NVLS comm ") != std::string_view::npos) transports.insert("NVLS");
   return transports.empty() ? "unknown" : fmt::format("{}", fmt::join(transports, " + "));
 }
 

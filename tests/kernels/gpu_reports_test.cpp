@@ -19,6 +19,16 @@ BOOST_AUTO_TEST_CASE(transports_are_read_from_nccl_s_log) {
   BOOST_TEST(transports_in("NCCL INFO plugin loaded via dlopen\n") == "unknown");
 }
 
+BOOST_AUTO_TEST_CASE(nvls_is_named_only_once_it_is_used) {
+  const std::string offered =
+      "NCCL INFO NVLS multicast support is available on dev 0 (NVLS_NCHANNELS 16)\n"
+      "NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P/CUMEM\n";
+  BOOST_TEST(transports_in(offered) == "P2P/CUMEM");
+  BOOST_TEST(transports_in(offered +
+                           "NCCL INFO NVLS comm 0x55d0 headRank 0 nHeads 8 nvlsRanks 8 buffSize 1048576\n") ==
+             "NVLS + P2P/CUMEM");
+}
+
 BOOST_AUTO_TEST_CASE(readings_of_an_idle_card_are_left_out) {
   std::vector<Reading> readings{{345, 70'000, 0x1}};
   BOOST_TEST(summarize(readings).empty());

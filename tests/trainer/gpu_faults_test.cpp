@@ -36,12 +36,41 @@ BOOST_AUTO_TEST_CASE(ranks_with_cards_of_their_own_use_nccl) {
       contains(run(2, {{"EMULATED_GPUS", "1"}}, work).output, R"("gpu_transport":"MPI through the host")"));
 }
 
-BOOST_AUTO_TEST_CASE(a_start_of_nccl_that_hangs_is_given_up) {
+BOOST_AUTO_TEST_CASE(a_connection_that_hangs_is_given_up_at_the_start_and_later) {
+  for (const char* when : {"1", "2"}) {
+    const auto outcome = run(2,
+                             {{"EMULATED_GPUS", "2"},
+                              {"EMULATED_NCCL_HANGS", when},
+                              {"TARE_NCCL_TIMEOUT", "1"},
+                              {"TMPDIR", folder}},
+                             {"--batch-size=1"});
+    BOOST_TEST(outcome.status == 1);
+    BOOST_TEST(contains(outcome.errors, "NCCL did not connect the ranks in 1 s"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_fault_of_the_network_ends_all_ranks) {
   const auto outcome = run(
       2,
-      {{"EMULATED_GPUS", "2"}, {"EMULATED_NCCL_HANGS", "1"}, {"TARE_NCCL_TIMEOUT", "1"}, {"TMPDIR", folder}});
+      {{"EMULATED_GPUS", "2"}, {"EMULATED_NETWORK_FAILS", "1"}, {"NCCL_DEBUG", "WARN"}, {"TMPDIR", folder}},
+      {"--batch-size=1"});
   BOOST_TEST(outcome.status == 1);
-  BOOST_TEST(contains(outcome.errors, "NCCL did not connect the ranks in 1 s"));
+  BOOST_TEST(contains(outcome.errors, "NCCL failed while the ranks exchanged"));
+  BOOST_TEST(contains(outcome.errors, "via NET/Emulated/1"));
+  BOOST_TEST(outcome.output.find("images_per_second") == std::string::npos);
+}
+
+// In every other test too, the emulator's first engines round their sums or refuse to start.
+BOOST_AUTO_TEST_CASE(the_last_refusal_is_named_where_no_engine_starts) {
+  const auto outcome = run(1, {{"EMULATED_NO_ENGINE_STARTS", "1"}}, {"--batch-size=1"});
+  BOOST_TEST(outcome.status == 1);
+  BOOST_TEST(contains(outcome.errors, "cuDNN has no deterministic engine that runs for"));
+  BOOST_TEST(contains(outcome.errors, "gave: cuDNN failed while convolving"));
+}
+
+BOOST_AUTO_TEST_CASE(the_steps_that_average_are_captured_before_the_clock_starts) {
+  const auto outcome = run(1, {}, {"--batch-size=1", "--steps=1", "--strategy=average", "--average-every=4"});
+  BOOST_TEST(contains(outcome.output, R"("warmup":8,)"));
 }
 
 BOOST_AUTO_TEST_CASE(the_largest_batch_that_is_named_does_fit) {

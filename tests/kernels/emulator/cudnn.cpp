@@ -20,9 +20,18 @@ struct cudnnContext {
 
 namespace {
 
-// In the order in which the heuristics suggest them. The first two must never run, and the third
-// overwrites what it is asked to add to.
-enum Engine : uint8_t { kNondeterministic, kUnsupported, kOverwriting, kTensorCores, kPlain, kEngines };
+// In the order in which the heuristics suggest them. The first two must never run. The third has no plan, the
+// fourth refuses to start, and the fifth overwrites what it is asked to add to.
+enum Engine : uint8_t {
+  kNondeterministic,
+  kRoundingSums,
+  kUnsupported,
+  kRefusing,
+  kOverwriting,
+  kTensorCores,
+  kPlain,
+  kEngines
+};
 constexpr int64_t kWorkspaceBytes = 4096;
 
 // Holds copies of the descriptors that it is given, and every other value as a number.
@@ -55,6 +64,7 @@ Descriptor configuration_of(const Descriptor& graph, int64_t index) {
                     {{CUDNN_ATTR_ENGINE_OPERATION_GRAPH, {graph}}}};
   auto& notes = engine.numbers[CUDNN_ATTR_ENGINE_NUMERICAL_NOTE];
   if (index == kNondeterministic) notes = {CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC};
+  if (index == kRoundingSums) notes = {CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION};
   if (index == kOverwriting || index == kTensorCores)
     notes = {CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP, CUDNN_NUMERICAL_NOTE_TENSOR_CORE};
   const Descriptor knob{CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR,
@@ -72,6 +82,7 @@ struct Values {
   [[nodiscard]] float* at(int64_t image, int64_t row, int64_t column) {
     return &all[((image * height + row) * width + column) * channels];
   }
+  [[nodiscard]] bool is_zero() const { return std::ranges::count(all, 0.0F) == std::ssize(all); }
 
   int64_t images, channels, height, width;
   std::vector<float> all;
@@ -179,7 +190,9 @@ class Execution {
                 y.height == (x.height + before[0] + after[0] - w.height) / stride[0] + 1 &&
                 y.width == (x.width + before[1] + after[1] - w.width) / stride[1] + 1,
             "a convolution's shapes agree");
-    for (int64_t pixel = 0; pixel < y.images * y.height * y.width; ++pixel) {
+    // Engines are tried on zeros, which need no arithmetic.
+    const bool is_idle = x.is_zero() && w.is_zero() && y.is_zero();
+    for (int64_t pixel = 0; !is_idle && pixel < y.images * y.height * y.width; ++pixel) {
       for (int64_t place = 0; place < w.height * w.width; ++place) {
         const int64_t row = pixel / y.width % y.height * stride[0] - before[0] + place / w.width;
         const int64_t column = pixel % y.width * stride[1] - before[1] + place % w.width;
@@ -189,6 +202,9 @@ class Execution {
           multiply(input, w.at(k, 0, place), y.all[pixel * y.channels + k], x.channels, result);
       }
     }
+    if (result == 1 && operation.part(names[1]).number(CUDNN_ATTR_TENSOR_DATA_TYPE) != CUDNN_DATA_FLOAT &&
+        w.channels == setting("EMULATED_WRONG_16_BIT_ENGINES", 0))
+      std::ranges::reverse(w.all);
     store(operation.part(names.at(result)), result == 0 ? x : result == 1 ? w : y);
   }
 
@@ -318,6 +334,8 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
                                   cudnnBackendDescriptor_t pack) {
   const Engine engine = engine_of(descriptor_of(plan));
   require(descriptor_of(plan).is_final && engine != kNondeterministic, "only a deterministic engine runs");
+  require(engine != kRoundingSums, "sums are float32");
+  if (engine == kRefusing || setting("EMULATED_NO_ENGINE_STARTS", 0) != 0) return CUDNN_STATUS_NOT_SUPPORTED;
   const auto& graph = descriptor_of(plan)
                           .part(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG)
                           .part(CUDNN_ATTR_ENGINECFG_ENGINE)

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <cstring>
 #include <fstream>
 #include <thread>
@@ -16,6 +17,8 @@ using namespace tare::emulator;
 struct ncclComm {
   MPI_Comm ranks;
   int rank;
+  int sums = 0;
+  std::atomic<ncclResult_t> state = ncclSuccess;
 };
 
 namespace {
@@ -31,6 +34,8 @@ Group& group() {
   static Group open;
   return open;
 }
+
+void hang() { std::this_thread::sleep_for(std::chrono::hours(1)); }
 
 }  // namespace
 
@@ -50,7 +55,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 
 ncclResult_t ncclCommInitRank(ncclComm_t* communicator, int ranks, ncclUniqueId id, int rank) {
   require(std::string_view(std::data(id.internal), kId.size()) == kId, "every rank has the whole id");
-  if (setting("EMULATED_NCCL_HANGS", 0) != 0) std::this_thread::sleep_for(std::chrono::hours(1));
+  if (setting("EMULATED_NCCL_HANGS", 0) == 1) hang();
   if (ranks > setting("EMULATED_GPUS", 1) && std::getenv("NCCL_HOSTID") == nullptr) return ncclInvalidUsage;
   if (const char* log = std::getenv("NCCL_DEBUG_FILE"); log != nullptr)
     std::ofstream(log) << "NCCL INFO Channel 00/0 : 0[0] -> 1[1] [send] via NET/Emulated/" << rank << '\n';
@@ -64,11 +69,22 @@ ncclResult_t ncclCommDestroy(ncclComm_t communicator) {
   return ncclSuccess;
 }
 
+ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t* state) {
+  *state = communicator->state;
+  return ncclSuccess;
+}
+
 ncclResult_t ncclAllReduce(const void* source, void* target, size_t count, ncclDataType_t held,
                            ncclRedOp_t operation, ncclComm_t communicator, cudaStream_t stream) {
   require(operation == ncclSum && (held == ncclFloat32 || held == ncclBfloat16), "floats are added");
   const auto type = held == ncclFloat32 ? CUDA_R_32F : CUDA_R_16BF;
+  const bool after_start = ++communicator->sums > 1;
+  if (after_start && setting("EMULATED_NCCL_HANGS", 0) == 2) hang();
   enqueue(stream, [=] {
+    if (after_start && communicator->rank == 1 && setting("EMULATED_NETWORK_FAILS", 0) != 0) {
+      communicator->state = ncclRemoteError;
+      hang();
+    }
     std::vector<float> values(count);
     for (size_t index = 0; index < count; ++index) values[index] = read(source, type, index);
     MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(count), MPI_FLOAT, MPI_SUM,

@@ -11,8 +11,9 @@
 // it, the host cannot touch the device's memory, and new memory holds NaNs. It follows the libraries'
 // documentation, and so can show nothing about where they depart from that.
 //
-// Variables set the scene: EMULATED_GPUS, EMULATED_DRIVER, EMULATED_CAPABILITY, EMULATED_MEMORY_MB and
-// EMULATED_NCCL_HANGS.
+// Variables set the scene: EMULATED_GPUS, EMULATED_DRIVER, EMULATED_CAPABILITY, EMULATED_MEMORY_MB. Others
+// stage faults: EMULATED_NCCL_HANGS (1 at the start, 2 at a later connection), EMULATED_NETWORK_FAILS,
+// EMULATED_NO_ENGINE_STARTS and EMULATED_WRONG_16_BIT_ENGINES (for weight gradients with that many channels).
 namespace tare::emulator {
 
 void enqueue(cudaStream_t stream, std::function<void()> work);
