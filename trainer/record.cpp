@@ -57,6 +57,8 @@ runlog::Labels factors_of(const Workload& workload, size_t nodes) {
     if (options.given.contains(name)) factors[name] = options.given.at(name);
   }
   if (workload.resumed.steps > 0) factors["resumed_at"] = std::to_string(workload.resumed.steps);
+  // Such an accuracy must not pass for one on test images.
+  if (workload.evaluates() && !workload.test_data) factors["evaluated_on"] = "training images";
   if (options.optimizer) factors["optimizer"] = name_of(*options.optimizer);
   if (options.learning_rate) factors["lr"] = fmt::to_string(*options.learning_rate);
   if (options.dropout) factors["dropout"] = fmt::to_string(*options.dropout);
@@ -87,6 +89,8 @@ runlog::RunLog record_run(const Workload& workload, const World& world, const St
   summary.provenance["optimizer"] =
       fmt::format("{} at {}", name_of(workload.optimizer), workload.schedule.peak);
   summary.provenance["seed"] = std::to_string(workload.options.seed);
+  if (!workload.is_synthetic())
+    summary.provenance["samples"] = std::to_string(workload.training_data->shape().images);
   return log;
 }
 

@@ -145,6 +145,19 @@ BOOST_AUTO_TEST_CASE(input_is_timed_alone) {
              boost::test_tools::tolerance(1e-9));
   BOOST_TEST(summary.factors.contains("input_only"));
   BOOST_TEST(!summary.figures.contains("loss"));
+  BOOST_TEST(summary.provenance.at("samples") == "30");
+}
+
+BOOST_AUTO_TEST_CASE(the_log_says_where_an_accuracy_is_of_the_training_images) {
+  const auto data = make("folders");
+  const auto is_marked = [&](const fs::path& path) {
+    BOOST_TEST_REQUIRE(
+        succeeded(train({"--model=tf-alexnet-cifar", "--classes=30", "--data", path, "--batch-size=2",
+                         "--threads=1", "--steps=1", "--eval", "--log", folder / "run.h5"})));
+    return runlog::read_summary(folder / "run.h5").factors.contains("evaluated_on");
+  };
+  BOOST_TEST(!is_marked(data));
+  BOOST_TEST(is_marked(data / "train"));
 }
 
 // No core decodes a photograph of ImageNet's size in 20 microseconds.
