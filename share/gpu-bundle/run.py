@@ -1,10 +1,11 @@
-"""Checks and times tare's CUDA back end on this machine's first GPU, in under 8 minutes.
+"""Checks and times tare's CUDA back end on this machine's first GPU, in under 8 minutes or those given.
 
-usage: python3 run.py [RESULTS.json]
+usage: python3 run.py [RESULTS.json [MINUTES]]
 """
 
 import importlib.util
 import json
+import math
 import os
 import shutil
 import signal
@@ -16,13 +17,23 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+from weights import WeightFile
+
 HERE = Path(__file__).resolve().parent
-DEADLINE = time.monotonic() + 460
+DEADLINE = time.monotonic() + 60 * float(sys.argv[2] if len(sys.argv) > 2 else 8) - 20
 TRAINER = HERE / "bin" / "tare-train"
 TWO_RANKS = [HERE / "bin" / "mpirun", "-n", 2, "--oversubscribe", "--bind-to", "none", "--allow-run-as-root"]
 BATCH = 256
 # Optimiser, warm-up steps and timed steps.
 BENCHMARKS = {"resnet50": ("momentum", 10, 40), "mnist-cnn": ("adam", 100, 2000)}
+# PyTorch's options, and the seconds that one run may take. Only in fp16 does it normalise with cuDNN.
+EAGER = {"eager PyTorch": (["--precision=bf16"], 120), "eager PyTorch in fp16": (["--precision=fp16"], 120)}
+COMPILED = {
+    "torch.compile": (["--precision=bf16", "--compile"], 120),
+    "max-autotune": (["--precision=bf16", "--compile", "--compile-mode=max-autotune"], 900),
+}
+# Of a layer's update in bf16, as a share of that in fp32. A wrong engine is off by 1 or more.
+MOST_ERROR = 0.5
 
 
 class Failure(Exception):
@@ -117,22 +128,61 @@ def loss_falls(precision):
     return {"first": first, "last": last}
 
 
-def benchmark(model, folder, rivals):
-    """tare and PyTorch take turns. tare's first turn measures its kernels, and the others replay them."""
+def timed_engines_agree_with_fp32(model, folder, size=("--batch-size", BATCH)):
+    """One step in bf16 with the benchmarks' own choice of engines, held against fp32 layer by layer."""
+    work = ["--model", model, *size, "--device=gpu", "--optimizer=sgd", "--lr=1", "--warmup=0"]
+    start, exact, rounded = (folder / f"{name}.h5" for name in ("start", "fp32", "bf16"))
+    train("--model", model, "--batch-size=1", "--steps=0", "--save", start)
+    with WeightFile(start) as file:
+        names = file.names()
+        normalizations = [
+            name.removesuffix(".running_mean") for name in names if name.endswith(".running_mean")
+        ]
+        # This keeps most ReLUs open. Otherwise rounding alone would change a deep network's gradients wholly.
+        for layer in normalizations:
+            file.fill(f"{layer}.bias", 2)
+    work += ["--init", start, "--steps=1"]
+    train(*work, "--precision=fp32", "--save", exact, seconds=90)
+    train(*work, "--precision=bf16", "--save", rounded, "--kernels", folder / f"{model}.json", seconds=90)
+    errors = {}
+    with WeightFile(start) as before, WeightFile(exact) as wanted, WeightFile(rounded) as got:
+        for name in names:
+            if name.endswith(".weight") and name.removesuffix(".weight") not in normalizations:
+                right = wanted.read(name)
+                errors[name] = math.dist(got.read(name), right) / math.dist(before.read(name), right)
+    if wrong := {name: error for name, error in errors.items() if not error < MOST_ERROR}:
+        raise Failure(f"these layers' updates are off: {wrong}")
+    return {
+        "layers": len(errors),
+        "median_error": median(errors.values()),
+        "largest_error": max(errors.values()),
+    }
+
+
+def benchmark(model, folder, rival, seconds):
+    """tare and PyTorch take turns. tare replays the engines that were checked."""
     optimizer, warmup, steps = BENCHMARKS[model]
     work = ["--model", model, "--optimizer", optimizer, "--warmup", warmup, "--steps", steps]
-    work += ["--batch-size", BATCH, "--lr", 0.0001, "--device", "gpu", "--precision", "bf16"]
-    torch = [sys.executable, "-m", "tests.bench.torch_train", *work, "--channels-last", *rivals]
+    work += ["--batch-size", BATCH, "--lr", 0.0001, "--device", "gpu"]
+    torch = [sys.executable, "-m", "tests.bench.torch_train", *work, "--channels-last", *rival]
     runs = {"tare": [], "PyTorch": []}
     for _ in range(2):
-        runs["tare"].append(train(*work, "--kernels", folder / f"{model}.json", seconds=90))
-        runs["PyTorch"].append(json.loads(output_of(torch, 120, {})))
+        runs["tare"].append(
+            train(*work, "--precision=bf16", "--kernels", folder / f"{model}.json", seconds=90)
+        )
+        runs["PyTorch"].append(json.loads(output_of(torch, seconds, {})))
     rates = {name: [run["images_per_second"] for run in its] for name, its in runs.items()}
     return {
         "images_per_second": rates,
         "lead": median(rates["tare"]) / median(rates["PyTorch"]),
         "gpu_memory_mb": {name: its[-1]["gpu_memory_mb"] for name, its in runs.items()},
     }
+
+
+def benchmarks(rivals, folder):
+    for name, rival in rivals.items():
+        for model in BENCHMARKS:
+            yield f"{model} against {name}", partial(benchmark, model, folder, *rival)
 
 
 def checks(folder):
@@ -152,11 +202,11 @@ def checks(folder):
             partial(agrees_with_cpu, "--batch-size=4", "--lr=0.1", on_gpu=shared, under=TWO_RANKS),
         )
     for model in BENCHMARKS:
-        yield f"{model} against eager PyTorch", partial(benchmark, model, folder, [])
+        yield f"{model}'s timed engines against fp32", partial(timed_engines_agree_with_fp32, model, folder)
+    yield from benchmarks(EAGER, folder)
     yield "memcheck", partial(sanitize, "memcheck")
     yield "racecheck", partial(sanitize, "racecheck", "--kernel-name", "kns=tare")
-    for model in BENCHMARKS:
-        yield f"{model} against torch.compile", partial(benchmark, model, folder, ["--compile"])
+    yield from benchmarks(COMPILED, folder)
 
 
 def main():
@@ -167,7 +217,7 @@ def main():
             start = time.monotonic()
             try:
                 results[name] = {"passed": True, "result": check()}
-            except (Failure, OSError, ValueError, KeyError) as error:
+            except (Failure, OSError, ValueError, KeyError, ZeroDivisionError) as error:
                 results[name] = {"passed": False, "result": str(error)}
             results[name]["seconds"] = round(time.monotonic() - start, 1)
             print(

@@ -9,7 +9,13 @@ from tests import torch_peer
 from tests.bench.peer import parse_options, print_rate, seconds_for
 
 options = parse_options(
-    "--channels-last", "--compile", device="cpu", precision="fp32", strategy="allreduce", store=""
+    "--channels-last",
+    "--compile",
+    device="cpu",
+    precision="fp32",
+    strategy="allreduce",
+    store="",
+    **{"compile-mode": "default"},
 )
 on_gpu = options.device == "gpu"
 device = "cuda" if on_gpu else "cpu"
@@ -30,7 +36,7 @@ if ranks > 1:
     if options.strategy == "allreduce":
         model = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
 if options.compile:
-    model.compile()
+    model.compile(mode=options.compile_mode)
 
 
 def step():
