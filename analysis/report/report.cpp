@@ -55,11 +55,15 @@ struct FigureEntry {
   const char* table;
   const char* description;
 };
-constexpr std::array<FigureEntry, 4> kFigures{
+constexpr auto kFigures = std::to_array<FigureEntry>(
     {{"overhead", overhead_figure, "overhead", "Overhead intervals against the margin"},
+     {"overhead-curve", overhead_curve_figure, "overhead", "Overhead against the scale or size"},
+     {"runs", runs_figure, "overhead", "The value of every run"},
+     {"throughput", throughput_figure, "throughput", "Each arm's own figure"},
      {"scaling", scaling_figure, "scaling", "Speed-up against the ideal"},
+     {"efficiency", efficiency_figure, "scaling", "Parallel efficiency"},
      {"phases", phases_figure, "phases", "The phases of a step"},
-     {"steps", steps_figure, "stalls", "Step times through a run"}}};
+     {"steps", steps_figure, "stalls", "Step times through a run"}});
 
 template <typename Entries>
 std::vector<std::string> names_of(const Entries& entries) {
@@ -91,6 +95,10 @@ std::vector<Table> usual_tables(const Analysis& analysis, const std::string& for
     if (!all && !entry.by_default && !is_called_for(analysis, entry.name)) continue;
     if (!all && format == "latex" && entry.name == "advice")
       continue;  // which is for the author, not the paper
+    // That more nodes are faster is no ranking.
+    if (format == "html" && entry.name == "ranking" &&
+        (!analysis.scaling.curves.empty() || analysis.grouping.groups.size() < 2))
+      continue;
     auto table = entry.make(analysis);
     if (format == "json" || table.columns.empty() || !table.rows.empty()) tables.push_back(std::move(table));
   }
@@ -128,15 +136,18 @@ void head_the_arms(const Analysis& analysis, std::vector<Table>& tables) {
 }
 
 std::string write_page(const Analysis& analysis, std::vector<Table> tables, const std::string& page) {
-  std::map<std::string, Picture> pictures;
-  for (const auto& figure : kFigures) {
-    const auto table = std::ranges::find(tables, figure.table, &Table::name);
-    if (table == tables.end()) continue;
-    try {
-      pictures[figure.table] = {figure.description, figure.draw(analysis, ImageFormat::svg)};
-    } catch (const std::exception& reason) {
-      table->caption += fmt::format(" No figure, since {}.", reason.what());
+  Pictures pictures;
+  for (auto& table : tables) {
+    std::string why_none;
+    for (const auto& figure : kFigures) {
+      if (figure.table != table.name) continue;
+      try {
+        pictures[table.name].push_back({figure.description, figure.draw(analysis, ImageFormat::svg)});
+      } catch (const std::exception& reason) {
+        if (why_none.empty()) why_none = fmt::format(" No figure, since {}.", reason.what());
+      }
     }
+    if (pictures[table.name].empty()) table.caption += why_none;
   }
   return write_html(tables, pictures, page);
 }

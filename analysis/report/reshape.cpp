@@ -137,7 +137,8 @@ Table reshape(const Table& table, const std::vector<std::string>& rows,
   Table result{.name = table.name,
                .title = table.title,
                .caption = caption_of(table, choice),
-               .headline = table.headline};
+               .headline = table.headline,
+               .is_reshaped = true};
   for (const size_t index : choice.down) result.columns.push_back(table.columns[index]);
   for (const auto& place : places) {
     for (const size_t index : choice.figures) {

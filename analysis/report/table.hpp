@@ -45,7 +45,8 @@ struct Table {
   std::string caption;
   std::vector<Column> columns;
   std::vector<Row> rows;
-  std::string headline;  // the key of its main figure; empty for a mere list
+  std::string headline;      // the key of its main figure; empty for a mere list
+  bool is_reshaped = false;  // the user chose its columns, so no format may drop one
 };
 
 Cell text_cell(std::string text);

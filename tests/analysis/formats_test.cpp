@@ -1,4 +1,5 @@
 #include "analysis/common/files.hpp"
+#include "analysis/report/formats/paper_layout.hpp"
 #include "analysis/report/tables/tables.hpp"
 #include "tests/analysis/reports.hpp"
 
@@ -75,12 +76,36 @@ BOOST_AUTO_TEST_CASE(real_data_is_held_against_synthetic) {
   BOOST_TEST(near(rows[1]["overhead_pct"], 100));
 }
 
+BOOST_AUTO_TEST_CASE(a_table_for_a_paper_sheds_only_what_it_must) {
+  using Role = analysis::Column::Role;
+  using analysis::text_cell;
+  analysis::Table table{.columns = {{"model", "model", Role::group},
+                                    {"runtime", "runtime", Role::label},
+                                    {"repeats_to_settle", "n to settle"}},
+                        .rows = {{{text_cell("resnet50"), text_cell("apptainer"), text_cell("12")}},
+                                 {{text_cell("resnet50"), text_cell("udocker"), text_cell("9")}}}};
+  const auto widen = [&](int columns) {
+    table.columns.resize(table.columns.size() + columns, {"low", "low"});
+    for (auto& row : table.rows) row.cells.resize(table.columns.size(), text_cell("-12.5"));
+    return analysis::lay_out_for_paper(table);
+  };
+  BOOST_TEST(widen(1).sheet.columns.size() == 4U);
+  const auto narrowed = widen(5);
+  BOOST_TEST((narrowed.sheet.columns.size() == 7U && !narrowed.spans_columns));
+  BOOST_TEST(narrowed.sheet.footnotes == Command{"In all rows, model = resnet50."});
+  table.is_reshaped = true;
+  const auto chosen = widen(0);
+  BOOST_TEST((chosen.sheet.columns.size() == 9U && chosen.spans_columns));
+}
+
 BOOST_AUTO_TEST_CASE(figures_need_their_data) {
   const Command by{"--by", "data", "--scale", "gpus"};
   BOOST_TEST(written(grid, "r.pdf", by).starts_with("%PDF"));
   BOOST_TEST(contains(written(grid, "r.svg", by + Command{"--figure", "scaling"}), R"(width="252pt")"));
   BOOST_TEST(refused(attempt(grid, by + Command{"--figure", "phases", "-o", folder / "r.svg"}),
                      "no arms with phase times"));
+  BOOST_TEST(refused(attempt(labels, {"--by", "model", "--figure", "overhead-curve", "-o", folder / "r.svg"}),
+                     "no column of several numbers"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -13,8 +13,7 @@ namespace {
 constexpr double kTick = 2;
 constexpr double kLegendLine = 10;
 constexpr double kSymbolWidth = 20;
-
-std::string tick_label(double value) { return fmt::format("{:.6g}", value + 0.0); }
+constexpr double kLeftSpacing = 12;
 
 }  // namespace
 
@@ -40,27 +39,58 @@ double Axis::operator()(double value) const {
       std::clamp(((logarithmic_ ? std::log2(value) : value) - least_) / (most_ - least_), 0.0, 1.0));
 }
 
-// Round values at least `spacing` points apart: powers of two, or multiples of 1, 2 or 5.
-std::vector<double> Axis::ticks(double spacing, bool powers) const {
-  const bool converted = logarithmic_ && !powers;
-  const double least = converted ? std::exp2(least_) : least_;
-  const double most = converted ? std::exp2(most_) : most_;
-  const double wanted = (most - least) * spacing / std::abs(to_ - from_);
+// Round values at least `spacing` points apart: powers of the base, or multiples of 1, 2 or 5.
+std::vector<double> Axis::ticks(double spacing) const {
+  const double octaves = std::log2(base_);
+  // Over a short range, powers would be too few to read a value off.
+  const bool powers = logarithmic_ && std::floor(most_ / octaves) - std::ceil(least_ / octaves) >= 1;
+  const auto on_scale = [&](double end) {
+    return powers ? end / octaves : logarithmic_ ? std::exp2(end) : end;
+  };
+  const double least = on_scale(least_);
+  const double most = on_scale(most_);
+  // Even steps crowd at the upper end of a logarithmic axis.
+  const double extent = logarithmic_ && !powers ? most * std::log(most / least) : most - least;
+  const double wanted = extent * spacing / std::abs(to_ - from_);
   const double decade = std::pow(10.0, std::floor(std::log10(wanted)));
   const double multiple = wanted <= decade ? 1 : wanted <= 2 * decade ? 2 : wanted <= 5 * decade ? 5 : 10;
   const double step = powers ? std::ceil(wanted) : multiple * decade;
   std::vector<double> values;
+  if (powers && base_ == 10 && wanted <= std::log10(2)) {
+    for (auto power = std::llround(std::floor(least)); static_cast<double>(power) <= most; ++power) {
+      for (const double digit : {1, 2, 5}) {
+        if (const double place = static_cast<double>(power) + std::log10(digit);
+            place >= least && place <= most)
+          values.push_back(std::pow(10, place));
+      }
+    }
+    return values;
+  }
   for (auto index = std::llround(std::ceil(least / step)); static_cast<double>(index) * step <= most;
        ++index) {
     const double value = static_cast<double>(index) * step;
-    values.push_back(powers ? std::exp2(value) : value);
+    values.push_back(powers ? std::pow(base_, value) : value);
   }
   return values;
 }
 
+// Large powers of two are written as message sizes are: 64K, 1M.
+std::string Axis::tick_label(double value) const {
+  constexpr double kKilo = 1024;
+  if (logarithmic_ && base_ == 2 && value >= kKilo && std::exp2(std::round(std::log2(value))) == value) {
+    constexpr std::string_view kPrefixes = "KMGT";
+    const size_t power = std::min(static_cast<size_t>(std::log2(value)) / 10, kPrefixes.size());
+    return fmt::format("{:g}{}", value / std::pow(kKilo, power), kPrefixes[power - 1]);
+  }
+  return fmt::format("{:.6g}", value + 0.0);
+}
+
 void Axis::draw_below(Canvas& canvas, double y) const {
   canvas.line({from_, y}, {to_, y});
-  for (const double value : ticks(logarithmic_ ? 13 : 22, logarithmic_)) {
+  double spacing = logarithmic_ ? 13 : 22;
+  for (const double value : ticks(spacing))
+    spacing = std::max(spacing, canvas.width_of(tick_label(value)) + 4);
+  for (const double value : ticks(spacing)) {
     canvas.line({(*this)(value), y}, {(*this)(value), y + kTick});
     canvas.text({(*this)(value), y + kTick + 5}, tick_label(value), 0.5);
   }
@@ -68,11 +98,17 @@ void Axis::draw_below(Canvas& canvas, double y) const {
 
 void Axis::draw_left(Canvas& canvas, double x) const {
   canvas.line({x, from_}, {x, to_});
-  // Within two octaves, powers of two would be too few to read a value off.
-  for (const double value : ticks(12, logarithmic_ && most_ - least_ > 2)) {
+  for (const double value : ticks(kLeftSpacing)) {
     canvas.line({x - kTick, (*this)(value)}, {x, (*this)(value)});
     canvas.text({x - kTick - 1, (*this)(value)}, tick_label(value), 1);
   }
+}
+
+double Axis::label_width(const Canvas& canvas) const {
+  double widest = 0;
+  for (const double value : ticks(kLeftSpacing))
+    widest = std::max(widest, canvas.width_of(tick_label(value)));
+  return widest + kTick + 2;
 }
 
 Legend::Legend(std::vector<std::string> names) : names_(std::move(names)) {

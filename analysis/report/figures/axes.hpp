@@ -11,7 +11,8 @@ namespace tare::analysis {
 // Maps values to places on the page.
 class Axis {
  public:
-  explicit Axis(bool logarithmic = false) : logarithmic_(logarithmic) {}
+  // A logarithmic axis has its ticks at powers of two, which suit counts, or else of ten.
+  explicit Axis(bool logarithmic = false, double base = 2) : logarithmic_(logarithmic), base_(base) {}
 
   void include(double value);
   // Once all values are included. `padding` is the share of the range left free at each end.
@@ -23,11 +24,15 @@ class Axis {
   // With the axis line at height `y`, or at `x`.
   void draw_below(Canvas& canvas, double y) const;
   void draw_left(Canvas& canvas, double x) const;
+  // What the labels of a left axis need, once it is placed.
+  [[nodiscard]] double label_width(const Canvas& canvas) const;
 
  private:
-  [[nodiscard]] std::vector<double> ticks(double spacing, bool powers) const;
+  [[nodiscard]] std::vector<double> ticks(double spacing) const;
+  [[nodiscard]] std::string tick_label(double value) const;
 
   bool logarithmic_;
+  double base_;
   double least_ = std::numeric_limits<double>::infinity();
   double most_ = -std::numeric_limits<double>::infinity();
   double from_ = 0;

@@ -24,22 +24,29 @@ cairo_status_t append(void* bytes, const unsigned char* data, unsigned length) {
 
 std::string printable(const std::string& text) { return utf_to_utf<char>(plain(text)); }
 
-void use_pen(cairo_t* context, Grey grey, double width, size_t style) {
+void use_pen(cairo_t* context, Colour colour, double width, size_t style) {
   const std::array<std::vector<double>, 5> dashes{{{}, {4, 1.5}, {1, 1.5}, {5, 1.5, 1, 1.5}, {2.5, 2.5}}};
   const auto& dash = dashes.at(style % dashes.size());
-  cairo_set_source_rgb(context, grey, grey, grey);
+  cairo_set_source_rgb(context, colour.red, colour.green, colour.blue);
   cairo_set_line_width(context, width);
   cairo_set_dash(context, dash.data(), static_cast<int>(dash.size()), 0);
 }
 
-void fill_and_outline(cairo_t* context, Grey fill, bool outlined) {
+void fill_and_outline(cairo_t* context, Colour fill, bool outlined, Colour outline = 0) {
   use_pen(context, fill, 0, 0);
   cairo_fill_preserve(context);
-  use_pen(context, 0, outlined ? 0.5 : 0, 0);
+  use_pen(context, outline, outlined ? 0.5 : 0, 0);
   cairo_stroke(context);
 }
 
 }  // namespace
+
+Colour colour_of(size_t style) {
+  // Seven colours and five shapes give 35 arms a look of their own.
+  constexpr std::array<uint32_t, 7> kColours{0x000000, 0xd55e00, 0x0072b2, 0x009e73,
+                                             0xcc79a7, 0xe69f00, 0x56b4e9};
+  return Colour::of(kColours.at(style % kColours.size()));
+}
 
 Canvas::Canvas(ImageFormat format, double height) {
   auto* surface = format == ImageFormat::svg
@@ -55,18 +62,18 @@ Canvas::Canvas(ImageFormat format, double height) {
 
 Canvas::~Canvas() { cairo_destroy(context_); }
 
-void Canvas::line(std::span<const Point> points, Grey grey, double width, size_t style) {
-  use_pen(context_, grey, width, style);
+void Canvas::line(std::span<const Point> points, Colour colour, double width, size_t style) {
+  use_pen(context_, colour, width, style);
   cairo_new_path(context_);
   for (const auto& [x, y] : points) cairo_line_to(context_, x, y);
   cairo_stroke(context_);
 }
 
-void Canvas::line(Point from, Point to, Grey grey, double width, size_t style) {
-  line(std::array{from, to}, grey, width, style);
+void Canvas::line(Point from, Point to, Colour colour, double width, size_t style) {
+  line(std::array{from, to}, colour, width, style);
 }
 
-void Canvas::marker(Point centre, size_t style, bool filled) {
+void Canvas::marker(Point centre, size_t style, bool filled, Colour colour) {
   // Regular polygons, by their corners and the turn of the first: circle, square, triangle, diamond, inverted
   // triangle.
   constexpr std::array<std::pair<int, double>, 5> kShapes{
@@ -79,10 +86,16 @@ void Canvas::marker(Point centre, size_t style, bool filled) {
     cairo_line_to(context_, centre.x + radius * std::cos(angle), centre.y + radius * std::sin(angle));
   }
   cairo_close_path(context_);
-  fill_and_outline(context_, filled ? 0 : 1, /*outlined=*/true);
+  fill_and_outline(context_, filled ? colour : 1, /*outlined=*/true, colour);
 }
 
-void Canvas::box(Point corner, Point opposite, Grey fill, bool outlined) {
+void Canvas::dot(Point centre, Colour colour) {
+  cairo_new_path(context_);
+  cairo_arc(context_, centre.x, centre.y, 1.1, 0, 2 * std::numbers::pi);
+  fill_and_outline(context_, colour, /*outlined=*/false);
+}
+
+void Canvas::box(Point corner, Point opposite, Colour fill, bool outlined) {
   cairo_new_path(context_);
   cairo_rectangle(context_, corner.x, corner.y, opposite.x - corner.x, opposite.y - corner.y);
   fill_and_outline(context_, fill, outlined);

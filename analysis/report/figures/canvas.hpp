@@ -17,8 +17,25 @@ struct Point {
   double y;
 };
 
-// 0 is black and 1 white. Figures use nothing else, so they print as they look.
-using Grey = double;
+// Colour only repeats what shapes, dashes and lightness say, so a figure loses nothing in grey.
+struct Colour {
+  // NOLINTNEXTLINE(google-explicit-constructor): a grey is written as its lightness, from 0 for black to 1
+  constexpr Colour(double grey = 0) : red(grey), green(grey), blue(grey) {}
+  static constexpr Colour of(uint32_t hexadecimal) {
+    Colour colour;
+    colour.red = (hexadecimal >> 16) / 255.0;
+    colour.green = (hexadecimal >> 8 & 0xff) / 255.0;
+    colour.blue = (hexadecimal & 0xff) / 255.0;
+    return colour;
+  }
+
+  double red;
+  double green;
+  double blue;
+};
+
+// For the arms, from Okabe and Ito's palette for readers with colour blindness. The first is black.
+Colour colour_of(size_t style);
 
 // A page that cairo draws on.
 class Canvas {
@@ -32,10 +49,11 @@ class Canvas {
   ~Canvas();
 
   // Styles count from 0, and differ in dashes or in shape.
-  void line(std::span<const Point> points, Grey grey = 0, double width = 0.5, size_t style = 0);
-  void line(Point from, Point to, Grey grey = 0, double width = 0.5, size_t style = 0);
-  void marker(Point centre, size_t style, bool filled);
-  void box(Point corner, Point opposite, Grey fill, bool outlined = false);
+  void line(std::span<const Point> points, Colour colour = 0, double width = 0.5, size_t style = 0);
+  void line(Point from, Point to, Colour colour = 0, double width = 0.5, size_t style = 0);
+  void marker(Point centre, size_t style, bool filled, Colour colour = 0);
+  void dot(Point centre, Colour colour);
+  void box(Point corner, Point opposite, Colour fill, bool outlined = false);
 
   // `anchor` is 0 for the left end of the text, 0.5 for its middle and 1 for its right end.
   void text(Point place, const std::string& text, double anchor = 0, bool upright = true);

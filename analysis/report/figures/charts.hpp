@@ -6,7 +6,7 @@
 
 #include "analysis/report/figures/canvas.hpp"
 
-// Three kinds of chart, from plain numbers to an image one column wide.
+// Four kinds of chart, from plain numbers to an image one column wide.
 namespace tare::analysis {
 
 struct Interval {
@@ -24,6 +24,20 @@ struct IntervalChart {
   std::string axis;
   double band;
   std::map<size_t, std::string> kinds;  // the legend
+  std::vector<Row> rows;
+};
+
+// A row for each arm, with its mean and either its interval or the value of every run.
+struct DotChart {
+  struct Row {
+    std::string label;
+    Interval mean;
+    std::vector<double> runs;
+    size_t style;
+  };
+  std::string axis;
+  std::optional<double> origin;  // a value that the axis must show, and marks with a line
+  bool logarithmic = false;
   std::vector<Row> rows;
 };
 
@@ -51,11 +65,18 @@ struct LinePanels {
   };
   std::string x_axis;
   std::string y_axis;
-  bool logarithmic = false;  // on both axes, and with markers
+  bool logarithmic = false;  // on the x axis, and with markers
   std::vector<Panel> panels;
+  // The y axis goes by powers of this number, if the x axis is logarithmic. With 0 it is linear and shows
+  // zero.
+  double y_base = 2;
+  double band = 0;  // shaded to either side of zero
+  std::vector<std::string>
+      arms;  // these come first in the legend, so that each looks the same in all figures
 };
 
 std::string draw(const IntervalChart& chart, ImageFormat format);
+std::string draw(const DotChart& chart, ImageFormat format);
 std::string draw(const StackedBars& chart, ImageFormat format);
 std::string draw(const LinePanels& chart, ImageFormat format);
 

@@ -1,62 +1,14 @@
 #include "analysis/report/figures/figures.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/ranges.h>
 
-#include "analysis/report/figures/charts.hpp"
+#include "analysis/report/figures/captions.hpp"
 #include "analysis/runlog/figures.hpp"
 
 namespace tare::analysis {
 namespace {
-
-// What fits on a page.
-constexpr size_t kMostRows = 64;
-constexpr size_t kMostPanels = 14;
-
-void check_count(size_t count, size_t most, std::string_view what) {
-  if (count == 0) throw std::invalid_argument(fmt::format("these runs have no {} to draw", what));
-  if (count > most)
-    throw std::invalid_argument(
-        fmt::format("{} {} are more than the {} that fit a page: choose with --where", count, what, most));
-}
-
-// Names a group by what tells it from the others: a value alone, or with its column if it is a number.
-class Titles {
- public:
-  template <typename Items>
-  Titles(const std::vector<std::string>& columns, const Items& items)
-      : columns_(columns), varies_(columns.size()) {
-    for (const auto& item : items) {
-      for (size_t index = 0; index < columns.size(); ++index) {
-        if (item.labels[index] != items[0].labels[index]) varies_[index] = true;
-      }
-    }
-  }
-
-  [[nodiscard]] std::string of(const std::vector<std::string>& labels, const std::string& arm = "") const {
-    std::vector<std::string> words;
-    for (size_t index = 0; index < labels.size(); ++index) {
-      const auto& value = labels[index];
-      if (!varies_[index] || value.empty()) continue;
-      words.push_back(std::isdigit(value[0]) != 0 ? fmt::format("{}={}", columns_[index], value) : value);
-    }
-    if (!arm.empty()) words.push_back(arm);
-    return fmt::to_string(fmt::join(words, " "));
-  }
-
- private:
-  std::vector<std::string> columns_;
-  std::vector<bool> varies_;
-};
-
-Interval interval_of(const Estimate& estimate, double (*show)(double)) {
-  Interval interval{show(estimate.value)};
-  if (estimate.uncertainty)
-    interval.ends = {show(estimate.uncertainty->low), show(estimate.uncertainty->high)};
-  return interval;
-}
 
 // At each step, the median over the first runs of the slowest rank's time. Long runs are thinned to
 // the longest step of each stretch, so that stalls stay visible.
@@ -83,6 +35,37 @@ LinePanels::Line steps_of(const Arm& arm, double& warm_up) {
   return line;
 }
 
+// What a scaling figure shows of a point, as far as it is known.
+struct Shown {
+  std::optional<Interval> interval;
+  std::optional<double> ideal;
+};
+
+LinePanels scaling_panels(const Analysis& analysis, Shown (*show)(const ScalingPoint&)) {
+  const auto& curves = analysis.scaling.curves;
+  const Titles titles(analysis.scaling.columns, curves);
+  LinePanels chart{
+      .x_axis = analysis.scaling.scale, .logarithmic = true, .arms = arm_names(analysis.grouping)};
+  for (const ScalingCurve* previous = nullptr; const auto& curve : curves) {
+    // Curves share a panel if they share their ideal.
+    if (previous == nullptr || previous->labels != curve.labels ||
+        previous->reference_scale != curve.reference_scale) {
+      chart.panels.push_back({.title = titles.of(curve.labels)});
+    }
+    previous = &curve;
+    auto& panel = chart.panels.back();
+    panel.lines.push_back({curve.arm.empty() ? "measured" : curve.arm});
+    for (const auto& point : curve.points) {
+      const auto [interval, ideal] = show(point);
+      if (interval) panel.lines.back().points.emplace_back(point.scale, *interval);
+      if (ideal) panel.ideal.push_back({point.scale, *ideal});
+    }
+  }
+  std::erase(chart.arms, "");
+  check_count(chart.panels.size(), kMostPanels, "scaling curves");
+  return chart;
+}
+
 }  // namespace
 
 std::string overhead_figure(const Analysis& analysis, ImageFormat format) {
@@ -107,25 +90,27 @@ std::string overhead_figure(const Analysis& analysis, ImageFormat format) {
 }
 
 std::string scaling_figure(const Analysis& analysis, ImageFormat format) {
-  const auto& curves = analysis.scaling.curves;
-  const Titles titles(analysis.scaling.columns, curves);
-  LinePanels chart{.x_axis = analysis.scaling.scale, .y_axis = "speed-up", .logarithmic = true};
-  for (const ScalingCurve* previous = nullptr; const auto& curve : curves) {
-    // Curves share a panel if they share their ideal.
-    if (previous == nullptr || previous->labels != curve.labels ||
-        previous->reference_scale != curve.reference_scale) {
-      chart.panels.push_back({.title = titles.of(curve.labels)});
-    }
-    previous = &curve;
-    auto& panel = chart.panels.back();
-    panel.lines.push_back({curve.arm.empty() ? "measured" : curve.arm});
-    for (const auto& point : curve.points) {
-      panel.lines.back().points.emplace_back(
-          point.scale, interval_of(point.log_speedup, [](double value) { return std::exp(value); }));
-      if (point.ideal) panel.ideal.push_back({point.scale, *point.ideal});
-    }
-  }
-  check_count(chart.panels.size(), kMostPanels, "scaling curves");
+  auto chart = scaling_panels(analysis, [](const ScalingPoint& point) {
+    return Shown{interval_of(point.log_speedup, exponential), point.ideal};
+  });
+  chart.y_axis = "speed-up";
+  return draw(chart, format);
+}
+
+std::string efficiency_figure(const Analysis& analysis, ImageFormat format) {
+  auto chart = scaling_panels(analysis, [](const ScalingPoint& point) {
+    if (!point.efficiency)
+      throw std::invalid_argument(
+          "efficiency depends on whether the work grew with the scale: say so with --scaling");
+    // It is the speed-up times a constant, and so has the same relative interval.
+    const auto speedup = interval_of(point.log_speedup, exponential);
+    Interval interval{100 * *point.efficiency};
+    const double factor = interval.value / speedup.value;
+    if (speedup.ends) interval.ends = {factor * speedup.ends->first, factor * speedup.ends->second};
+    return Shown{interval, 100};
+  });
+  chart.y_axis = "efficiency (%)";
+  chart.y_base = 0;
   return draw(chart, format);
 }
 
@@ -148,7 +133,8 @@ std::string steps_figure(const Analysis& analysis, ImageFormat format) {
   const auto& grouping = analysis.grouping;
   check_count(grouping.groups.size(), kMostPanels / 2, "groups");
   const Titles titles(grouping.columns, grouping.groups);
-  LinePanels chart{.x_axis = "step (grey: warm-up)", .y_axis = "ms a step, median of runs"};
+  LinePanels chart{
+      .x_axis = "step (grey: warm-up)", .y_axis = "ms a step, median of runs", .arms = arm_names(grouping)};
   for (const auto& group : grouping.groups) {
     LinePanels::Panel panel{.title = titles.of(group.labels)};
     for (const auto& arm : group.arms) {

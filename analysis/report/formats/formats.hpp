@@ -9,8 +9,10 @@ namespace tare::analysis {
 
 std::string write_text(const std::vector<Table>& tables);
 std::string write_markdown(const std::vector<Table>& tables);
-// Needs the packages booktabs and siunitx, and longtable for tables longer than a page.
+// Needs the packages booktabs and siunitx. A table fits one column of a two-column paper, or else spans both.
 std::string write_latex(const std::vector<Table>& tables);
+// The text as LaTeX shows it.
+std::string latex_text(std::string_view text);
 std::string write_json(const std::vector<Table>& tables);
 std::string write_csv(const Table& table);
 
@@ -18,8 +20,10 @@ struct Picture {
   std::string description;
   std::string svg;
 };
-// One file that opens offline. A picture follows the table whose name is its key.
-std::string write_html(const std::vector<Table>& tables, const std::map<std::string, Picture>& pictures,
+// By the name of the table that they follow.
+using Pictures = std::map<std::string, std::vector<Picture>>;
+// One file that opens offline. The overhead table's first picture goes with the answer, if there is one.
+std::string write_html(const std::vector<Table>& tables, Pictures pictures,
                        const std::string& page_template = "");
 
 }  // namespace tare::analysis

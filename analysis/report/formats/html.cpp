@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <boost/beast/core/detail/base64.hpp>
 #include <inja/inja.hpp>
 
@@ -40,15 +42,21 @@ json section_of(const Table& table) {
 
 }  // namespace
 
-std::string write_html(const std::vector<Table>& tables, const std::map<std::string, Picture>& pictures,
+std::string write_html(const std::vector<Table>& tables, Pictures pictures,
                        const std::string& page_template) {
+  if (auto& own = pictures["overhead"];
+      !own.empty() && std::ranges::count(tables, "answer", &Table::name) > 0) {
+    pictures["answer"] = {own[0]};
+    own.erase(own.begin());
+  }
   auto sections = json::array();
   for (const auto& table : tables) {
     auto& section = sections.emplace_back(section_of(table));
-    if (const auto picture = pictures.find(table.name); picture != pictures.end()) {
-      section["picture"] = {{"description", picture->second.description},
-                            {"address", data_address(picture->second.svg)}};
-    }
+    section["pictures"] = json::array();
+    for (const auto& [description, svg] : pictures[table.name])
+      section["pictures"].push_back({{"description", description}, {"address", data_address(svg)}});
+    // A site's own page may show only this one.
+    if (!section["pictures"].empty()) section["picture"] = json(section["pictures"][0]);
   }
   inja::Environment environment;
   environment.set_html_autoescape(true);

@@ -21,7 +21,7 @@ Sheet sheet_of(const Table& table);
 size_t count_characters(std::string_view text);
 // Replaces each character that `replacement` has text for. Control characters become spaces.
 std::string escape(std::string_view text, const std::function<std::string(char)>& replacement);
-// Only that.
+// Only the control characters are replaced.
 std::string plain(std::string_view text);
 
 }  // namespace tare::analysis
