@@ -114,7 +114,8 @@ class Loader {
     for (const auto& entry : entries) {
       const auto name = entry.path().filename().string();
       if (in_results && name.ends_with(runlog::kClaimExtension)) check_claim(entry.path(), relative, entries);
-      if (name.starts_with('.') || (is_results && (name == "images" || name == "work"))) continue;
+      if (name.starts_with('.') || (is_results && (name == "images" || name == "work" || name == "inputs")))
+        continue;
       const auto below = in_results ? relative : relative / name;
       if (entry.is_directory(error)) {
         walk(entry, below, in_results);

@@ -54,6 +54,7 @@ struct ExportOptions {
   std::filesystem::path results;
   std::filesystem::path output;
   bool anonymize = false;
+  unsigned max_inputs_mb = 100;
 };
 int export_command(const ExportOptions& options);
 

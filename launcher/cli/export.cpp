@@ -13,7 +13,10 @@ int export_command(const ExportOptions& options) {
   if (!archive.string().ends_with(".tar.gz") || !fs::is_directory(fs::absolute(archive).parent_path()))
     throw std::invalid_argument("-o takes a file that ends in .tar.gz, in an existing folder");
   if (fs::exists(archive)) throw std::invalid_argument(archive.string() + " exists already");
-  export_study(folder, archive, options.anonymize);
+  constexpr uintmax_t kMegabyte = 1'000'000;
+  for (const auto& line :
+       export_study(folder, archive, {options.anonymize, options.max_inputs_mb * kMegabyte}))
+    std::cerr << line << '\n';
   std::cout << archive.string() << '\n';
   return 0;
 }

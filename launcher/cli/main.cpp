@@ -133,6 +133,10 @@ void declare_folder_commands(CLI::App& app, Arguments& arguments) {
   exported->add_option("-o,--output", arguments.exported.output, "The archive [DIR.tar.gz, here]")
       ->type_name("FILE");
   exported->add_flag("--anonymize", arguments.exported.anonymize, "Replace user, account and host names");
+  exported
+      ->add_option("--max-inputs", arguments.exported.max_inputs_mb,
+                   "How much of the study's own files to pack [100]")
+      ->type_name("MB");
   exported->callback([&] { arguments.status = export_command(arguments.exported); });
 }
 

@@ -9,7 +9,7 @@
 #include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "launcher/cli/commands.hpp"
-#include "launcher/export/artifact.hpp"
+#include "launcher/export/unpacking.hpp"
 
 namespace tare::launcher {
 namespace {

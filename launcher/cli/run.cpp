@@ -5,6 +5,7 @@
 #include "analysis/common/files.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/export/artifact.hpp"
+#include "launcher/export/unpacking.hpp"
 #include "launcher/prepare/campaign.hpp"
 #include "launcher/rounds/drive.hpp"
 #include "launcher/status/prometheus.hpp"
@@ -52,7 +53,7 @@ int carry_on(const Folder& folder, const Driving& driving) {
 
 int run_command(const StudyOptions& options) {
   check_metrics_file(options.prometheus);
-  Campaign campaign(options.study, options.results);
+  Campaign campaign(study_file_of(options.study, options.results), options.results);
   campaign.fit_to_site();
   catch_interruptions();
   campaign.adopt();

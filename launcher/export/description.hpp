@@ -1,0 +1,24 @@
+#pragma once
+
+#include "analysis/report/analysis.hpp"
+#include "launcher/export/own_inputs.hpp"
+
+// What an archive says of itself to its readers.
+namespace tare::launcher {
+
+struct ArchiveFacts {
+  std::string name;  // of the archive's file
+  const Manifest* manifest;
+  const analysis::Analysis* analysis;
+  std::vector<ListedInput> inputs;
+  double node_hours = 0;
+  bool anonymized = false;
+};
+
+std::string archive_readme(const ArchiveFacts& facts);
+
+// A LaTeX appendix with the sections of the SC conference's Artifact Description. What only the authors know
+// is marked for them to fill in.
+std::string artifact_description(const ArchiveFacts& facts);
+
+}  // namespace tare::launcher
