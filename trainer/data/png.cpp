@@ -34,7 +34,8 @@ struct Reader {
 
 void decode_png(std::string_view encoded, Picture& picture) {
   const Reader reader;
-  const auto& [png, info] = reader;
+  png_structp png = reader.png;
+  png_infop info = reader.info;
   if (info == nullptr) throw std::bad_alloc();
   auto rest = encoded;
   png_set_read_fn(png, &rest, take_bytes);
