@@ -9,8 +9,9 @@ deps := $(build)/deps
 provide := share/setup/provide "$(build)"
 activate := . "$(build)/activate"
 cmake := "$(deps)/tools/bin/cmake"
+ctest := $(activate) && PATH="$(deps)/bin:$$PATH" "$(deps)/tools/bin/ctest" --test-dir "$(build)" --output-on-failure
 
-.PHONY: all configure install archive conda demo test lint format bench gpu-bundle clean
+.PHONY: all configure install archive conda demo test test-wide lint format bench gpu-bundle clean
 .NOTPARALLEL:
 
 all: configure
@@ -38,8 +39,12 @@ demo: all
 test: all
 	@$(provide) python servers podman extras
 	@$(cmake) --build "$(build)" --parallel $(JOBS) --target tests
-	@$(activate) && PATH="$(deps)/bin:$$PATH" "$(deps)/tools/bin/ctest" --test-dir "$(build)" --output-on-failure \
-	  --parallel $(JOBS)
+	@$(ctest) --label-exclude wide --parallel $(JOBS)
+
+test-wide: all
+	@$(provide) python extras peers mpich openmpi5
+	@$(cmake) --build "$(build)" --parallel $(JOBS) --target test-wide
+	@$(ctest) --label-regex wide
 
 lint format: configure
 	@$(provide) lint

@@ -2,12 +2,12 @@ find_package(LibArchive REQUIRED)
 find_package(re2 REQUIRED)
 
 # What runs as each rank, also inside images that are not tare's: it may need no library but C's.
-add_library(tare_rank STATIC rank/binding.cpp rank/node.cpp
-  ../analysis/common/files.cpp ../analysis/runlog/provenance.cpp)
+add_library(tare_rank STATIC rank/binding.cpp rank/command.cpp rank/host_view.cpp rank/node.cpp rank/observation.cpp
+  rank/testimony.cpp ../analysis/runlog/cpu_watch.cpp  ../analysis/common/files.cpp ../analysis/runlog/provenance.cpp)
 target_include_directories(tare_rank PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(tare_rank SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
 target_compile_definitions(tare_rank PRIVATE XXH_INLINE_ALL)
-target_link_libraries(tare_rank PUBLIC tare_warnings fmt::fmt-header-only)
+target_link_libraries(tare_rank PUBLIC tare_warnings fmt::fmt-header-only ${CMAKE_DL_LIBS})
 check_linker_flag(CXX "-static-libstdc++;-static-libgcc" TARE_HAS_STATIC_RUNTIME)
 target_link_options(tare_rank INTERFACE "$<$<BOOL:${TARE_HAS_STATIC_RUNTIME}>:-static-libstdc++;-static-libgcc>")
 foreach(name rank observe)
@@ -15,6 +15,19 @@ foreach(name rank observe)
   target_link_libraries(tare-${name} PRIVATE tare_rank)
   install(TARGETS tare-${name})
 endforeach()
+
+# The witness is preloaded into users' programs in any image. So it names no version of the C library, and is built
+# without the checks and sanitizers that would need a library of their own.
+file(GLOB sources CONFIGURE_DEPENDS witness/*.cpp)
+add_library(tare-witness MODULE ${sources})
+set_target_properties(tare-witness PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON SKIP_BUILD_RPATH ON INSTALL_RPATH "" INSTALL_RPATH_USE_LINK_PATH OFF LINKER_LANGUAGE C)
+target_include_directories(tare-witness PRIVATE "${PROJECT_SOURCE_DIR}")
+target_compile_options(tare-witness PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector
+  -fno-sanitize=all -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
+target_link_options(tare-witness PRIVATE -nostdlib -fno-sanitize=all LINKER:--no-as-needed)
+target_link_libraries(tare-witness PRIVATE tare_warnings -l:libdl.so.2 -Wl,--as-needed gcc)
+install(TARGETS tare-witness DESTINATION lib)
 
 # Each source file is part of the library, except for the commands and the programs that stand apart.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)

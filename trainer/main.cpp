@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "analysis/runlog/cpu_watch.hpp"
 #include "analysis/runlog/provenance.hpp"
 #include "trainer/checkpoint.hpp"
 #include "trainer/device.hpp"
@@ -62,12 +63,14 @@ void train(const Options& options) {
   auto loader = load_training_data(workload, backend);
   startup["data_s"] += stopwatch.lap();
 
+  const runlog::CpuWatch cpus;
   const auto steps =
       training ? training->train(*loader, profile.get()) : time_input(workload, world, backend, *loader);
+  auto observed = cpus.read();
   loader.reset();  // HDF5 serves one thread at a time
   if (training && world.rank() == 0 && !options.save.empty()) training->save(options.save);
 
-  auto observed = device.describe();
+  observed.merge(device.describe());
   observed["input_threads"] = std::to_string(workload.input_threads);
   observed["kernel_choices"] = hash_choices(backend.choices());
   auto log = record_run(workload, world, steps, observed);

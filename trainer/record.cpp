@@ -5,6 +5,7 @@
 
 #include "analysis/runlog/figures.hpp"
 #include "analysis/runlog/provenance.hpp"
+#include "analysis/runlog/transport.hpp"
 
 namespace tare::trainer {
 namespace {
@@ -72,6 +73,7 @@ runlog::Labels factors_of(const Workload& workload, size_t nodes) {
 runlog::RunLog record_run(const Workload& workload, const World& world, const StepRecord& steps,
                           runlog::Labels observed) {
   observed.merge(runlog::observe_rank());
+  observed[runlog::kChannels] = runlog::own_channels();
   const auto observations = world.gather(nlohmann::json(observed).dump());
   runlog::RunLog log{.summary = {.figures = steps.figures}, .warmup_steps = workload.warmup_steps};
   gather_steps(world, steps, log);

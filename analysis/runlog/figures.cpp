@@ -8,6 +8,9 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/runlog/cpu_watch.hpp"
+#include "analysis/runlog/transport.hpp"
+
 namespace tare::runlog {
 namespace {
 
@@ -82,6 +85,8 @@ void derive_figures(RunLog& log, double images_per_step) {
 }
 
 void pool_ranks(RunLog& log) {
+  settle_transport(log);
+  if (const auto share = share_of_other_work(log.ranks)) log.summary.figures["other_work"] = *share;
   std::map<std::string, std::set<std::string>> seen;
   for (const auto& rank : log.ranks) {
     for (const auto& [name, value] : rank) seen[name].insert(value);
@@ -92,7 +97,7 @@ void pool_ranks(RunLog& log) {
   summary.figures["nodes"] = static_cast<double>(seen.at("host").size());
   summary.figures["machines"] = static_cast<double>(seen.at("machine").size());
   for (const char* per_rank_only : {"machine", "affinity", "user_namespace", "began_unix_s", kWallTime,
-                                    "cpu_s", "peak_mb", "exit_status"})
+                                    "cpu_s", "peak_mb", "exit_status", "watched_s", "busy_s", "own_s"})
     seen.erase(per_rank_only);
   for (const auto& [name, values] : seen) summary.provenance[name] = fmt::to_string(fmt::join(values, ", "));
   summary.provenance["tare_version"] = TARE_VERSION;

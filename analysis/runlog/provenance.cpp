@@ -1,19 +1,21 @@
 #include "analysis/runlog/provenance.hpp"
 
 #include <fstream>
-#include <set>
 #include <sstream>
 
-#include <fmt/ranges.h>
+#include <dlfcn.h>
+#include <fmt/format.h>
 #include <gnu/libc-version.h>
 #include <link.h>
 #include <sched.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "analysis/common/environment.hpp"
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/channels.hpp"
 
 namespace tare::runlog {
 namespace {
@@ -49,23 +51,6 @@ std::vector<fs::path> loaded_libraries() {
   return paths;
 }
 
-// Open MPI unloads the plugins that it did not choose, so those that are left name the transport.
-std::string transport() {
-  std::set<std::string> parts;
-  for (const auto& library : loaded_libraries()) {
-    const auto name = library.stem().string();
-    for (const char* framework : {"mca_pml_", "mca_btl_", "mca_mtl_"}) {
-      if (name.starts_with(framework)) parts.insert(name.substr(std::string_view(framework).size()));
-    }
-  }
-  parts.erase("self");
-  const auto mappings = read_text("/proc/self/maps");
-  if (mappings.find("/dev/infiniband/") != std::string::npos) parts.insert("verbs");
-  if (mappings.find("/sm_segment.") != std::string::npos) parts.insert("sm");
-  if (variable("OMPI_MCA_btl_vader_single_copy_mechanism") == "none") parts.insert("no-single-copy");
-  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, " "));
-}
-
 std::string hash_loaded(const std::string& path) {
   if (fs::exists(path)) return hash_file(path);
   // Under udocker's F modes the loader knows files by their paths on the host, and preloads one from there.
@@ -94,7 +79,28 @@ std::string root_file_system() {
   return found;
 }
 
+std::string root() {
+  const auto hosts = variable(kHostRootVariable);
+  if (hosts.empty()) return "";
+  return hosts == root_identity() ? "host" : "container";
+}
+
 }  // namespace
+
+std::string root_identity() {
+  struct stat status{};
+  stat("/", &status);
+  return fmt::format("{}:{}", status.st_dev, status.st_ino);
+}
+
+std::string own_channels() {
+  std::string lines;
+  const auto add = [&](const char* line) { lines.append(line) += ';'; };
+  list_channels(add);
+  list_open_mpi_layers([](const char* name) { return dlsym(RTLD_DEFAULT, name); }, add);
+  if (variable("OMPI_MCA_btl_vader_single_copy_mechanism") == "none") add("no-single-copy");
+  return lines;
+}
 
 std::vector<int> allowed_cpus() {
   std::array<cpu_set_t, 8> mask{};  // 8192 CPUs
@@ -127,9 +133,9 @@ Labels observe_rank() {
           {"cpu", field("/proc/cpuinfo", "model name")},
           {"affinity", field("/proc/self/status", "Cpus_allowed_list")},
           {"cpus_per_rank", std::to_string(allowed_cpus().size())},
-          {"transport", transport()},
           {"container", container()},
           {"twin", first_line("/.tare-twin")},
+          {"root", root()},
           {"root_file_system", root_file_system()},
           {"glibc_version", gnu_get_libc_version()},
           {"locked_memory", locked_memory()},

@@ -1,12 +1,12 @@
 #include "analysis/stats/diagnostics.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include "analysis/common/text.hpp"
+#include "analysis/stats/evidence.hpp"
 
 namespace tare::analysis {
 namespace {
@@ -14,68 +14,6 @@ namespace {
 // Stricter than the verdict's, since every row gets several of these tests.
 constexpr double kDiagnosticAlpha = 0.01;
 constexpr size_t kEnoughRepeats = 5;
-
-struct Side {
-  std::string name;
-  std::vector<Sample> runs;  // those with a log
-};
-
-// What must be the same in both arms, the word for it in a study's `differs`, and the compared
-// columns of which a difference in it is the point.
-struct Condition {
-  const char* item;
-  const char* title;
-  const char* aspect;
-  std::string_view meant_by;
-};
-constexpr std::array kConditions{
-    Condition{"cpu", "processor", "hardware", "device"},
-    Condition{"gpu", "GPU", "hardware", "device"},
-    Condition{"instructions", "instruction set", "hardware", "device"},
-    Condition{"transport", "transport", "transport", "nodes ranks ranks_per_node gpus device strategy"},
-    Condition{"gpu_transport", "transport between GPUs", "transport",
-              "nodes ranks ranks_per_node gpus strategy"},
-    Condition{"cpus_per_rank", "CPUs a rank", "cpus", "cpus_per_rank ranks_per_node"},
-    Condition{"threads", "threads a rank", "cpus", "cpus_per_rank threads ranks_per_node"},
-    Condition{"not_found", "what the command could not find", "commands", "framework"},
-};
-
-bool any_log(const Side& side, const std::function<bool(const Details&)>& test) {
-  return std::ranges::any_of(side.runs, [&](const Sample& run) { return test(*run.details); });
-}
-
-std::optional<std::string> difference(const Side& arm, const Side& baseline, const std::string& item,
-                                      std::string_view title) {
-  const auto own = recorded(arm.runs, item);
-  const auto base = recorded(baseline.runs, item);
-  if (own.empty() || base.empty() || own == base) return std::nullopt;
-  return fmt::format("{} differs: {} under {}, {} under {}", title, listed(own), arm.name, listed(base),
-                     baseline.name);
-}
-
-void compare_conditions(const Side& arm, const Side& baseline, const std::string& compare,
-                        Findings& findings) {
-  const auto is_outside = [](const Details& log) { return !log.own; };
-  const bool own_logs = !any_log(arm, is_outside) && !any_log(baseline, is_outside);
-  for (const auto& condition : kConditions) {
-    const auto note = difference(arm, baseline, condition.item, condition.title);
-    if (!note) continue;
-    const auto declares = [&](const Details& log) {
-      return log.design && std::ranges::count(log.design->differs, condition.aspect) > 0;
-    };
-    const bool meant = std::ranges::count(split(condition.meant_by, " "), compare) > 0 ||
-                       any_log(arm, declares) || any_log(baseline, declares);
-    findings.confounded |= own_logs && !meant;
-    findings.notes.push_back(meant ? "as intended, " + *note : *note);
-  }
-  for (const Side* side : {&arm, &baseline}) {
-    if (const auto containers = recorded(side->runs, "container"); containers.size() > 1) {
-      findings.confounded = true;
-      findings.notes.push_back(
-          fmt::format("the runs of {} were in different containers: {}", side->name, listed(containers)));
-    }
-  }
-}
 
 void compare_versions(const Side& arm, const Side& baseline, const std::string& compare, Findings& findings) {
   if (arm.runs.empty()) return;
@@ -178,7 +116,7 @@ Findings diagnose(const Contrast& contrast, const Arm& arm, const Arm& baseline,
   const Side own = side_of(contrast, arm);
   const Side base = side_of(contrast, baseline);
   Findings findings;
-  compare_conditions(own, base, compare, findings);
+  weigh_evidence(own, base, compare, findings);
   compare_versions(own, base, compare, findings);
   for (const Side* side : {&own, &base}) {
     check_warm_up(*side, margin_pct, findings);

@@ -4,6 +4,7 @@
 
 #include "analysis/common/files.hpp"
 #include "analysis/runlog/failure.hpp"
+#include "analysis/stats/evidence.hpp"
 #include "launcher/check/short_study.hpp"
 #include "launcher/runtime/runtime.hpp"
 #include "launcher/text.hpp"
@@ -29,15 +30,17 @@ class Examiner {
       examine_handshake(cell, logs);
     } else if (logs.contains(arm_.name)) {
       marks.try_emplace(trial, "ok");
-      compare_missing(logs);
+      if (cell.cell.builtin.empty()) examine_evidence(cell, logs);
     } else if (const auto failure = failure_in(cell);
-               !study_->trains() && failure.reason.starts_with("no end after")) {
+               !study_->trains() && failure.kind == runlog::Failure::Kind::timed_out) {
       if (marks[trial] != kFailed) marks[trial] = "still ran after " + format_duration(kLongestCheck);
     } else {
+      may_need_other_mpi |= failures.empty() && !study_->command.empty() && cell.cell.shape.ranks() > 1;
       fail(trial, failure);
     }
   }
 
+  bool may_need_other_mpi = false;
   std::map<std::string, std::string> marks;
   std::vector<std::pair<std::string, runlog::Failure>> failures;
 
@@ -70,15 +73,11 @@ class Examiner {
         runtime && !runtime->can_mount_twin() && !arm_.runtime.image.empty())
       return;
     if (const auto log = logs.find(arm_.name); log != logs.end()) {
-      const Shape& shape = cell.cell.shape;
       marks.insert({{"start-up", fmt::format("{:.2f} s", log->second.startup_s.value_or(0))},
                     {"results", "ok"},
-                    {"data", "ok"},
-                    {"handshake",
-                     fmt::format("{} on {}", counted(shape.ranks(), "rank"), counted(shape.nodes, "node"))},
-                    {"transport", log->second.provenance.at("transport")}});
-      if (const auto base = logs.find(study_->baseline()); base != logs.end())
-        compare_transport(base->second.provenance.at("transport"));
+                    {"data", "ok"}});
+      if (study_->builtins_only) examine_evidence(cell, logs);
+      if (study_->command.empty()) mark_ranks(cell.cell.shape, log->second);
       return;
     }
     const auto failure = failure_in(cell);
@@ -97,28 +96,35 @@ class Examiner {
     fail(culprit, failure);
   }
 
-  void compare_missing(const std::map<std::string, runlog::Summary>& logs) {
-    const auto missing = [&](const std::string& arm) {
-      return logs.contains(arm) && logs.at(arm).provenance.contains("not_found")
-                 ? logs.at(arm).provenance.at("not_found")
-                 : "none";
-    };
-    if (missing(arm_.name) == "none" || missing(arm_.name) == missing(study_->baseline()) ||
-        std::ranges::count(arm_.runtime.differs, "commands") > 0)
-      return;
-    fail("workload",
-         {fmt::format(
-             "it ended well, but could not find {}. For the twin image, name it in `pack` under [workload]",
-             missing(arm_.name))});
+  void mark_ranks(const Shape& shape, const runlog::Summary& log) {
+    const auto& version = analysis::label(log.provenance, "mpi_version");
+    marks["handshake"] =
+        fmt::format("{} on {}{}", counted(shape.ranks(), "rank"), counted(shape.nodes, "node"),
+                    version.empty() || study_->command.empty() ? "" : " of " + version);
+    if (log.provenance.contains("transport")) marks["transport"] = log.provenance.at("transport");
   }
 
-  void compare_transport(const std::string& baseline) {
-    if (marks["transport"] == baseline || std::ranges::count(arm_.runtime.differs, "transport") > 0) return;
-    fail("transport",
-         {fmt::format(
-             R"(it is '{}', but '{}' under {}, so the comparison would be confounded. Give the image the )"
-             R"(network's libraries or, if that is what you study, set differs = ["transport"])",
-             marks["transport"], baseline, study_->baseline())});
+  // The check objects to all that would make a report's row confounded.
+  void examine_evidence(const CellProgress& cell, const std::map<std::string, runlog::Summary>& logs) {
+    mark_ranks(cell.cell.shape, logs.at(arm_.name));
+    if (arm_.name == study_->baseline() || !logs.contains(study_->baseline())) return;
+    const auto details_of = [&](const std::string& arm) {
+      const auto& log = logs.at(arm);
+      return analysis::Details{
+          .own = true, .design = log.design, .figures = log.figures, .provenance = log.provenance};
+    };
+    const auto own = details_of(arm_.name);
+    const auto base = details_of(study_->baseline());
+    analysis::Findings found;
+    for (const auto& objection :
+         analysis::weigh_evidence({arm_.name, {{.value = 1, .details = &own}}},
+                                  {study_->baseline(), {{.value = 1, .details = &base}}},
+                                  std::string(analysis::kRuntime), found)) {
+      fail("workload",
+           {fmt::format("{}. The comparison would be confounded. Remove the difference or, if it is what "
+                        "you study, declare it with `differs`",
+                        objection)});
+    }
   }
 
   const Folder* folder_;
@@ -131,13 +137,15 @@ class Examiner {
 Findings findings_of(const Folder& folder, const Study& study, const Progress& progress) {
   constexpr auto kWord = analysis::Column::Role::word;
   Findings findings{{.title = "Check of " + study.name,
-                     .caption = "A dash was not tried.",
+                     .caption = "A dash marks what could not be tried, or does not apply.",
                      .columns = {{"", "runtime", kWord}}}};
   for (const char* trial : kTrials) findings.table.columns.push_back({"", trial, kWord});
   for (const Arm& arm : arms_of(study, progress.cells[0].cell.shape)) {
     Examiner examiner(folder, study, arm);
     // The handshake's cell comes after the workload's, and says best what is wrong.
     for (auto cell = progress.cells.rbegin(); cell != progress.cells.rend(); ++cell) examiner.examine(*cell);
+    if (examiner.may_need_other_mpi && arm.name != runlog::kNativeDefault)
+      findings.may_need_other_mpi.push_back(arm.runtime);
     auto& cells = findings.table.rows.emplace_back().cells;
     cells.push_back(analysis::text_cell(arm.name));
     for (const char* trial : kTrials)

@@ -18,7 +18,8 @@ Estimates estimates_from(const Folder& folder, const Progress& progress, const S
 
 struct Findings {
   analysis::Table table;
-  std::string remedies;  // empty if all passed
+  std::string remedies;                         // empty if all passed
+  std::vector<RuntimeSpec> may_need_other_mpi;  // the arms whose ranks start, but whose program fails
 };
 Findings findings_of(const Folder& folder, const Study& study, const Progress& progress);
 

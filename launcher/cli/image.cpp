@@ -22,7 +22,7 @@ int image_build_command(const ImageOptions& options) {
   catch_interruptions();
   const TemporaryFolder work(output.parent_path());
   const auto root = work.path() / "root";
-  TwinContents contents;
+  TwinContents contents{.has_mpi = true};
   for (const char* name : {"tare-train", "tare-rank", "tare-observe", "tare-probe"})
     contents.own_programs.push_back(sibling_program(name));
   if (options.gpu) contents.gpu_module = installed_gpu_module();

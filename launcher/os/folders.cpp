@@ -35,6 +35,17 @@ void link_tree(const fs::path& from, const fs::path& to) {
   copy_tree(from, to);
 }
 
+void remove_tree(const fs::path& root) {
+  std::error_code error;
+  fs::remove_all(root, error);
+  if (!error) return;
+  for (fs::recursive_directory_iterator entry(root, error); entry != end(entry); entry.increment(error)) {
+    if (!entry->is_symlink() && entry->is_directory())
+      fs::permissions(*entry, fs::perms::owner_all, fs::perm_options::add, error);
+  }
+  fs::remove_all(root, error);
+}
+
 std::string hash_tree(const fs::path& root) {
   if (!fs::is_directory(root)) return hash_file(root);
   std::set<std::string> entries;

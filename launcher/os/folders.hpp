@@ -14,7 +14,10 @@ void copy_tree(const std::filesystem::path& from, const std::filesystem::path& t
 // The same, but with hard links where the file system has them. For files that nobody changes in place.
 void link_tree(const std::filesystem::path& from, const std::filesystem::path& to);
 
-// Or the folder itself. By the names alone.
+// Also removes folders that a program has made read-only. What cannot be removed stays.
+void remove_tree(const std::filesystem::path& root);
+
+// Whether the path is the folder or lies in it, going by the names alone.
 inline bool is_below(const std::filesystem::path& path, const std::filesystem::path& folder) {
   const auto way = path.lexically_relative(folder);
   return !way.empty() && *way.begin() != "..";

@@ -31,8 +31,14 @@ std::vector<Arm> arms_of(const Study& study, const Shape& shape) {
       ranks_sharing_a_machine > 1 && std::ranges::any_of(study.runtimes, has_own_user_namespace);
   if (changes_transport) {
     shared["OMPI_MCA_btl_vader_single_copy_mechanism"] = "none";
+    shared["OMPI_MCA_smsc"] = "^cma";
+    shared["MPIR_CVAR_CH4_CMA_ENABLE"] = "0";
+    shared["FI_SHM_DISABLE_CMA"] = "1";
+    shared["UCX_TLS"] = "^cma";
     shared["UCX_POSIX_USE_PROC_LINK"] = "n";
   }
+
+  std::erase_if(shared, [&](const auto& setting) { return study.site.env.contains(setting.first); });
 
   std::vector<Arm> arms;
   for (const auto& runtime : study.runtimes) {
@@ -42,18 +48,23 @@ std::vector<Arm> arms_of(const Study& study, const Shape& shape) {
   if (changes_transport) {
     const auto native = std::ranges::find(study.runtimes, "native", &RuntimeSpec::name);
     auto plain = native != study.runtimes.end() ? *native : RuntimeSpec{.name = "native", .kind = "native"};
-    plain.differs.emplace_back("transport");
+    for (const char* aspect : {"transport", "files"}) plain.differs.emplace_back(aspect);
     arms.push_back({std::string(runlog::kNativeDefault), plain, plain.env});
   }
   Values site = study.site.env;
   for (const char* name : {"OMPI_MCA_btl_tcp_if_include", "NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"}) {
     if (!study.site.interface.empty()) site.try_emplace(name, study.site.interface);
   }
-  // Or the host would gain bytecode that a read-only image cannot.
-  if (!study.command.empty() && std::ranges::any_of(study.runtimes, &RuntimeSpec::has_image))
+  // The host would otherwise gain bytecode that a user's read-only image cannot.
+  if (!study.command.empty() &&
+      std::ranges::any_of(study.runtimes, [](const auto& spec) { return !spec.image.empty(); }))
     site.try_emplace("PYTHONDONTWRITEBYTECODE", "1");
   for (auto& arm : arms) arm.settings.insert(site.begin(), site.end());
   return arms;
+}
+
+size_t observed_runs(const Study& study, size_t arms) {
+  return !study.command.empty() && (arms > 1 || study.warm_up) ? arms : 0;
 }
 
 // A Williams design: the rows of a Latin square whose first is 0, 1, n-1, 2, n-2, ..., then the same

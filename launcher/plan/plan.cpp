@@ -32,8 +32,9 @@ std::vector<Allocation> pack(const Study& study, const std::map<int, std::vector
   for (const auto& [number, blocks] : rounds) {
     allocations.emplace_back();
     for (const Block& block : blocks) {
-      const double seconds =
-          estimates.at(block.cell->id) * static_cast<double>(arms + (study.warm_up ? 1 : 0));
+      const size_t observed = number == 1 && block.cell->builtin.empty() ? observed_runs(study, arms) : 0;
+      const double seconds = estimates.at(block.cell->id) *
+                             static_cast<double>(arms + std::max<size_t>(observed, study.warm_up ? 1 : 0));
       const Allocation& open = allocations.back();
       if (!open.blocks.empty() &&
           ((open.seconds + seconds) * kHeadroom > budget || lines(open) + arms >= kMostLines ||

@@ -6,12 +6,14 @@
 #include <fmt/format.h>
 
 #include "analysis/common/files.hpp"
+#include "launcher/evidence/inputs.hpp"
 #include "launcher/os/folders.hpp"
 #include "launcher/os/installation.hpp"
 #include "launcher/os/lock.hpp"
 #include "launcher/prepare/extension.hpp"
 #include "launcher/results/strikes.hpp"
 #include "launcher/runtime/libraries.hpp"
+#include "launcher/script/quoting.hpp"
 
 namespace tare::launcher {
 namespace {
@@ -33,7 +35,7 @@ std::optional<Manifest> stored_in(const Folder& folder) {
   if (fs::exists(folder.root()) && !fs::is_directory(folder.root()))
     throw std::invalid_argument(folder.root().string() + " is a file, not a folder");
   for (const auto& own : {folder.programs(), folder.libraries(), folder.scripts(), folder.output(),
-                          folder.images(), folder.journal(), folder.runs()}) {
+                          folder.images(), folder.journal(), folder.runs(), folder.work(), folder.inputs()}) {
     // In this order, since another launcher writes the manifest before all else.
     if (!fs::exists(own) || fs::exists(folder.manifest())) continue;
     throw std::invalid_argument(
@@ -69,6 +71,17 @@ Campaign::Campaign(const fs::path& study_file, const fs::path& results,
 
 void Campaign::join_folder() {
   if (!stored_) return;
+  if (stored_->is_of_first_format && has_runs(folder_)) {
+    throw std::invalid_argument(fmt::format(
+        "{0} was begun by an earlier tare, whose runs worked in another way and cannot be mixed with this "
+        "one's. "
+        "`tare report {0}` reads it as it is. To finish it, use the tare that it keeps: {1} run {2} -o {0}",
+        shell_quote(folder_.root().string()), shell_quote((folder_.programs() / "tare").string()),
+        shell_quote(file_.places.at(""))));
+  }
+  const auto changed_files = read_inputs(folder_).changed(/*on_compute_node=*/false);
+  if (!changed_files.empty() && has_runs(folder_))
+    throw std::invalid_argument(describe_change(changed_files));
   if (!file_.places.contains("name")) manifest_.study.name = stored_->study.name;  // the file may be renamed
   auto change = breaking_change(*stored_, manifest_);
   const bool changed = change.has_value();
@@ -82,7 +95,8 @@ void Campaign::join_folder() {
                     "values in a key's list. Keep what has run, or choose another folder with -o",
                     change->second, folder_.root().string()));
   }
-  starts_afresh_ = !has_runs(folder_) && (changed || !same_content(trainer_for(folder_), folder_.trainer()));
+  starts_afresh_ = !has_runs(folder_) && (changed || !changed_files.empty() || stored_->is_of_first_format ||
+                                          !same_content(trainer_for(folder_), folder_.trainer()));
   manifest_.id = stored_->id;
   manifest_.blocks = stored_->blocks;
   manifest_.extensions = stored_->extensions;
@@ -121,7 +135,8 @@ void Campaign::freeze_programs() const {
   if (fs::exists(sibling_program("tare-slurm")))
     freeze(sibling_program("tare-slurm"), folder_.programs(), false);
   freeze(sibling_program("tare-train"), folder_.programs(), true);
-  if (study.observes()) freeze(sibling_program("tare-observe"), folder_.programs(), true);
+  freeze(sibling_program("tare-observe"), folder_.programs(), true);
+  freeze(installed_witness(), folder_.libraries(), true);
   if (!study.builtins.empty()) freeze(sibling_program("tare-probe"), folder_.programs(), true);
   const auto module = installed_gpu_module();
   if (study.gpus_per_node > 0 && fs::exists(module)) freeze(module, folder_.libraries(), true);
@@ -138,10 +153,16 @@ void Campaign::adopt() {
        {folder_.programs(), folder_.libraries(), folder_.output(), folder_.journal(), folder_.runs()})
     fs::create_directories(own);
   fs::remove(folder_.cancelled());
+  if (starts_afresh_ && !queued) forget_inputs(folder_);
+  remember_named_files(folder_, manifest_);
   if (queued) return;
   freeze_programs();
   fs::remove(folder_.ledger());
-  for (const auto& cell : fs::directory_iterator(folder_.runs())) Strikes(cell).forget();
+  for (const auto& cell : fs::directory_iterator(folder_.runs())) {
+    Strikes(cell).forget();
+    if (const auto tries = folder_.failed_observations(cell.path().filename()); fs::exists(tries))
+      fs::resize_file(tries, 0);
+  }
 }
 
 }  // namespace tare::launcher

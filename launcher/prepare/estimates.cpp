@@ -5,7 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/common/files.hpp"
+#include "launcher/evidence/inputs.hpp"
 #include "launcher/os/process.hpp"
+#include "launcher/results/manifest_json.hpp"
 
 namespace tare::launcher {
 namespace {
@@ -14,6 +16,29 @@ namespace fs = std::filesystem;
 using nlohmann::json;
 
 fs::path timings_file(const fs::path& study_file) { return check_folder(study_file) / "timings.json"; }
+
+fs::path timed_inputs(const fs::path& study_file) { return check_folder(study_file) / "inputs.json"; }
+
+// A cell's id follows from its values alone. What else decides how long its runs take is in this digest.
+std::string digest_of_work(const Study& study) {
+  json work = study;
+  for (const char* key :
+       {"name", "workload", "scale", "site", "repeats", "margin", "precision", "max_repeats", "node_hours",
+        "retries", "warm_up", "cells_per_allocation", "seed", "timeout", "builtins", "scaling", "keep"})
+    work.erase(key);
+  work["site"] = {study.site.scheduler, study.site.partition, study.site.constraint, study.site.modules,
+                  study.site.env};
+  return hash_text(work.dump());
+}
+
+json read_timings(const StudyFile& file) {
+  const auto& study_file = file.places.at("");
+  if (!fs::exists(timings_file(study_file))) return json::object();
+  auto stored = json::parse(read_text(timings_file(study_file)), nullptr, /*allow_exceptions=*/false);
+  const bool holds = stored.is_object() && stored["work"] == digest_of_work(file.study) &&
+                     read_inputs(timed_inputs(study_file)).changed(/*on_compute_node=*/false).empty();
+  return holds ? stored["seconds"] : json::object();
+}
 
 // The trainer's messages start with what they are about.
 [[noreturn]] void refuse_workload(const StudyFile& file, const std::string& message) {
@@ -49,9 +74,7 @@ std::map<std::string, double> count_flops(const StudyFile& file, const fs::path&
 void add_estimates(const StudyFile& file, const std::vector<Cell>& cells, const fs::path& trainer,
                    Manifest& manifest) {
   const auto flops = count_flops(file, trainer);
-  const auto timings = timings_file(file.places.at(""));
-  const auto timed = json::parse(fs::exists(timings) ? read_text(timings) : "{}", nullptr,
-                                 /*allow_exceptions=*/false);
+  const auto timed = read_timings(file);
   for (const Cell& cell : cells) {
     double& seconds = manifest.estimates[cell.id];
     if (timed.contains(cell.id) && timed[cell.id].is_number() && file.study.estimate == 0) {
@@ -67,9 +90,12 @@ void add_estimates(const StudyFile& file, const std::vector<Cell>& cells, const 
 
 fs::path check_folder(const fs::path& study_file) { return fs::path(study_file).replace_extension(".check"); }
 
-void write_timings(const fs::path& study_file, const Estimates& estimates) {
+void write_timings(const StudyFile& file, const Estimates& estimates, const Folder& measured) {
+  const auto& study_file = file.places.at("");
   fs::create_directories(check_folder(study_file));
-  publish_text(timings_file(study_file), json(estimates).dump() + '\n');
+  publish_text(timed_inputs(study_file), read_text(measured.inputs()));
+  publish_text(timings_file(study_file),
+               json{{"work", digest_of_work(file.study)}, {"seconds", estimates}}.dump() + '\n');
 }
 
 }  // namespace tare::launcher

@@ -15,6 +15,8 @@ void add_estimates(const StudyFile& file, const std::vector<Cell>& cells,
 
 // Where `tare check` works, and the estimates that it leaves there.
 std::filesystem::path check_folder(const std::filesystem::path& study_file);
-void write_timings(const std::filesystem::path& study_file, const Estimates& estimates);
+// They hold for as long as the commands stay the same, and the inputs of the folder in which they were
+// measured.
+void write_timings(const StudyFile& file, const Estimates& estimates, const Folder& measured);
 
 }  // namespace tare::launcher

@@ -98,13 +98,17 @@ std::string describe_extension(const Study& old, const Study& next) {
                      fmt::join(gains, ", "));
 }
 
+// A hidden folder holds a run that is under way, with whatever its program writes.
 bool has_logs(const fs::path& folder) {
   std::error_code absent;
-  return std::ranges::any_of(fs::recursive_directory_iterator(folder, absent),
-                             [](const fs::directory_entry& entry) {
-                               return entry.path().extension() == ".h5" &&
-                                      !entry.path().parent_path().filename().string().starts_with('.');
-                             });
+  for (fs::recursive_directory_iterator entry(folder, absent); entry != end(entry); entry.increment(absent)) {
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->path().extension() == ".h5") {
+      return true;
+    }
+  }
+  return false;
 }
 
 Manifest as_far_as_run(const Folder& folder, Manifest manifest) {

@@ -38,20 +38,29 @@ void build_once(const fs::path& name, std::string_view what,
 
 TwinContents contents_of(const Folder& folder, const Manifest& manifest) {
   const Study& study = manifest.study;
-  TwinContents contents;
-  if (study.trains()) contents.own_programs.push_back(folder.trainer());
-  if (!study.builtins.empty()) contents.own_programs.push_back(folder.programs() / "tare-probe");
-  if (study.observes()) contents.own_programs.push_back(folder.programs() / "tare-observe");
-  contents.own_programs.push_back(folder.programs() / "tare-rank");
-  if (const auto module = folder.libraries() / kGpuModule;
-      fs::exists(module) && (study.trains() || !study.builtins.empty()))
+  const auto any_arm = [&](const auto& test) { return std::ranges::any_of(study.runtimes, test); };
+  // udocker's F modes look for libraries in the image before they look where a program says.
+  const bool stands_alone = any_arm([](const RuntimeSpec& spec) {
+    return spec.has_image() && spec.image.empty() &&
+           (!shares_the_host(spec) || !make_runtime(spec)->can_mount_twin());
+  });
+  const bool has_trainer =
+      study.trains() &&
+      (stands_alone || any_arm([](const RuntimeSpec& spec) { return spec.trainer == "bind"; }));
+  const bool has_probes =
+      !study.builtins.empty() &&
+      (stands_alone || any_arm([](const RuntimeSpec& spec) { return !spec.image.empty(); }));
+  TwinContents contents{
+      .has_mpi = has_trainer || (has_probes && (study.command.empty() || study.builtins[0] != kHandshake))};
+  if (has_trainer) contents.own_programs.push_back(folder.trainer());
+  if (has_probes) contents.own_programs.push_back(folder.programs() / "tare-probe");
+  for (const char* name : {"tare-observe", "tare-rank"})
+    contents.own_programs.push_back(folder.programs() / name);
+  if (const auto module = folder.libraries() / kGpuModule; fs::exists(module) && contents.has_mpi)
     contents.gpu_module = module;
-  if (std::ranges::none_of(study.runtimes,
-                           [](const auto& spec) { return spec.has_image() && spec.image.empty(); }))
-    return contents;
-  for (const auto& [name, path] : manifest.programs) contents.others.emplace_back(path);
-  std::ranges::copy_if(study.pack, std::back_inserter(contents.others),
-                       [](const auto& name) { return name.starts_with('/'); });
+  for (const auto& [name, path] : manifest.programs) {
+    if (stands_alone) contents.others.emplace_back(path);
+  }
   return contents;
 }
 

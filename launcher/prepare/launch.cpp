@@ -6,8 +6,10 @@
 #include <fmt/format.h>
 
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/probes.hpp"
 #include "launcher/os/folders.hpp"
 #include "launcher/prepare/images.hpp"
+#include "launcher/rank/host_view.hpp"
 #include "launcher/rank/observation.hpp"
 #include "launcher/runtime/twin.hpp"
 #include "launcher/study/placeholders.hpp"
@@ -17,16 +19,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An argument that names one of the host's files. In a user's own image, the system's folders are the
+// Whether an argument names one of the host's files. In a user's own image, the system's folders are the
 // image's.
-bool is_worth_mounting(const fs::path& path, const RuntimeSpec& spec) {
+bool is_worth_mounting(const fs::path& path) {
   const auto below = [&](std::initializer_list<const char*> folders) {
     return std::ranges::any_of(folders, [&](const char* folder) { return is_below(path, folder); });
   };
   std::error_code unreadable;
   return path.is_absolute() && path.parent_path() != "/" &&
-         path.string().find_first_of(":,\n") == std::string::npos && !below({"/proc", "/sys", "/dev"}) &&
-         (spec.image.empty() || !below({"/usr", "/opt", "/etc", "/bin", "/sbin", "/lib", "/lib64"})) &&
+         path.string().find_first_of(":,\n") == std::string::npos &&
+         !below({"/proc", "/sys", "/dev", "/usr", "/opt", "/etc", "/bin", "/sbin", "/lib", "/lib64"}) &&
          fs::exists(path, unreadable);
 }
 
@@ -51,7 +53,10 @@ class RunLine {
     const auto [program, rest] = cell_.is_observed(study) ? observed() : training();
     Launch launch{.command = program};
     if (runtime_) {
-      if (runtime_->needs_rank_inside()) launch.command = joined({own("tare-rank"), {"--"}, program});
+      // tare-observe brings the host's variables back itself.
+      if (runtime_->needs_rank_inside() || (sees_host() && !cell_.is_observed(study)))
+        launch.command = joined({own("tare-rank"), {std::string(kInside), "--"}, program});
+      if (sees_host()) settings[kTwinVariable] = "1";
       const fs::path home =
           cell_.stages("image") ? fs::path(staged_container(*spec_)) : container_home(*folder_, *spec_);
       launch = runtime_->wrap(home, mounts(), launch.command);
@@ -62,9 +67,10 @@ class RunLine {
     for (const auto& [name, value] : launch.environment)
       assignments.push_back(fmt::format("{}={}", name, value));
     const bool starts_inside = !launch.srun_options.empty();
-    return joined({scheduler.launcher(cell_.shape),
+    return joined({scheduler.launcher(cell_.shape, mpi()),
                    launch.srun_options,
-                   starts_inside ? own("tare-rank") : Command{folder_->programs() / "tare-rank"},
+                   starts_inside ? joined({own("tare-rank"), {std::string(kInside)}})
+                                 : Command{folder_->programs() / "tare-rank"},
                    assignments,
                    {"--"},
                    starts_inside ? program : launch.command,
@@ -72,9 +78,19 @@ class RunLine {
   }
 
  private:
+  [[nodiscard]] bool sees_host() const { return shares_the_host(*spec_); }
+
+  // tare's own probes are built with the site's MPI, whichever the arm's program has.
+  [[nodiscard]] const std::string& mpi() const {
+    return spec_->mpi.empty() || cell_.builtin == runlog::kProbes ? manifest_->study.site.mpi : spec_->mpi;
+  }
+
   // One of tare's programs, as a rank of this arm can start it.
   Command own(std::string_view name) {
-    if (!spec_->has_image()) return {folder_->programs() / name};
+    // udocker's F modes start only a program that lies in the image. That one may then start any.
+    if (sees_host() && !runtime_->can_mount_twin() && (name == "tare-observe" || name == "tare-rank"))
+      return {fs::path(kProgramsInTwin) / name};
+    if (!spec_->has_image() || sees_host()) return {folder_->programs() / name};
     if (spec_->image.empty() || !runtime_->can_mount_twin()) return {fs::path(kProgramsInImage) / name};
     mounts_twin_ = true;
     if (name == "tare-train" || name == "tare-probe") environment_ = mounted_twin_environment();
@@ -107,25 +123,47 @@ class RunLine {
       auto data = study.workload.contains("data") ? study.workload.at("data") : Command{};
       std::erase(data, "synthetic");
       paths_.insert(data.begin(), data.end());
-      return joined({own("tare-probe"), {"handshake"}, data});
+      // A handshake of tare's own MPI would say nothing about the one in a user's program.
+      return joined({own("tare-probe"), {study.command.empty() ? "handshake" : "arrival"}, data});
     }
     if (!cell_.builtin.empty())
       return joined({own("tare-probe"), {cell_.shape.gpus_per_node > 0 ? "gpu" : "cpu"}});
-    auto command = users_command(study, cell_, *spec_);
-    if (spec_->image.empty() && manifest_->programs.contains(command[0]))
-      command[0] = manifest_->programs.at(command[0]);
-    paths_.insert(study.home());
-    for (const auto& word : std::span(command).subspan(spec_->has_image() ? 1 : command.size())) {
-      const auto path = (fs::path(study.home()) / word.substr(word.starts_with('-') ? word.find('=') + 1 : 0))
-                            .lexically_normal();
-      if (is_worth_mounting(path, *spec_)) paths_.insert(path);
+    const auto& application = application_of(study, cell_);
+    const auto values = cell_.placeholders(study, {.runtime = spec_->name, .folder = study.home()});
+    paths_.insert({study.home(), study.folder});
+    if (!application.input.empty()) mount_named(fill_placeholders(application.input, values));
+    Command command;
+    for (const auto& word : spec_->command.empty() ? application.command : spec_->command) {
+      std::set<std::string> used;
+      auto filled = fill_placeholders(word, values, &used);
+      if (!command.empty()) {
+        mount_named(filled);
+      } else if (spec_->image.empty() && spec_->modules.empty() && manifest_->programs.contains(filled)) {
+        filled = manifest_->programs.at(filled);
+      }
+      // A script has one line for all blocks of a cell, so the step fills in what differs from run to run.
+      const bool is_late = used.contains("run") || used.contains("block") || used.contains("runtime");
+      command.push_back(is_late ? word : escape_placeholders(filled));
     }
     return command;
   }
 
-  // Without those that lie in another. Every container has /tmp.
+  void mount_named(const std::string& word) {
+    if (!spec_->has_image() || sees_host()) return;
+    const auto name = word.substr(word.starts_with('-') ? word.find('=') + 1 : 0);
+    const auto path = (fs::path(manifest_->study.home()) / name).lexically_normal();
+    if (is_worth_mounting(path)) paths_.insert(path);
+  }
+
+  // A folder that lies in another needs no mount of its own, and every container has /tmp.
   [[nodiscard]] std::vector<Mount> mounts() {
-    paths_.insert({folder_->runs(), cell_.data_path()});
+    // tare-rank finds the folders of its own node. Where srun starts the container, this machine's must do.
+    if (sees_host()) {
+      paths_.clear();
+      if (!runtime_->is_started_by_srun()) return {};
+      std::ranges::copy(host_folders(), std::inserter(paths_, paths_.end()));
+    }
+    paths_.insert({folder_->runs(), folder_->libraries(), cell_.data_path()});
     paths_.insert(manifest_->study.site.binds.begin(), manifest_->study.site.binds.end());
     std::vector<Mount> found;
     for (const auto& path : paths_) {
@@ -156,8 +194,8 @@ Command run_words(const Folder& folder, const Manifest& manifest, const Schedule
 }
 
 Command users_command(const Study& study, const Cell& cell, const RuntimeSpec& spec) {
-  auto words = spec.command.empty() ? study.command : spec.command;
-  const auto values = cell.placeholders();
+  auto words = spec.command.empty() ? application_of(study, cell).command : spec.command;
+  const auto values = cell.placeholders(study, {.runtime = spec.name, .folder = study.home()});
   for (auto& word : words) word = fill_placeholders(word, values);
   return words;
 }

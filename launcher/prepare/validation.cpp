@@ -53,8 +53,8 @@ void validate_runtimes(const StudyFile& file, Manifest& manifest, const std::opt
 
 void check_mounts(const StudyFile& file) {
   const Study& study = file.study;
-  if (std::ranges::none_of(study.runtimes, &RuntimeSpec::has_image)) return;
-  Factors paths{{"workload.directory", {study.directory}}, {"site.binds", study.site.binds}};
+  if (std::ranges::all_of(study.runtimes, [](const auto& spec) { return spec.image.empty(); })) return;
+  Factors paths{{"workload.directory", {study.home()}}, {"site.binds", study.site.binds}};
   for (const std::string key : {"data", "init"}) {
     if (study.workload.contains(key)) paths["workload." + key] = study.workload.at(key);
   }
@@ -82,7 +82,7 @@ void validate_programs(const StudyFile& file, const std::vector<Cell>& cells, Ma
   for (const auto& spec : study.runtimes) {
     const auto key = spec.command.empty() ? "workload.command" : fmt::format("runtime.{}.command", spec.name);
     for (const Cell& cell : cells) {
-      if (spec.image.empty() && cell.builtin.empty() && !study.command.empty())
+      if (spec.image.empty() && spec.modules.empty() && cell.builtin.empty() && !study.command.empty())
         locate(users_command(study, cell, spec)[0], key);
     }
   }

@@ -9,11 +9,14 @@
 // library.
 namespace tare::launcher {
 
-// tare-rank repeats a word that holds this once for each temporary folder of its rank.
+// tare-rank repeats a word that holds this once for each folder that the container must share with its node.
 inline constexpr std::string_view kEachScratchFolder = "@scratch@";
 // These stand for the allocation's folder on the node's own disk, and for the version of its GPU driver.
 inline constexpr std::string_view kStagedFolder = "/@staged@";
 inline constexpr std::string_view kDriverVersion = "@driver@";
+
+// This option tells tare-rank that it runs inside the container.
+inline constexpr std::string_view kInside = "--inside";
 
 // In the root folder that this variable names, tare-rank makes the mount point of each --volume and --bind.
 inline constexpr const char* kMountPointsVariable = "TARE_MOUNT_POINTS_IN";

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <vector>
 
 // The files through which a step and its tare-observe talk, in the run's own folder. A command goes through
 // a file, since srun, mpirun and runtimes each read something into the words of their command lines.
@@ -10,8 +13,39 @@ namespace tare::launcher {
 // In a script, this word follows tare-observe and comes before the command.
 inline constexpr std::string_view kThen = "--then";
 
-// Ended by null characters: the working folder, the PATH to set or nothing, and the command's words.
-inline std::filesystem::path order_file(const std::filesystem::path& folder) { return folder / "order"; }
+// What the step asks of each rank.
+struct Order {
+  std::string folder;    // where the command works
+  std::string study;     // the folder of the study's own files
+  std::string input;     // the file for its standard input, or nothing
+  std::string witness;   // the library to preload, or nothing
+  bool follows = false;  // whether the witness is to follow files, which only a discarded run can afford
+  std::vector<std::string> command;
+};
+void write_order(const std::filesystem::path& folder, const Order& order);
+Order read_order(const std::filesystem::path& folder);
+
+// A file that a rank used, as it is once the rank has ended.
+struct Sighting {
+  std::string path;
+  uint64_t size = 0;
+  int64_t changed_ns = 0;  // the date of its content
+  int64_t touched_ns = 0;  // when it was last made, changed or renamed, which no program can set
+  std::string hash;        // empty for a file that is large or private
+  bool is_code = false;    // a program or a library
+  bool is_read = false;
+  bool is_written = false;  // it was opened so that it could be
+  bool is_named = false;    // by a command line
+};
+// Fills in the size and dates. Gives nothing unless the path leads to a regular file.
+std::optional<Sighting> look_at(const std::string& path);
+// Whether the path lies in /proc, /sys or /dev. /dev/shm holds ordinary files.
+bool is_the_kernels(const std::string& path);
+// Whether a file is small enough to hash, and is no secret that a hash could help to guess.
+bool may_hash(const Sighting& file, const std::string& study_folder);
+
+void write_sightings(const std::filesystem::path& folder, int rank, const std::vector<Sighting>& files);
+std::vector<Sighting> read_sightings(const std::filesystem::path& folder, int rank);
 
 // Lines of NAME=VALUE.
 inline std::filesystem::path rank_file(const std::filesystem::path& folder, int rank) {

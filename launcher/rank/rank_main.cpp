@@ -1,4 +1,4 @@
-// tare-rank [NAME=VALUE]... -- PROGRAM [ARGUMENT]...
+// tare-rank [--inside] [NAME=VALUE]... -- PROGRAM [ARGUMENT]...
 //
 // The first thing that each rank runs, in every arm. It does what can only be done once srun has set
 // the rank's environment, then becomes PROGRAM, with all descriptors left open for MPI. It is a
@@ -13,15 +13,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/runlog/cpu_watch.hpp"
+#include "analysis/runlog/provenance.hpp"
 #include "launcher/rank/binding.hpp"
 #include "launcher/rank/exec.hpp"
+#include "launcher/rank/host_view.hpp"
 #include "launcher/rank/node.hpp"
 
 namespace tare::launcher {
 namespace {
 
-// A job's own temporary folders, through which its ranks meet. A container must share them.
+// A container must share the job's own temporary folders, through which its ranks meet. The twin shares all.
 std::set<std::string> scratch_folders() {
+  if (!variable(kTwinVariable).empty()) return host_folders();
   std::set<std::string> folders{"/tmp"};
   for (const char* name : {"TMPDIR", "PMIX_SERVER_TMPDIR", "OMPI_MCA_orte_tmpdir_base",
                            "OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory"}) {
@@ -99,18 +103,30 @@ void set_rendezvous(int rank, int ranks_per_node) {
 
 // mpirun's first, since the local scheduler may run inside a Slurm job.
 int own_rank() {
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "SLURM_PROCID"}) {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
     if (!variable(name).empty()) return std::stoi(variable(name));
   }
   return 0;
 }
 
-void become(const std::vector<std::string>& settings, std::vector<std::string> words) {
+// tare-rank may run twice in a rank, first outside its container and then inside.
+void note_the_host(bool is_outside) {
+  if (!is_outside) {
+    restore_host_variables();
+    return;
+  }
+  setenv(runlog::kRankProcessVariable, std::to_string(getpid()).c_str(), 1);
+  setenv(runlog::kHostRootVariable, runlog::root_identity().c_str(), 1);
+  if (!variable(kTwinVariable).empty()) keep_host_variables();
+}
+
+void become(bool is_outside, const std::vector<std::string>& settings, std::vector<std::string> words) {
   if (!variable(kAllocationVariable).empty()) setenv(kStagedVariable, staged_folder().c_str(), 1);
   for (const auto& setting : settings) {
     const auto equals = setting.find('=');
     setenv(setting.substr(0, equals).c_str(), on_this_node(setting.substr(equals + 1)).c_str(), 1);
   }
+  note_the_host(is_outside);
   const int rank = own_rank();
   const int ranks_per_node = std::stoi('0' + variable(kRanksPerNodeVariable));
   setenv(kRankVariable, std::to_string(rank).c_str(), 1);
@@ -136,10 +152,11 @@ int main(int argc, char** argv) try {
   char** const end = argv + argc;
   char** const divider = std::find(argv + 1, end, std::string_view("--"));
   if (end - divider < 2) {
-    std::cerr << "usage: tare-rank [NAME=VALUE]... -- PROGRAM [ARGUMENT]...\n";
+    std::cerr << "usage: tare-rank [--inside] [NAME=VALUE]... -- PROGRAM [ARGUMENT]...\n";
     return 2;
   }
-  tare::launcher::become({argv + 1, divider}, {divider + 1, end});
+  const bool is_outside = argv[1] != tare::launcher::kInside;
+  tare::launcher::become(is_outside, {argv + (is_outside ? 1 : 2), divider}, {divider + 1, end});
 } catch (const std::exception& error) {
   std::cerr << "tare-rank: " << error.what() << '\n';
   return 127;

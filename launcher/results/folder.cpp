@@ -11,7 +11,7 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-constexpr int kFolderVersion = 1;
+constexpr int kFolderVersion = 2;
 
 }  // namespace
 
@@ -38,7 +38,9 @@ Manifest read_manifest(const Folder& folder) {
     }
     if (stored.at("study").at("runtimes").empty())
       throw std::invalid_argument(folder.manifest().string() + " names no runtime");
-    return stored;
+    Manifest manifest = stored;
+    manifest.is_of_first_format = stored.at("format_version") == 1;
+    return manifest;
   } catch (const json::exception& error) {
     throw std::invalid_argument(
         fmt::format("{} is damaged, or not tare's: {}", folder.manifest().string(), error.what()));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launcher/plan/plan.hpp"
+#include "launcher/witness/events.hpp"
 
 namespace tare::launcher {
 
@@ -15,6 +16,7 @@ class Folder {
   [[nodiscard]] std::filesystem::path programs() const { return root_ / "bin"; }
   [[nodiscard]] std::filesystem::path trainer() const { return programs() / "tare-train"; }
   [[nodiscard]] std::filesystem::path libraries() const { return root_ / "lib"; }
+  [[nodiscard]] std::filesystem::path witness() const { return libraries() / witness::kLibrary; }
   [[nodiscard]] std::filesystem::path journal() const { return root_ / "journal"; }
   [[nodiscard]] std::filesystem::path lock() const { return root_ / ".lock"; }
   // These two hold for one `tare run` and the jobs that it leads to.
@@ -30,6 +32,15 @@ class Folder {
   // With an underscore, which no runtime's name starts with.
   [[nodiscard]] std::filesystem::path twin() const { return images() / "_twin"; }
   [[nodiscard]] std::filesystem::path runs() const { return root_ / "runs"; }
+  [[nodiscard]] std::filesystem::path work() const { return root_ / "work"; }
+  [[nodiscard]] std::filesystem::path inputs() const { return root_ / "inputs.json"; }
+  [[nodiscard]] std::filesystem::path evidence(const std::string& cell) const {
+    return runs() / cell / "evidence.json";
+  }
+  // It grows by a byte each time that one of the cell's observed runs fails.
+  [[nodiscard]] std::filesystem::path failed_observations(const std::string& cell) const {
+    return runs() / cell / ".unobserved";
+  }
   // Holds a folder for each attempt.
   [[nodiscard]] std::filesystem::path block(const Block& block) const {
     return runs() / block.cell->id / std::to_string(block.number);
@@ -53,6 +64,7 @@ struct Manifest {
   Limits limits;
   std::map<std::string, int> blocks;  // of the cells whose second wave is decided
   std::vector<std::string> extensions;
+  bool is_of_first_format = false;  // its runs left no evidence, and shared one working folder
 
   [[nodiscard]] int blocks_of(const Cell& cell) const {
     return blocks.contains(cell.id) ? blocks.at(cell.id) : study.repeats;

@@ -44,6 +44,7 @@ class Enroot final : public Runtime {
     output_of({{"mksquashfs", root, file, "-all-root", "-noappend", "-no-progress"}});
   }
 
+  [[nodiscard]] bool is_started_by_srun() const override { return true; }
   [[nodiscard]] bool needs_rank_inside() const override { return true; }
 
   [[nodiscard]] Launch wrap(const fs::path& home, const std::vector<Mount>& mounts,

@@ -1,10 +1,14 @@
 #include "launcher/runtime/libraries.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <dlfcn.h>
+#include <fmt/ranges.h>
 #include <sys/auxv.h>
 
+#include "launcher/os/folders.hpp"
+#include "launcher/os/installation.hpp"
 #include "launcher/text.hpp"
 
 namespace tare::launcher {
@@ -26,43 +30,6 @@ std::vector<fs::path> files_in(const fs::path& folder) {
     if (entry.is_regular_file() && entry.path().extension() != ".a") files.push_back(entry.path());
   }
   return files;
-}
-
-// Open MPI's plugins, messages and settings.
-std::vector<fs::path> open_mpi_folders() {
-  if (!find_program("ompi_info")) {
-    throw std::invalid_argument("the twin image needs ompi_info on PATH, to find Open MPI's plugins");
-  }
-  std::vector<fs::path> folders;
-  for (const auto& line : split(output_of({{"ompi_info", "--path", "all", "--parsable"}}), "\n")) {
-    for (const std::string_view key : {"path:pkglibdir:", "path:pkgdatadir:", "path:sysconfdir:"}) {
-      if (line.starts_with(key)) folders.emplace_back(line.substr(key.size()));
-    }
-  }
-  std::erase(folders, "/etc");
-  return folders;
-}
-
-// Where the libraries below MPI keep theirs, from the folder that they lie in.
-std::vector<fs::path> plugin_folders(const Libraries& libraries) {
-  const std::map<std::string_view, std::vector<const char*>> known{
-      {"libpmix.so", {"pmix", "../share/pmix"}},
-      {"libhwloc.so", {"hwloc"}},
-      {"libucs.so", {"ucx"}},
-      {"libfabric.so", {"libfabric"}},
-      {"libibverbs.so", {"libibverbs", "/etc/libibverbs.d"}}};
-  std::vector<fs::path> folders;
-  for (const auto& [name, path] : libraries) {
-    for (const auto& [prefix, relatives] : known) {
-      if (!name.starts_with(prefix)) continue;
-      for (const char* relative : relatives) folders.push_back(fs::canonical(path).parent_path() / relative);
-    }
-  }
-  return folders;
-}
-
-void append_files(std::vector<fs::path>& files, const std::vector<fs::path>& folders) {
-  for (const auto& folder : folders) std::ranges::copy(files_in(folder), std::back_inserter(files));
 }
 
 }  // namespace
@@ -89,18 +56,52 @@ Libraries libraries_of(const fs::path& program, const std::vector<fs::path>& plu
   return libraries;
 }
 
-std::vector<fs::path> mpi_files(const fs::path& program) {
-  std::vector<fs::path> files;
-  append_files(files, open_mpi_folders());
-  append_files(files, plugin_folders(libraries_of(program, files)));
+const std::string& cached_library_folders() {
+  static const auto list = [] {
+    std::vector<std::string> folders;
+    for (const auto& word : split(output_of({{"/sbin/ldconfig", "--print-cache"}}), " \n")) {
+      const auto folder = fs::path(word).parent_path().string();
+      if (word.starts_with('/') && std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+    }
+    return fmt::to_string(fmt::join(folders, ":"));
+  }();
+  return list;
+}
+
+std::vector<Sighting> files_used_by(const Command& command) {
+  const TemporaryFolder work;
+  write_order(work.path(),
+              {.folder = work.path(), .witness = installed_witness(), .follows = true, .command = command});
+  Invocation invocation{.command = {sibling_program("tare-observe"), work.path()},
+                        .timeout = std::chrono::minutes(5)};
+  std::erase_if(invocation.environment, [](const auto& entry) { return entry.first.starts_with("SLURM_"); });
+  invocation.environment[kRankVariable] = "0";
+  invocation.environment["OMPI_COMM_WORLD_SIZE"] =
+      "1";  // without a launcher's sign, tare's programs start no MPI
+  // A run that fails, as on a machine without the fabric, has still looked at all of its plugins.
+  run(invocation);
+  auto files = read_sightings(work.path(), 0);
+  std::erase_if(files, [&](const Sighting& file) { return file.is_written || file.hash.empty(); });
   return files;
 }
 
-std::vector<fs::path> late_libraries(const Libraries& libraries) {
+// A program opens only some of a folder's plugins in one run, and only some of its messages.
+std::vector<fs::path> with_their_like(const std::vector<Sighting>& used, const Libraries& linked) {
+  std::set<fs::path> library_folders;
+  for (const auto& [name, path] : linked) library_folders.insert(fs::canonical(path).parent_path());
+  std::set<fs::path> files;
+  for (const auto& file : used) {
+    const auto folder = fs::path(file.path).parent_path();
+    const bool is_plugin = file.is_code && file.path.ends_with(".so") && !library_folders.contains(folder);
+    files.insert(file.path);
+    if (is_plugin || file.path.find("/share/") != std::string::npos)
+      std::ranges::copy(files_in(folder), std::inserter(files, files.end()));
+  }
+  return {files.begin(), files.end()};
+}
+
+std::vector<fs::path> late_gpu_libraries(const Libraries& libraries) {
   const std::map<std::string_view, std::vector<std::string_view>> beside{
-      {"libc.so",
-       {"libdl.so.", "libm.so.", "libpthread.so.", "librt.so.", "libutil.so.", "libresolv.so.",
-        "libnss_files.so.", "libnss_dns.so.", "libgcc_s.so."}},
       {"libcudnn.so", {"libcudnn_"}},
       {"libcublas.so", {"libcublasLt.so.", "libnvrtc", "libnvJitLink.so."}},
       {"libnccl.so", {"libnccl-"}}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launcher/os/process.hpp"
+#include "launcher/rank/observation.hpp"
 
 // The files that a program loads on this machine.
 namespace tare::launcher {
@@ -13,11 +14,17 @@ inline constexpr const char* kLoaderName = "ld.so";
 Libraries libraries_of(const std::filesystem::path& program,
                        const std::vector<std::filesystem::path>& plugins = {});
 
-// What Open MPI and the libraries below it open at run time: plugins, messages and settings.
-std::vector<std::filesystem::path> mpi_files(const std::filesystem::path& program);
+// The folders of the libraries in the loader's cache, with colons between them.
+const std::string& cached_library_folders();
 
-// What cuDNN, cuBLAS, NCCL and the C library open at run time, for a program with these libraries.
-std::vector<std::filesystem::path> late_libraries(const Libraries& libraries);
+// Runs the command here, and gives what it read. The user's private files are not among them.
+std::vector<Sighting> files_used_by(const Command& command);
+// Those files, with the plugins and messages that lie beside them. `linked` has the program's own libraries.
+std::vector<std::filesystem::path> with_their_like(const std::vector<Sighting>& used,
+                                                   const Libraries& linked);
+
+// What cuDNN, cuBLAS and NCCL open at run time. No run can show that on a machine without a GPU.
+std::vector<std::filesystem::path> late_gpu_libraries(const Libraries& libraries);
 
 // These belong to the node's GPU driver, and a runtime brings them in.
 bool is_driver_library(std::string_view name);

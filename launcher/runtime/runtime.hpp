@@ -9,6 +9,8 @@ namespace tare::launcher {
 
 // Where tare's programs lie in the twin, and in an image that was built with them.
 inline constexpr std::string_view kProgramsInImage = "/opt/tare/bin";
+// The twin has a link of this name to that folder, which no mount of the host's hides.
+inline constexpr std::string_view kProgramsInTwin = "/.tare";
 
 struct Mount {
   std::string host;
@@ -56,9 +58,16 @@ class Runtime {
   [[nodiscard]] virtual bool copies_driver() const { return false; }
   // Whether the twin's own loader can start a program inside another image.
   [[nodiscard]] virtual bool can_mount_twin() const { return true; }
-  // Where it starts before tare-rank, or undoes its binding.
+  [[nodiscard]] virtual bool is_started_by_srun() const { return false; }
+  // Whether it starts before tare-rank, or undoes its binding.
   [[nodiscard]] virtual bool needs_rank_inside() const { return false; }
 };
+
+// Whether the arm runs in the twin with the host's folders mounted. A runtime of the kind "command" may have
+// no option for that, and then gets a twin that stands alone.
+inline bool shares_the_host(const RuntimeSpec& spec) {
+  return spec.has_image() && spec.image.empty() && (spec.kind != "command" || !spec.mount.empty());
+}
 
 // The kinds that run an image.
 std::vector<std::string> container_kinds();

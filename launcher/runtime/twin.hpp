@@ -2,18 +2,19 @@
 
 #include "launcher/runtime/runtime.hpp"
 
-// The twin image: the host's own programs with the libraries and plugins that they load, so that the
-// runtime is all that differs from a native run. Making it takes neither root nor a registry.
+// The twin image, in which the runtime is all that differs from a native run. It holds little more than a
+// shell and tare's own programs, and sees the host's files through mounts. One that has to stand alone, or to
+// be mounted inside another image, also holds the trainer with all that it loads. Making it takes neither
+// root nor a registry.
 namespace tare::launcher {
 
 struct TwinContents {
   // These go to kProgramsInImage. Of two libraries with one name they all get the first's, so the measured
   // come first.
   std::vector<std::filesystem::path> own_programs;
-  std::filesystem::path gpu_module;  // may be empty
-  // Programs, scripts and folders, which keep their paths. A program of a conda or virtual environment brings
-  // all of it.
-  std::vector<std::filesystem::path> others;
+  std::filesystem::path gpu_module;           // may be empty
+  bool has_mpi = false;                       // then it gets what MPI opens at run time too
+  std::vector<std::filesystem::path> others;  // programs that keep their paths
 };
 
 // Fills the empty folder `root`.

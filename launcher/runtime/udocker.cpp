@@ -7,7 +7,9 @@
 
 #include "analysis/common/files.hpp"
 #include "launcher/os/installation.hpp"
+#include "launcher/rank/host_view.hpp"
 #include "launcher/runtime/image.hpp"
+#include "launcher/runtime/libraries.hpp"
 #include "launcher/runtime/runtime.hpp"
 #include "launcher/text.hpp"
 
@@ -82,8 +84,13 @@ class Udocker final : public Runtime {
                           "--env-file=" + (home / "environment").string(),
                           fmt::format("--volume={}", kEachScratchFolder)});
     for (const auto& mount : mounts) words.push_back("--volume=" + mount.text());
-    return {{{"UDOCKER_CONTAINERS", home / "containers"}, {kMountPointsVariable, root_in(home)}},
-            joined({words, spec_.options, {kContainerName}, command})};
+    Launch launch{{{"UDOCKER_CONTAINERS", home / "containers"}, {kMountPointsVariable, root_in(home)}},
+                  joined({words, spec_.options, {kContainerName}, command})};
+    // udocker has Singularity write to the image directly, and that fails under a mounted /etc.
+    if (spec_.mode == "S1" && spec_.image.empty()) launch.environment[kInPiecesVariable] = "/etc";
+    if (spec_.mode == "F2" && spec_.image.empty())
+      launch.environment[kLibraryFoldersVariable] = cached_library_folders();
+    return launch;
   }
 
  private:

@@ -9,11 +9,30 @@
 #include "analysis/common/files.hpp"
 #include "launcher/scheduler/scheduler.hpp"
 #include "launcher/script/quoting.hpp"
+#include "launcher/text.hpp"
 
 namespace tare::launcher {
 namespace {
 
 namespace fs = std::filesystem;
+
+// By the setting of `mpi` that it stands for, the first mpirun on PATH of Open MPI and of MPICH's family.
+const std::map<std::string, std::string>& launchers() {
+  static const auto found = [] {
+    std::map<std::string, std::string> by_setting;
+    for (const auto& folder : split(variable("PATH"), ":")) {
+      for (const char* name : {"mpirun", "mpirun.mpich"}) {
+        const auto program = find_program((fs::path(folder) / name).string());
+        if (!program) continue;
+        const bool is_open_mpi = mentions(run({{*program, "--version"}}).output, {"Open MPI", "OpenRTE"});
+        by_setting.try_emplace(is_open_mpi ? "pmix" : "pmi2",
+                               find_program(name) == program ? name : program->string());
+      }
+    }
+    return by_setting;
+  }();
+  return found;
+}
 
 // The whole plan is one background process on this machine, which runs the tasks in turn.
 class Local final : public Scheduler {
@@ -21,7 +40,7 @@ class Local final : public Scheduler {
   explicit Local(fs::path output) : output_(std::move(output)), job_file_(output_ / "local.job") {}
 
   [[nodiscard]] Limits check(const StudyFile& file) const override {
-    if (!find_program("mpirun"))
+    if (launchers().empty())
       file.refuse("site.scheduler",
                   "the local scheduler needs mpirun on PATH. Load the Open MPI that tare was built with: its "
                   "module, or build/activate");
@@ -44,9 +63,21 @@ class Local final : public Scheduler {
   }
   [[nodiscard]] std::string task_expression(const Limits& /*limits*/) const override { return "${1-}"; }
 
-  [[nodiscard]] Command launcher(const Shape& shape) const override {
+  [[nodiscard]] std::vector<std::string> mpi_settings() const override {
+    std::vector<std::string> settings;
+    for (const auto& [setting, program] : launchers()) settings.push_back(setting);
+    return settings;
+  }
+
+  // Where the wanted one is missing, the other still starts a program that has no MPI.
+  [[nodiscard]] Command launcher(const Shape& shape, const std::string& mpi) const override {
+    auto chosen = launchers().find(mpi == "pmi2" ? "pmi2" : "pmix");
+    if (chosen == launchers().end()) chosen = launchers().begin();
     const auto ranks = std::to_string(shape.ranks());
-    Command words{"mpirun",          "-n",        ranks, "--host", "localhost:" + ranks,
+    const auto program = chosen != launchers().end() ? chosen->second : "mpirun";
+    if (chosen != launchers().end() && chosen->first == "pmi2")
+      return {program, "-launcher", "fork", "-n", ranks};
+    Command words{program,           "-n",        ranks, "--host", "localhost:" + ranks,
                   "--oversubscribe", "--bind-to", "none"};
     if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
     return words;

@@ -41,7 +41,9 @@ class Scheduler {
   [[nodiscard]] virtual std::vector<std::string> directives(const Job& job, const Limits& limits) const = 0;
   // In a script: the number of the task that is running, and the words that start a run's ranks.
   [[nodiscard]] virtual std::string task_expression(const Limits& limits) const = 0;
-  [[nodiscard]] virtual Command launcher(const Shape& shape) const = 0;
+  [[nodiscard]] virtual Command launcher(const Shape& shape, const std::string& mpi) const = 0;
+  // The settings of `mpi` that it has.
+  [[nodiscard]] virtual std::vector<std::string> mpi_settings() const = 0;
   // In a step: names this execution of its script; gives the address of each of its nodes; and the words that
   // start a process on each node, beside any run.
   [[nodiscard]] virtual std::string attempt() const = 0;
@@ -53,7 +55,7 @@ class Scheduler {
                                       const Limits& limits) const = 0;
   // Has the command run once the active jobs have ended, whether or not this user is logged in.
   virtual void continue_later(const Command& command) const = 0;
-  // But for the one that asks.
+  // The job in which this process runs is not among them.
   [[nodiscard]] virtual std::vector<ActiveJob> active_jobs() const = 0;
   // Slurm holds a job whose launch failed on a node until someone releases it. Returns whether there was one.
   [[nodiscard]] virtual bool release_failed_launches() const { return false; }

@@ -51,9 +51,9 @@ class Slurm final : public Scheduler {
   }
 
   // All said again, since srun does not inherit --cpus-per-task in every release.
-  [[nodiscard]] Command launcher(const Shape& shape) const override {
+  [[nodiscard]] Command launcher(const Shape& shape, const std::string& mpi) const override {
     Command words{"srun",
-                  "--mpi=" + site_.mpi,
+                  "--mpi=" + mpi,
                   fmt::format("--nodes={}", shape.nodes),
                   fmt::format("--ntasks={}", shape.ranks()),
                   fmt::format("--cpus-per-task={}", shape.cpus_per_rank),
@@ -62,6 +62,8 @@ class Slurm final : public Scheduler {
     if (site_.binds_ranks()) words.emplace_back("--cpu-bind=none");
     return words;
   }
+
+  [[nodiscard]] std::vector<std::string> mpi_settings() const override { return slurm::mpi_plugins(); }
 
   // The restart count, since a requeued job keeps its number but may get other nodes.
   [[nodiscard]] std::string attempt() const override {

@@ -46,9 +46,13 @@ void check_partition(const StudyFile& file, const std::string& name, const Parti
 
 void check_mpi_plugin(const StudyFile& file) {
   const auto plugins = mpi_plugins();
-  if (plugins.empty() || std::ranges::count(plugins, file.study.site.mpi) > 0) return;
-  file.refuse("site.mpi", fmt::format("this Slurm has no MPI plugin '{}'. It has {}", file.study.site.mpi,
-                                      fmt::join(plugins, ", ")));
+  std::map<std::string, std::string> wanted{{"site.mpi", file.study.site.mpi}};
+  for (const auto& spec : file.study.runtimes) wanted[fmt::format("runtime.{}.mpi", spec.name)] = spec.mpi;
+  for (const auto& [key, mpi] : wanted) {
+    if (plugins.empty() || mpi.empty() || std::ranges::count(plugins, mpi) > 0) continue;
+    file.refuse(key,
+                fmt::format("this Slurm has no MPI plugin '{}'. It has {}", mpi, fmt::join(plugins, ", ")));
+  }
 }
 
 Limits limits_of(const Site& site, const Partition& partition) {

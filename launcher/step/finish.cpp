@@ -5,8 +5,8 @@
 #include <fmt/ranges.h>
 
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/evidence_items.hpp"
 #include "analysis/runlog/provenance.hpp"
-#include "launcher/prepare/launch.hpp"
 #include "launcher/runtime/twin.hpp"
 #include "launcher/step/figures.hpp"
 #include "launcher/step/observed.hpp"
@@ -25,6 +25,7 @@ Expectation expectation_of(const Run& run) {
           .hosts = site.scheduler == "local" ? 1 : run.cell.shape.nodes,
           .container = runtime ? runtime->container() : runlog::container(),  // tare itself may run in one
           .twin = spec.has_image() && spec.image.empty() ? twin_identity(run.folder.twin()) : "",
+          .has_own_root = spec.has_image(),
           .transport = site.transport};
 }
 
@@ -42,17 +43,49 @@ void add_provenance(const Run& run, const Expectation& expected, runlog::Labels&
   if (spec.has_image())
     provenance["image_hash"] = spec.image.empty() ? expected.twin : manifest.image_hashes.at(spec.name);
   if (!spec.command.empty()) provenance["own_command"] = fmt::to_string(fmt::join(spec.command, " "));
-  if (manifest.study.command.empty() || !run.cell.builtin.empty() || !spec.image.empty()) return;
-  const auto program = users_command(manifest.study, run.cell, spec)[0];
-  if (!manifest.programs.contains(program)) return;
-  provenance["program_hash"] = hash_file(manifest.programs.at(program));
-  if (provenance["program_hash"] != manifest.program_hashes.at(program))
-    throw std::runtime_error(manifest.programs.at(program) + " has changed since the study began");
+  if (!run.runs_users_program()) return;
+  const auto program = run.command()[0];
+  provenance["program"] = std::filesystem::path(program).filename();
+  if (spec.image.empty() && spec.modules.empty() && manifest.program_hashes.contains(program))
+    provenance["program_hash"] = manifest.program_hashes.at(program);
+}
+
+// What the timed run saw itself comes before what the arm's observed run saw.
+void add_evidence(const Run& run, const CellEvidence& evidence, runlog::RunLog& log) {
+  auto& provenance = log.summary.provenance;
+  std::erase_if(provenance, [](const auto& item) { return item.second.empty() && item.first != "twin"; });
+  if (!evidence.inputs_hash.empty()) provenance["inputs_hash"] = evidence.inputs_hash;
+  if (auto arm = evidence.arms.find(run.name); arm != evidence.arms.end()) {
+    auto [items, library_hashes, figures] = arm->second;
+    provenance.merge(items);
+    log.summary.figures.merge(figures);
+    log.library_hashes = std::move(library_hashes);
+  }
+  if (run.runs_users_program()) {
+    provenance.try_emplace(runlog::kUnverified,
+                           "its files, since no run of a lone arm is observed without `warm_up`");
+    if (run.cell.shape.ranks() == 1)
+      provenance.erase("mpi_size");  // a serial program does the same work then
+    return;
+  }
+  // An image may hold an older trainer, which judges its transport by the names of plugins.
+  const bool is_old = !log.ranks.at(0).contains("root");
+  if (is_old) provenance.erase("transport");
+  provenance[runlog::kUnverified] =
+      is_old ? "its transport and its container, which this trainer does not report" : runlog::kNothing;
+  // udocker's F modes bring a loader and libraries of their own.
+  if (!run.cell.builtin.empty() || has_own_software(run.runtime()) || run.runtime().mode.starts_with('F'))
+    return;
+  Files libraries;
+  for (const auto& [name, hash] : log.library_hashes) {
+    if (!is_runtimes_own(name)) libraries[name].hash = hash;
+  }
+  provenance["libraries_hash"] = digest_of(libraries);
 }
 
 }  // namespace
 
-runlog::RunLog finish_log(const Run& run, double launched) {
+runlog::RunLog finish_log(const Run& run, double launched, const CellEvidence& evidence) {
   const Study& study = run.manifest.study;
   const bool observed = run.cell.is_observed(study);
   if (!observed && !std::filesystem::exists(run.draft()))
@@ -64,6 +97,7 @@ runlog::RunLog finish_log(const Run& run, double launched) {
   } else if (observed) {
     summary.provenance["not_found"] = not_found_in(run.file(".out"));
   }
+  add_evidence(run, evidence, log);
   const auto expected = expectation_of(run);
   verify(log, expected);
   add_metrics(run, summary);

@@ -17,27 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<runlog::Labels> read_ranks(const fs::path& folder, int ranks) {
-  std::vector<runlog::Labels> records(ranks);
-  for (int rank = 0; rank < ranks; ++rank) {
-    std::ifstream file(rank_file(folder, rank));
-    for (std::string line; std::getline(file, line);)
-      records[rank][line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
-  }
-  return records;
-}
-
-std::optional<FailedRank> failed_among(const std::vector<runlog::Labels>& records) {
-  std::optional<FailedRank> stopped;
-  for (int rank = 0; rank < std::ssize(records); ++rank) {
-    const auto ending = records[rank].find("exit_status");
-    const int status = ending == records[rank].end() ? 0 : std::stoi('0' + ending->second);
-    if (status != 0 && status != 128 + SIGTERM && status != 128 + SIGKILL) return FailedRank{rank, status};
-    if (status != 0 && !stopped) stopped = FailedRank{rank, status};
-  }
-  return stopped;
-}
-
 // The first line is "tare-steps 1 WARMUP FIRST_STEP_UNIX_S", and the last is "end". Between them, each step
 // has its seconds in all and in each phase, its items, and its loss.
 struct HandedSteps {
@@ -106,23 +85,28 @@ void add_steps(runlog::RunLog& log, const fs::path& folder) {
 
 }  // namespace
 
-Command order_observation(const Command& words, const fs::path& folder, const std::string& directory,
-                          bool keeps_path) {
-  const auto then = std::ranges::find(words, kThen);
-  if (then == words.end()) throw std::invalid_argument(fmt::format("this run's command has no {}", kThen));
-  std::ofstream file(order_file(folder), std::ios::binary);
-  for (const auto& word : joined({{directory, keeps_path ? variable("PATH") : ""}, {then + 1, words.end()}}))
-    file << word << '\0';
-  if (!file.flush())
-    throw std::system_error(errno, std::generic_category(), "cannot write in " + folder.string());
-  return joined({{words.begin(), then}, {folder}});
+std::vector<runlog::Labels> read_ranks(const fs::path& folder, int ranks) {
+  std::vector<runlog::Labels> records(ranks);
+  for (int rank = 0; rank < ranks; ++rank) {
+    std::ifstream file(rank_file(folder, rank));
+    for (std::string line; std::getline(file, line);)
+      records[rank][line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
+  }
+  return records;
+}
+
+std::optional<FailedRank> failed_among(const std::vector<runlog::Labels>& records) {
+  std::optional<FailedRank> stopped;
+  for (int rank = 0; rank < std::ssize(records); ++rank) {
+    const auto ending = records[rank].find("exit_status");
+    const int status = ending == records[rank].end() ? 0 : std::stoi('0' + ending->second);
+    if (status != 0 && status != 128 + SIGTERM && status != 128 + SIGKILL) return FailedRank{rank, status};
+    if (status != 0 && !stopped) stopped = FailedRank{rank, status};
+  }
+  return stopped;
 }
 
 std::string FailedRank::describe() const { return fmt::format("rank {} ended with status {}", rank, status); }
-
-std::optional<FailedRank> failed_rank(const fs::path& folder, int ranks) {
-  return failed_among(read_ranks(folder, ranks));
-}
 
 runlog::RunLog collect_observations(const fs::path& folder, int ranks) {
   runlog::RunLog log;
@@ -142,6 +126,12 @@ runlog::RunLog collect_observations(const fs::path& folder, int ranks) {
   }
   figures["first_step_unix_s"] = std::stod(log.ranks[0].at("began_unix_s"));
   runlog::pool_ranks(log);
+  // The log has a column for each item, with a value for each rank.
+  for (auto& rank : log.ranks) {
+    for (const auto& [name, value] : log.summary.provenance) {
+      if (name != "tare_version") rank.try_emplace(name);
+    }
+  }
   if (hands_steps) add_steps(log, folder);
   return log;
 }

@@ -6,10 +6,8 @@
 // The step's side of tare-observe.
 namespace tare::launcher {
 
-// Writes the command that follows kThen into `folder`, and returns the words that then start its ranks. They
-// get this process's PATH if `keeps_path`.
-Command order_observation(const Command& words, const std::filesystem::path& folder,
-                          const std::string& directory, bool keeps_path);
+// Each rank's record, which is empty where it left none.
+std::vector<runlog::Labels> read_ranks(const std::filesystem::path& folder, int ranks);
 
 struct FailedRank {
   int rank;
@@ -17,8 +15,8 @@ struct FailedRank {
 
   [[nodiscard]] std::string describe() const;
 };
-// Before any that was only stopped after another had failed.
-std::optional<FailedRank> failed_rank(const std::filesystem::path& folder, int ranks);
+// A rank that failed by itself comes before any that was only stopped after that.
+std::optional<FailedRank> failed_among(const std::vector<runlog::Labels>& records);
 
 // The log of the ranks' records, with the steps that they handed over. Throws std::runtime_error.
 runlog::RunLog collect_observations(const std::filesystem::path& folder, int ranks);

@@ -7,6 +7,7 @@
 
 #include "analysis/runlog/failure.hpp"
 #include "launcher/scheduler/scheduler.hpp"
+#include "launcher/study/placeholders.hpp"
 
 namespace tare::launcher {
 
@@ -33,8 +34,22 @@ Run::Run(const fs::path& path)
 
 bool Run::warms_up() const { return name == runlog::kWarmUp; }
 
-fs::path Run::working_folder() const { return manifest.study.home(); }
+// A fresh folder lies below two others, which stand in for those above the study's folder.
+fs::path Run::working_folder() const {
+  if (!has_fresh_folder()) return runs_users_program() ? application().directory : "/";
+  const fs::path study = manifest.study.folder;
+  return study == "/" ? claim() / "files"
+                      : claim() / "files" / study.lexically_relative(study.parent_path().parent_path());
+}
 
-fs::path Run::claim() const { return place() / fmt::format(".{}{}", name, runlog::kClaimExtension); }
+std::vector<std::string> Run::filled(std::vector<std::string> words) const {
+  const auto values = placeholders();
+  for (auto& word : words) word = fill_placeholders(word, values);
+  return words;
+}
+
+fs::path Run::claim() const {
+  return is_observed() ? trial : place() / fmt::format(".{}{}", name, runlog::kClaimExtension);
+}
 
 }  // namespace tare::launcher

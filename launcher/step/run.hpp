@@ -18,12 +18,22 @@ struct Run {
   std::string name;
   size_t arm = 0;  // for the run that warms up, the block's last
   std::string attempt;
+  std::filesystem::path
+      trial;  // for an observed run, its own folder inside the claim of the run that starts it
 
   [[nodiscard]] bool warms_up() const;
+  [[nodiscard]] bool is_observed() const { return !trial.empty(); }
+  [[nodiscard]] bool runs_users_program() const {
+    return cell.builtin.empty() && !manifest.study.command.empty();
+  }
+  [[nodiscard]] const Application& application() const { return application_of(manifest.study, cell); }
+  [[nodiscard]] bool has_fresh_folder() const {
+    return runs_users_program() && application().directory.empty();
+  }
   [[nodiscard]] const RuntimeSpec& runtime() const { return arms[arm].runtime; }
   [[nodiscard]] std::filesystem::path place() const { return folder.block({&cell, block}) / attempt; }
   [[nodiscard]] std::filesystem::path file(std::string_view extension) const {
-    return place() / (name + std::string(extension));
+    return (is_observed() ? trial : place()) / (name + std::string(extension));
   }
   // Its own folder, which is also its claim.
   [[nodiscard]] std::filesystem::path claim() const;
@@ -31,6 +41,15 @@ struct Run {
   [[nodiscard]] std::filesystem::path working_folder() const;
   [[nodiscard]] std::map<std::string, std::string> placeholders() const {
     return cell.placeholders(manifest.study, {arms[arm].name, block, working_folder()});
+  }
+  // With this run's values for their placeholders.
+  [[nodiscard]] std::vector<std::string> filled(std::vector<std::string> words) const;
+  [[nodiscard]] std::vector<std::string> command() const {
+    return filled(runtime().command.empty() ? application().command : runtime().command);
+  }
+  // Where its outputs stay.
+  [[nodiscard]] std::filesystem::path outputs() const {
+    return folder.work() / place().lexically_relative(folder.runs()) / name;
   }
   [[nodiscard]] std::filesystem::path draft() const { return claim() / "run.h5"; }
 };

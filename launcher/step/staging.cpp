@@ -54,6 +54,17 @@ uintmax_t bytes_in(const fs::path& source, bool follows_links) {
   return bytes;
 }
 
+// Links are followed, and files keep their dates, which caches go by.
+void copy_data(const fs::path& source, const fs::path& place) {
+  if (!fs::is_directory(source)) {
+    fs::copy_file(source, place);
+    copy_time(source, place);
+    return;
+  }
+  fs::create_directory(place);
+  for (const auto& entry : fs::directory_iterator(source)) copy_data(entry, place / entry.path().filename());
+}
+
 void copy_items(std::vector<Item> items, const fs::path& home) {
   struct stat status{};
   fs::create_directories(home.parent_path());
@@ -75,7 +86,7 @@ void copy_items(std::vector<Item> items, const fs::path& home) {
     const fs::path place = on_this_node(marked_place);
     fs::create_directories(place.parent_path());
     if (runtime == nullptr) {
-      fs::copy(source, place, fs::copy_options::recursive);
+      copy_data(source, place);
     } else {
       copy_tree(on_this_node(source), place);
       make_runtime(*runtime)->settle(place);

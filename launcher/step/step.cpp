@@ -3,28 +3,29 @@
 #include <algorithm>
 #include <utility>
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
-#include "analysis/common/files.hpp"
-#include "analysis/runlog/failure.hpp"
+#include "analysis/runlog/evidence_items.hpp"
+#include "launcher/os/folders.hpp"
+#include "launcher/prepare/extension.hpp"
 #include "launcher/prepare/images.hpp"
 #include "launcher/results/progress.hpp"
 #include "launcher/results/strikes.hpp"
+#include "launcher/step/execution.hpp"
 #include "launcher/step/finish.hpp"
-#include "launcher/step/observed.hpp"
+#include "launcher/step/observation_runs.hpp"
 #include "launcher/step/output.hpp"
-#include "launcher/step/printout.hpp"
 #include "launcher/step/rendezvous.hpp"
 #include "launcher/step/staging.hpp"
 #include "launcher/step/symptoms.hpp"
-#include "launcher/text.hpp"
+#include "launcher/step/working_folder.hpp"
 
 namespace tare::launcher {
 namespace {
 
 namespace fs = std::filesystem;
 using Ended = RunRecord::Outcome;
+using Kind = runlog::Failure::Kind;
 
 bool is_sound_log(const fs::path& path) {
   try {
@@ -51,6 +52,24 @@ bool is_past_budget(const Run& run) {
   return budget > 0 && !fs::exists(run.place()) && Progress(run.folder, run.manifest).node_hours >= budget;
 }
 
+// A run that hangs may meet its job's time limit before its own. It then counts against its arm.
+bool has_hung(const Run& run, Seconds lasted) {
+  constexpr double kTimesTheLongest = 5;
+  if (lasted < std::chrono::minutes(1)) return false;
+  double longest = 0;
+  read_journal(run.folder, [&](const RunRecord& other) {
+    if (other.cell == run.cell.id && other.outcome == Ended::done) longest = std::max(longest, other.seconds);
+  });
+  return longest > 0 && lasted.count() > kTimesTheLongest * longest;
+}
+
+// Until a run has counted, a study starts from its files as they now are.
+void refuse_changes(const Run& run, const std::vector<std::string>& changed) {
+  if (changed.empty()) return;
+  if (!has_logs(run.folder.runs())) forget_inputs(run.folder);
+  throw RunError(describe_change(changed), Kind::stopped);
+}
+
 class Step {
  public:
   explicit Step(const fs::path& path) : run_(path), strikes_(run_.folder.runs() / run_.cell.id) {}
@@ -60,78 +79,111 @@ class Step {
     fs::create_directories(run_.place());
     // A folder, since making one is atomic also where a shared file system has no locks.
     if (!fs::create_directory(run_.claim())) return;
+    std::optional<runlog::Failure> failure;
     try {
       const auto environment = prepare();
-      const double launched = execute(command, environment);
-      if (run_.warms_up()) {
-        record(Ended::aside);
-      } else {
-        publish(launched);
-      }
+      if (!run_.warms_up() || !observed_.has_warmed) run(command, environment);
+    } catch (const RunError& error) {
+      failure = {.reason = error.what(), .kind = error.kind};
     } catch (const std::exception& error) {
-      fail(error.what());
+      failure = {.reason = error.what(), .kind = has_begun_ ? Kind::failed : Kind::stopped};
     }
-    for (const auto& file : fs::directory_iterator(run_.claim())) fs::remove(file);
+    for (const auto& file : fs::directory_iterator(run_.claim())) remove_tree(file);
+    if (failure) fail(std::move(*failure));
   }
 
  private:
   // Returns the environment of the ranks.
   Environment prepare() {
     const Study& study = run_.manifest.study;
-    const auto scheduler = make_scheduler(study, run_.folder.output());
+    scheduler_ = make_scheduler(study, run_.folder.output());
     prepare_images(run_.folder, run_.manifest, /*on_compute_node=*/true);
     Environment environment{{kRanksPerNodeVariable, std::to_string(run_.cell.shape.ranks_per_node)}};
-    if (!study.command.empty()) environment.merge(rendezvous(run_.folder, *scheduler, run_.cell.shape));
     if (run_.cell.workload.contains("stage"))
       environment.insert({{kAllocationVariable, run_.attempt}, {kScratchVariable, study.site.scratch}});
     environment.merge(current_environment());
-    staging_s_ = stage(run_.folder, study, run_.cell, *scheduler, environment);
+    staging_s_ = stage(run_.folder, study, run_.cell, *scheduler_, environment);
+    check_inputs_before();
+    observed_ = evidence_for(run_, environment);
+    if (observed_.has_run || !inputs_) inputs_ = read_inputs(run_.folder);
+    if (observed_.has_run) record(Ended::aside);
     return environment;
   }
 
-  // Returns when it was launched, in seconds of Unix time.
-  [[nodiscard]] double execute(const Command& words, const Environment& environment) {
-    const Study& study = run_.manifest.study;
-    const auto command =
-        run_.cell.is_observed(study)
-            ? order_observation(words, run_.claim(), run_.cell.builtin.empty() ? study.home() : "/",
-                                run_.runtime().image.empty())
-            : joined({words, {"--log=" + run_.draft().string()}});
-    const int timeout = run_timeout(study, run_.manifest.estimates.at(run_.cell.id));
-    Printout printout(run_);
-    record_preparation();
-    const Seconds launched = std::chrono::system_clock::now().time_since_epoch();
-    const auto& output = printout.shared();
-    const auto status =
-        wait_for(spawn(command, environment, Descriptor("/dev/null", O_RDONLY), output, output),
-                 Seconds(timeout), [&] { return printout.floods(); });
-    const int ranks = run_.cell.shape.ranks();
-    const auto failed = status == 0 ? std::nullopt : failed_rank(run_.claim(), ranks);
-    printout.finish(failed ? failed->rank : ranks - 1);
-    if (status == 0) return launched.count();
-    if (interrupted())
-      throw std::runtime_error("stopped by a signal: cancelled, preempted or at its job's time limit");
-    if (!status) {
-      throw std::runtime_error(
-          fmt::format("no end after {}. If it is slow and not hung, raise `timeout` under [design]",
-                      format_duration(timeout)));
-    }
-    throw std::runtime_error(failed ? failed->describe()
-                                    : fmt::format("{} ended with status {}", command[0], *status));
+  // Each run looks at the inputs once it has ended, so only a block's first needs to look before.
+  void check_inputs_before() {
+    if (has_logs(run_.place())) return;
+    inputs_ = read_inputs(run_.folder);
+    const auto changed = inputs_->changed(/*on_compute_node=*/true);
+    if (!changed.empty() && has_logs(run_.folder.runs()))
+      throw RunError(describe_change(changed), Kind::stopped);
+    if (changed.empty() && fs::exists(run_.folder.inputs())) return;
+    forget_inputs(run_.folder);
+    remember_named_files(run_.folder, run_.manifest);
+    inputs_.reset();
   }
 
-  void publish(double launched) {
-    auto log = finish_log(run_, launched);
+  // Where a program could not be followed, data that changed while it ran is taken for its own output.
+  void check_inputs_after(const Inputs& inputs, double launched) {
+    auto changed = inputs.changed(/*on_compute_node=*/true);
+    std::erase_if(changed, [&](const std::string& path) {
+      const auto file = look_at(path);
+      if (!run_.runs_users_program() || observed_.evidence.is_followed || inputs.files.at(path).is_code ||
+          is_source(path) || !file || 1e-9 * static_cast<double>(file->touched_ns) < launched)
+        return false;
+      update_inputs(run_.folder, [&](Inputs& stored) { stored.add_written(path, /*is_read=*/true); });
+      written_.insert(path);
+      return true;
+    });
+    refuse_changes(run_, changed);
+  }
+
+  void run(const Command& command, Environment environment) {
+    if (!run_.manifest.study.command.empty()) {
+      for (const auto& [name, value] : rendezvous(run_.folder, *scheduler_, run_.cell.shape))
+        environment[name] = value;
+    }
+    environment = with_modules(run_, environment);
+    const auto inputs = inputs_.value_or(Inputs{});
+    const WorkingFolder folder(run_, inputs);
+    record_preparation();
+    has_begun_ = true;
+    try {
+      const double launched = execute(run_, command, environment, observed_.evidence.uses_mpi);
+      check_inputs_after(inputs, launched);
+      if (run_.warms_up()) {
+        record(Ended::aside);
+      } else {
+        publish(finish_log(run_, launched, observed_.evidence), folder, inputs);
+      }
+    } catch (const std::runtime_error&) {
+      // What a failed run wrote often says why it failed.
+      if (!run_.warms_up() && !interrupted() && !fs::exists(run_.outputs()))
+        std::ignore = folder.keep_outputs();
+      throw;
+    }
+  }
+
+  void publish(runlog::RunLog log, const WorkingFolder& folder, const Inputs& inputs) {
+    auto& provenance = log.summary.provenance;
+    for (const auto& [path, is_read] : inputs.written) written_.insert(path);
+    if (!written_.empty()) provenance[runlog::kWrittenFiles] = some_of({written_.begin(), written_.end()});
+    if (const auto dropped = folder.keep_outputs(); !dropped.empty())
+      provenance["dropped_outputs"] = some_of(dropped);
     if (staging_s_) log.summary.figures["staging_s"] = *staging_s_;
     runlog::write(run_.file(".h5"), log);
     record(Ended::done, cost_of(log.summary));
     strikes_.forget(run_.name);
   }
 
-  [[noreturn]] void fail(const std::string& reason) {
-    runlog::Failure failure{reason, excerpt_of(run_.file(".out"))};
-    const auto* symptom = symptom_in(reason + '\n' + failure.output);
-    if (symptom != nullptr && !interrupted()) failure.reason += fmt::format(". {}", symptom->remedy);
+  [[noreturn]] void fail(runlog::Failure failure) {
+    failure.output = excerpt_of(run_.file(".out"));
+    const auto* symptom = interrupted() ? nullptr : symptom_in(failure.reason + '\n' + failure.output);
+    if (symptom != nullptr) failure.reason += fmt::format(". {}", symptom->remedy);
+    if (symptom != nullptr && symptom->cause != Symptom::Cause::arm) failure.kind = Kind::stopped;
+    if (interrupted())
+      failure.kind = has_begun_ && has_hung(run_, std::chrono::steady_clock::now() - since_) ? Kind::timed_out
+                                                                                             : Kind::stopped;
     const bool passes = interrupted() || (symptom != nullptr && symptom->passes);
     auto message = fmt::format("{} failed in block {} of {}: {}\n{}", run_.name, run_.block,
                                run_.cell.describe(run_.manifest.study), failure.reason, failure.output);
@@ -161,7 +213,12 @@ class Step {
   Run run_;
   Strikes strikes_;
   std::chrono::steady_clock::time_point since_ = std::chrono::steady_clock::now();
+  std::unique_ptr<Scheduler> scheduler_;
   std::optional<double> staging_s_;
+  Observed observed_;
+  std::optional<Inputs> inputs_;
+  std::set<std::string> written_;
+  bool has_begun_ = false;  // what goes wrong before the run's own work is not its fault
 };
 
 }  // namespace

@@ -11,9 +11,9 @@ namespace {
 // Causes before what follows from them.
 constexpr std::array kSymptoms{
     Symptom{"DUE TO (TIME LIMIT|PREEMPTION|NODE FAILURE|JOB REQUEUE)|Node failure on",
-            "Slurm ended the job; its blocks run again", true},
+            "Slurm ended the job; its blocks run again", true, Symptom::Cause::surroundings},
     Symptom{"No space left on device|Disk quota exceeded",
-            "A disk is full. Make room, and run the same command again"},
+            "A disk is full. Make room, and run the same command again", false, Symptom::Cause::surroundings},
     Symptom{"oom[-_]kill|Out Of Memory",
             R"(The job ran out of memory. Ask for more, with sbatch = ["--mem=0"] under [site])"},
     Symptom{"(attach|find|available) loop devices?|no loop devices",
@@ -59,21 +59,21 @@ constexpr std::array kSymptoms{
             R"(HDF5 cannot lock files here. Set env = { HDF5_USE_FILE_LOCKING = "FALSE" } under [site])"},
     Symptom{"CPU binding outside of job step allocation",
             "The job has another job's CPU binding. Submit with `tare run`, which removes it"},
-    Symptom{"Address already in use", "A port of the rendezvous was taken; the next try gets others", true},
+    Symptom{"Address already in use", "A port of the rendezvous was taken; the next try gets others", true,
+            Symptom::Cause::surroundings},
     Symptom{"did not pass the environment on",
             "Take the option that cleans the environment out of this runtime's `options` or `prefix`"},
     Symptom{"cannot (read|write in) the results folder",
             "Choose a results folder that compute nodes share. For the kind \"command\", give `mount`"},
     Symptom{"cannot read the data",
-            "Put the data where compute nodes see it. If links in it lead elsewhere, add that place to "
-            "`binds` under [site]"},
+            "Put the data where compute nodes see it. If links in it lead elsewhere, an arm with its own "
+            "image needs that place in `binds` under [site]"},
     Symptom{"tare-rank: cannot start",
             "The runtime is not on the compute nodes' PATH. Name its module in `modules` under [site]"},
     Symptom{
         "tare-observe: cannot start|: (command )?not found|error while loading shared libraries|status 127",
-        "Something that the command needs is missing. If only a container lacks it: the twin image has what "
-        "`pack` under "
-        "[workload] names, and another image may need a `command` of its own"},
+        "Something that the command needs is missing. An arm with its own image may need a `command` of its "
+        "own"},
     Symptom{"(?i)proot (error|warning).*no such file",
             "udocker can lose sight of files when jobs share its container. Try stage = \"both\" under "
             "[workload]"},

@@ -9,6 +9,20 @@
 
 namespace tare::launcher {
 
+void verify_mpi_size(const std::vector<runlog::Labels>& ranks, int planned) {
+  for (auto rank : ranks) {
+    // A script may also call an MPI program as a tool, which then runs alone.
+    const auto sizes = split(rank["mpi_size"], " ");
+    if (sizes.empty() || std::ranges::count(sizes, std::to_string(planned)) > 0) continue;
+    throw std::runtime_error(
+        fmt::format("its MPI ({}) had {} and not the {} planned. An MPI finds its ranks only under a setting "
+                    "of `mpi` that it knows, "
+                    "such as \"pmix\" for Open MPI and \"pmi2\" for MPICH. Give this arm its own `mpi`; "
+                    "`tare check` tries them all",
+                    rank["mpi_version"], counted(std::stoi(sizes.back()), "rank"), planned));
+  }
+}
+
 void verify(const runlog::RunLog& log, const Expectation& expected) {
   if (log.summary.ranks != expected.ranks) {
     throw std::runtime_error(fmt::format(
@@ -16,6 +30,7 @@ void verify(const runlog::RunLog& log, const Expectation& expected) {
         "runtime passes the environment on",
         counted(log.summary.ranks, "rank"), expected.ranks));
   }
+  verify_mpi_size(log.ranks, expected.ranks);
   std::set<std::string> hosts;
   for (int number = 0; const auto& rank : log.ranks) {
     if (!expected.container.empty() && rank.at("container") != expected.container) {
@@ -26,6 +41,11 @@ void verify(const runlog::RunLog& log, const Expectation& expected) {
       throw std::runtime_error(fmt::format(
           "rank {} did not run in its container: its root is not this study's twin image", number));
     }
+    if (const auto root = rank.find("root");
+        expected.has_own_root && root != rank.end() && root->second == "host") {
+      throw std::runtime_error(
+          fmt::format("rank {} did not run in its container: its root folder is the host's own", number));
+    }
     hosts.insert(rank.at("host"));
     ++number;
   }
@@ -34,7 +54,7 @@ void verify(const runlog::RunLog& log, const Expectation& expected) {
         fmt::format("it ran on {}, not the {} planned", counted(hosts.size(), "node"), expected.hosts));
   }
   auto seen = log.summary.provenance;
-  const auto transport = fmt::format("{} {}", seen["transport"], seen["gpu_transport"]);
+  const auto transport = fmt::format("{} {} {}", seen["transport"], seen["mpi_layer"], seen["gpu_transport"]);
   if (expected.hosts > 1 && !expected.transport.empty() && !seen["transport"].empty() &&
       std::ranges::count(split(transport, " ,"), expected.transport) == 0) {
     throw std::runtime_error(fmt::format(

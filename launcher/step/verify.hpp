@@ -10,8 +10,12 @@ struct Expectation {
   int hosts;
   std::string container;
   std::string twin;
+  bool has_own_root = false;
   std::string transport;  // one of its parts
 };
+
+// Throws std::runtime_error if the ranks' MPI did not join them into one program of the planned size.
+void verify_mpi_size(const std::vector<runlog::Labels>& ranks, int planned);
 
 // Throws std::runtime_error if the run was not the planned one.
 void verify(const runlog::RunLog& log, const Expectation& expected);

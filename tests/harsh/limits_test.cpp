@@ -58,12 +58,14 @@ BOOST_AUTO_TEST_CASE(the_twin_loads_the_cuda_back_end_without_a_driver_of_its_ow
     std::cerr << "skipped: this takes a build with CUDA, on a machine with no GPU\n";
     return;
   }
+  write("bare/bin/sh", "");
   const auto outcome = run(study(
-      "retries = 0\nwarm_up = false\n[scale]\ngpus_per_node = 1\n[runtime.native]\n[runtime.apptainer]"));
+      "retries = 0\nwarm_up = false\n[scale]\ngpus_per_node = 1\n[runtime.native]\n[runtime.apptainer]\n"
+      "[runtime.bound]\nkind = 'apptainer'\nimage = 'bare'\ntrainer = 'bind'"));
   BOOST_TEST(outcome.status == 1);
   BOOST_TEST(logs().empty(), "there is no fall-back to the CPU");
   const auto failures = files_below(results / "runs", ".failed");
-  BOOST_TEST(failures.size() == 2U);
+  BOOST_TEST(failures.size() == 3U);
   for (const auto& file : failures) BOOST_TEST(contains(read_text(file), "no GPU"));
   std::string names;
   for (const auto& link : fs::directory_iterator(results / "images/_twin/opt/tare/lib"))

@@ -14,6 +14,9 @@
 
 namespace tare::test {
 
+// A line of shell that fails in the first timed run that it gets, and in no other.
+inline constexpr const char* kFailsOnce = "test $TARE_WITNESS_FOLLOWS || ! mkdir {study}/once";
+
 // A fixture for studies on the cluster that share/test-cluster has started around this program.
 struct Cluster : Scratch {
   Cluster() {

@@ -84,7 +84,7 @@ BOOST_AUTO_TEST_CASE(an_image_that_is_none_is_refused_before_submission) {
 
 BOOST_AUTO_TEST_CASE(a_passing_fault_is_retried_as_a_whole_block_and_stays_visible) {
   const auto file =
-      shell_study("! mkdir once", "[runtime.native]\n[runtime.again]\nkind = 'native'", "repeats = 2");
+      shell_study(kFailsOnce, "[runtime.native]\n[runtime.again]\nkind = 'native'", "repeats = 2");
   BOOST_TEST_REQUIRE(succeeded(run(file)));
   const auto tables = report({results});
   BOOST_TEST(tables["overhead"][0]["n"] == 2);

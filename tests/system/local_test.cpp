@@ -40,7 +40,7 @@ BOOST_AUTO_TEST_CASE(a_detached_study_writes_its_report) {
 BOOST_AUTO_TEST_CASE(a_full_disk_loses_nothing) {
   const auto file = shell_study(
       "[ $(ls disk/results/runs/*/ | wc -l) = 3 ] && mkdir once && cat /dev/zero >disk/filler; true",
-      "[runtime.native]\n[site]\nscheduler = 'local'", "repeats = 5");
+      "directory = '.'\n[runtime.native]\n[site]\nscheduler = 'local'", "repeats = 5");
   write_program("story",
                 R"sh(cd "$(dirname "$0")" && mkdir disk && mount -t tmpfs -o size="$3" none disk || exit
     "$1" run "$2" -o disk/results >&2 && exit 1

@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(arguments_arrive_byte_for_byte_under_every_runtime) {
 
 BOOST_AUTO_TEST_CASE(ranks_get_their_rendezvous_and_leave_their_resources) {
   const auto file = shell_study(
-      "echo $RANK/$WORLD_SIZE/$LOCAL_RANK $MASTER_ADDR $TF_CONFIG >rank$RANK; sleep 0.$RANK; "
+      "echo $RANK/$WORLD_SIZE/$LOCAL_RANK $MASTER_ADDR $TF_CONFIG >{study}/rank$RANK; sleep 0.$RANK; "
       "dd if=/dev/zero of=/dev/null bs=50M count=1",
       "[scale]\nnodes = 2\nranks_per_node = 2\n[runtime.native]");
   BOOST_TEST_REQUIRE(succeeded(run(file)));
@@ -95,19 +95,20 @@ BOOST_AUTO_TEST_CASE(the_worst_rank_gives_the_figure_whichever_prints_last) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_script_that_misses_a_tool_in_its_container_is_not_faster) {
-  const auto file = shell_study("factor 12; true", "[runtime.native]\n[runtime.apptainer]");
-  BOOST_TEST(contains(tare({"check", file}).output, "could not find factor"));
-  BOOST_TEST_REQUIRE(succeeded(run(file)));
-  BOOST_TEST(report({results})["overhead"][0]["verdict"] == "confounded");
-  results += "-packed";
-  BOOST_TEST_REQUIRE(succeeded(
-      run(shell_study("factor 12; true", "pack = 'factor'\n[runtime.native]\n[runtime.apptainer]"))));
-  BOOST_TEST(report({results})["overhead"][0]["verdict"] != "confounded");
+BOOST_AUTO_TEST_CASE(the_twin_has_whatever_a_script_calls) {
+  write_program("bin/own-tool", "factor 12");
+  const auto file =
+      shell_study("own-tool; perl -MPOSIX -e 'print floor(2.5)'; echo é | iconv -f utf8 -t latin1 | wc -c",
+                  "[runtime.native]\n[runtime.apptainer]\n[runtime.udocker]");
+  BOOST_TEST(succeeded(tare({"check", file}, with_own_programs())));
+  BOOST_TEST_REQUIRE(succeeded(run(file, with_own_programs())));
+  for (auto log : logs()) BOOST_TEST(read_text(log.replace_extension(".out")) == "12: 2 2 3\n22\n");
+  for (const auto tables = report({results}); const auto& row : tables["overhead"])
+    BOOST_TEST(row["verdict"] != "confounded", row.dump());
 }
 
 BOOST_AUTO_TEST_CASE(a_saved_image_keeps_its_layers_and_variables) {
-  launcher::assemble_twin({.others = {"/bin/sh"}}, folder / "lower");
+  launcher::assemble_twin({.others = {"/bin/bash"}}, folder / "lower");
   write("lower/gone", "");
   write("upper/.wh.gone", "");
   write_program("upper/own/tool", "test ! -e /gone && echo took $FROM_IMAGE");
@@ -172,14 +173,14 @@ BOOST_AUTO_TEST_CASE(the_sweep_starter_runs_a_trial_a_job_and_ranks_them) {
 
 BOOST_AUTO_TEST_CASE(the_twin_keeps_what_decides_how_much_work_a_program_does) {
   const auto file =
-      shell_study("echo saw $(date -r /bin/cat +%s) $(printf ä | wc -m) $PYTHONDONTWRITEBYTECODE",
+      shell_study("echo saw $(date -r /bin/cat +%s) $(printf ä | wc -m) ${LD_LIBRARY_PATH##*:}",
                   "stage = ['none', 'image']\n[runtime.native]\n[runtime.apptainer]\n[runtime.udocker]\nmode "
-                  "= 'S1'\n[site]\nenv = { LC_ALL = 'C.UTF-8' }");
+                  "= 'S1'\n[site]\nenv = { LC_ALL = 'C.UTF-8', LD_LIBRARY_PATH = '/own' }");
   BOOST_TEST_REQUIRE(succeeded(run(file)));
   const auto date = launcher::last_lines(launcher::output_of({{"date", "-r", "/bin/cat", "+%s"}}), 1);
   BOOST_TEST(logs().size() == 6U);
   for (auto path : logs())
-    BOOST_TEST(contains(read_text(path.replace_extension(".out")), fmt::format("saw {} 1 1\n", date)));
+    BOOST_TEST(contains(read_text(path.replace_extension(".out")), fmt::format("saw {} 1 /own\n", date)));
 }
 
 BOOST_AUTO_TEST_CASE(compare_speaks_of_its_own_options) {

@@ -1,3 +1,4 @@
+#include "launcher/runtime/twin.hpp"
 #include "launcher/text.hpp"
 #include "tests/system/cluster.hpp"
 
@@ -30,6 +31,7 @@ BOOST_AUTO_TEST_CASE(init_writes_a_study_that_passes_its_check) {
 }
 
 BOOST_AUTO_TEST_CASE(check_names_what_fails_and_its_remedy) {
+  launcher::assemble_twin({.others = {"/bin/true"}}, folder / "image");
   write("elsewhere/file", "");
   fs::create_directories(folder / "study/data");
   fs::create_symlink(folder / "elsewhere/file", folder / "study/data/link");
@@ -40,6 +42,7 @@ BOOST_AUTO_TEST_CASE(check_names_what_fails_and_its_remedy) {
     nodes = 2
     [runtime.native]
     [runtime.udocker]
+    image = '../image'
     [runtime.clean]
     kind = 'apptainer'
     options = ['--cleanenv']
@@ -47,7 +50,7 @@ BOOST_AUTO_TEST_CASE(check_names_what_fails_and_its_remedy) {
   const auto check = tare({"check", file});
   BOOST_TEST(check.status == 1);
   BOOST_TEST(!contains(check.output, "native, "));
-  for (const char* part : {"udocker, data: ", "add that place to `binds`",
+  for (const char* part : {"udocker, data: ", "needs that place in `binds`",
                            "clean, start-up: ", "the option that cleans the environment"})
     BOOST_TEST(contains(check.output, part));
   const auto text = read_text(file);
@@ -80,8 +83,9 @@ BOOST_AUTO_TEST_CASE(staging_is_refused_without_room_and_cleaned_up_after_a_canc
   const auto rest = fmt::format("data = 'data'\nstage = 'data'\n[runtime.native]\n[site]\nscratch = '{}'",
                                 (folder / "disk").string());
   fs::resize_file(write("data/file", ""), 2 * fs::space(folder).capacity);  // sparse
-  BOOST_TEST(contains(run(shell_study("touch begun; sleep 100", rest, "repeats = 1\nretries = 0")).errors,
-                      "has room for"));
+  BOOST_TEST(
+      contains(run(shell_study("touch {study}/begun; sleep 100", rest, "repeats = 1\nretries = 0")).errors,
+               "has room for"));
   write("data/file", "small");
   BOOST_TEST_REQUIRE(succeeded(tare({"run", folder / "study.toml", "-o", results, "--detach"})));
   BOOST_TEST_REQUIRE(eventually([&] { return fs::exists(folder / "begun"); }));
@@ -93,8 +97,11 @@ BOOST_AUTO_TEST_CASE(staging_is_refused_without_room_and_cleaned_up_after_a_canc
 BOOST_AUTO_TEST_CASE(a_job_loads_the_sites_modules_and_names_its_interface) {
   require_program("modulecmd");
   write("modules/ours/1", "#%Module\nsetenv FROM_MODULE yes\n");
-  const auto file = shell_study("test $FROM_MODULE = yes -a $NCCL_SOCKET_IFNAME = lo",
-                                "[runtime.native]\n[site]\nmodules = ['ours/1']\ninterface = 'lo'");
+  write("modules/other/1", "#%Module\nsetenv FROM_OTHER own\n");
+  const auto file = shell_study(
+      "test $FROM_MODULE$FROM_OTHER = $(echo {runtime} | sed s/native/yes/) -a $NCCL_SOCKET_IFNAME = lo",
+      "[runtime.native]\n[runtime.own]\nkind = 'apptainer'\nmodules = ['other/1']\n[site]\nmodules = "
+      "['ours/1']\ninterface = 'lo'");
   BOOST_TEST(succeeded(run(file, {{"MODULEPATH", folder / "modules"},
                                   {"BASH_FUNC_module%%", R"sh(() { eval "$(modulecmd bash "$@")"; })sh"}})));
 }

@@ -1,4 +1,4 @@
-// tare-probe cpu | gpu | handshake [PATH]...
+// tare-probe cpu | gpu | handshake [PATH]... | arrival [PATH]...
 //
 // Measures what a runtime may slow down or, for `tare check`, only whether the ranks can read their data and
 // reach each other. Rank 0 prints lines of "tare-probe NAME VALUE", which the step puts into the log.
@@ -34,6 +34,7 @@ void check_readable(fs::path path) {
 void probe(const fs::path& program, std::string_view request, std::span<char*> paths) {
   std::cout << "tare-probe started\n" << std::flush;
   std::ranges::for_each(paths, check_readable);
+  if (request == "arrival") return;
   auto figures = request == "handshake" ? runlog::Figures{} : probe_node(program);
   const World world;
   for (auto& [name, value] : figures) value = world.sum(value) / world.size();
@@ -42,7 +43,7 @@ void probe(const fs::path& program, std::string_view request, std::span<char*> p
   if (request == "gpu") figures.merge(probe_gpu(world));
   if (world.rank() != 0) return;
   for (const auto& [name, value] : figures) std::cout << fmt::format("tare-probe {} {}\n", name, value);
-  std::cout << fmt::format("tare-probe transport {}\n", runlog::observe_rank().at("transport")) << std::flush;
+  std::cout << std::flush;
 }
 
 }  // namespace
@@ -50,7 +51,7 @@ void probe(const fs::path& program, std::string_view request, std::span<char*> p
 
 int main(int argc, char** argv) try {
   const std::string_view request = argc > 1 ? argv[1] : "";
-  if (request != "cpu" && request != "gpu" && request != "handshake") {
+  if (request != "cpu" && request != "gpu" && request != "handshake" && request != "arrival") {
     std::cerr << "usage: tare-probe cpu | gpu | handshake [PATH]...\n";
     return 2;
   }

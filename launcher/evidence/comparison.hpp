@@ -1,0 +1,55 @@
+#pragma once
+
+#include <set>
+
+#include "analysis/runlog/run_log.hpp"
+#include "launcher/rank/observation.hpp"
+
+// Whether two arms used the same files, judged from their observed runs. An observed run is a discarded one
+// in which the witness follows the program.
+namespace tare::launcher {
+
+using Files = std::map<std::string, Sighting>;  // by path
+
+// What one arm's observed runs showed.
+struct Trace {
+  Files files;  // that it read, and that existed before it began
+  // Where the arm was observed twice, these are the files that it read only once. Caches and chance make such
+  // files.
+  Files read_only_first;
+  Files read_only_second;
+  runlog::Labels items;  // its provenance
+};
+
+// Keeps in `files` what both runs read.
+Trace of_two_runs(Trace first, const Trace& second);
+
+// The folder from which a program picks files by chance, as a data loader does, or nothing. It shows in that
+// each of two runs read files there which the other did not.
+std::filesystem::path folder_of_chance(const Trace& trace);
+
+// What the arms may differ in.
+struct Scope {
+  std::string study;  // its folder
+  std::string home;
+  bool own_software = false;  // an arm has its own image, command or modules, so other libraries are intended
+  std::filesystem::path chance;
+};
+
+struct Differences {
+  std::vector<std::string> missed;    // the baseline read their content, and the arm did not
+  std::vector<std::string> extra;     // the arm read their content, and the baseline did not
+  std::vector<std::string> software;  // the names of the arm's own programs and libraries
+  std::vector<std::string> statuses;  // with which only one side's commands failed
+
+  [[nodiscard]] bool has_files() const { return !missed.empty() || !extra.empty(); }
+};
+
+Differences compare(const Trace& arm, const Trace& baseline, const Scope& scope);
+
+// Whether a file holds instructions and not data, going by its name.
+bool is_source(const std::filesystem::path& path);
+// Container runtimes write their own versions of a few files.
+bool is_runtimes_own(const std::filesystem::path& path);
+
+}  // namespace tare::launcher

@@ -1,0 +1,174 @@
+#include "launcher/rank/command.hpp"
+
+#include <csignal>
+#include <cstring>
+#include <iostream>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "analysis/runlog/cpu_watch.hpp"
+#include "launcher/rank/exec.hpp"
+
+namespace tare::launcher {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+int checked(int result, const std::string& action) {
+  if (result < 0) throw std::system_error(errno, std::generic_category(), "cannot " + action);
+  return result;
+}
+
+// The command prints into a pipe, since a file would be emptied by whoever opens /dev/stderr. The pipe is
+// large and is read seldom, so that a program which prints much is not interrupted for each line.
+class Printing {
+ public:
+  explicit Printing(const std::filesystem::path& file)
+      : file_(checked(open(file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
+                      "write in the results folder")) {
+    checked(pipe2(ends_.data(), O_CLOEXEC), "make a pipe");
+    fcntl(source(), F_SETFL, O_NONBLOCK);
+    fcntl(source(), F_SETPIPE_SZ, 1 << 20);
+    buffer_.resize(fcntl(source(), F_GETPIPE_SZ));
+  }
+
+  [[nodiscard]] int source() const { return ends_[0]; }
+  [[nodiscard]] int sink() const { return ends_[1]; }
+
+  // Moves what has been printed into the file. Returns the milliseconds for which the pipe can then be left
+  // alone, or -1 if it was empty.
+  int move() {
+    constexpr int kLongestRest = 20;
+    const auto count = read(source(), buffer_.data(), buffer_.size());
+    if (count <= 0) return -1;
+    is_whole_ &= write(file_, buffer_.data(), count) == count;
+    return rest_ = count > std::ssize(buffer_) / 8 ? 0 : std::min(2 * rest_ + 1, kLongestRest);
+  }
+
+  void finish() {
+    while (move() >= 0) {
+    }
+    if (!is_whole_ || close(file_) != 0)
+      throw std::runtime_error(
+          "cannot write in the results folder: the output is incomplete. Is a disk full?");
+  }
+
+ private:
+  int file_;
+  std::array<int, 2> ends_{};
+  std::vector<char> buffer_;
+  int rest_ = 0;
+  bool is_whole_ = true;
+};
+
+// While it lives, the end of a child and a request to stop arrive through a descriptor.
+class Signals {
+ public:
+  Signals() {
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    for (const int signal : {SIGCHLD, SIGTERM}) sigaddset(&awaited, signal);
+    sigprocmask(SIG_BLOCK, &awaited, &before_);
+    descriptor_ = checked(signalfd(-1, &awaited, SFD_CLOEXEC), "wait for the command");
+  }
+
+  void restore() const { sigprocmask(SIG_SETMASK, &before_, nullptr); }
+
+  // Returns the signal, or 0 once the time has passed or `other` can be read. A negative `other` is ignored.
+  [[nodiscard]] int wait(int milliseconds, int other = -1) const {
+    std::array<pollfd, 2> awaited{{{descriptor_, POLLIN}, {other, POLLIN}}};
+    signalfd_siginfo signal{};
+    poll(awaited.data(), awaited.size(), milliseconds);
+    return awaited[0].revents != 0 && read(descriptor_, &signal, sizeof signal) > 0 ? signal.ssi_signo : 0;
+  }
+
+ private:
+  sigset_t before_{};
+  int descriptor_;
+};
+
+[[noreturn]] void become(std::vector<std::string> words, int input, int output) {
+  auto pointers = pointers_to(words);
+  dup2(input, STDIN_FILENO);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(output, stream);
+  execvp(pointers[0], pointers.data());
+  std::cerr << "tare-observe: cannot start " << words[0] << ": " << std::strerror(errno) << '\n';
+  _exit(127);
+}
+
+bool has_children() {
+  pid_t ended = 0;
+  do ended = waitpid(-1, nullptr, WNOHANG);
+  while (ended > 0);
+  return ended == 0;
+}
+
+// Helpers such as `tee` get a moment to finish. Returns whether any process outlived that. The children of
+// one that is ended become this process's own, and are ended in the next turn.
+bool end_the_rest(Printing& printing, const Signals& signals, Seconds grace) {
+  const auto deadline = Clock::now() + grace;
+  bool outlived = false;
+  while (has_children() && Clock::now() < deadline + 10s) {
+    if (Clock::now() > deadline) {
+      outlived = true;
+      for (const pid_t child : runlog::children_of(getpid())) kill(child, SIGKILL);
+    }
+    printing.move();
+    std::ignore = signals.wait(10, printing.source());
+  }
+  return outlived;
+}
+
+double seconds_of(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
+}
+
+}  // namespace
+
+runlog::Labels run_and_time(const Order& order, const std::filesystem::path& output,
+                            const std::function<void()>& prepare_child) {
+  const int input =
+      checked(open(order.input.empty() ? "/dev/null" : order.input.c_str(), O_RDONLY | O_CLOEXEC),
+              "read the standard input " + order.input);
+  Printing printing(output);
+  const Signals signals;
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const runlog::CpuWatch cpus;
+  const Seconds began_unix = std::chrono::system_clock::now().time_since_epoch();
+  const auto began = Clock::now();
+  const pid_t child = checked(fork(), "start a process");
+  if (child == 0) {
+    signals.restore();
+    prepare_child();
+    become(order.command, input, printing.sink());
+  }
+  int ending = SIGTERM;
+  rusage usage{};
+  int signal = 0;
+  for (int rest = -1; signal != SIGTERM; rest = printing.move()) {
+    signal = signals.wait(rest, rest < 0 ? printing.source() : -1);
+    if (signal == SIGCHLD && wait4(child, &ending, WNOHANG, &usage) == child) break;
+  }
+  const Seconds wall = Clock::now() - began;
+
+  auto seen = cpus.read();
+  if (signal == SIGTERM) kill(child, SIGTERM);
+  seen["left_behind"] = end_the_rest(printing, signals, signal == SIGTERM ? 0.3s : 1s) ? "yes" : "no";
+  printing.finish();
+  seen["began_unix_s"] = fmt::to_string(began_unix.count());
+  seen[runlog::kWallTime] = fmt::to_string(wall.count());
+  seen["cpu_s"] = fmt::to_string(seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime));
+  seen["peak_mb"] = fmt::to_string(static_cast<double>(usage.ru_maxrss) * 1024 / 1e6);
+  seen["exit_status"] = std::to_string(exit_status(ending));
+  return seen;
+}
+
+}  // namespace tare::launcher

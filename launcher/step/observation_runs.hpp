@@ -1,0 +1,20 @@
+#pragma once
+
+#include "launcher/evidence/cell_evidence.hpp"
+#include "launcher/os/process.hpp"
+#include "launcher/step/run.hpp"
+
+// A cell's observed runs: one discarded run of each arm, in which the witness follows every file that the
+// program uses. The first step that finds a cell without evidence does them.
+namespace tare::launcher {
+
+struct Observed {
+  CellEvidence evidence;
+  bool has_run = false;     // this step did runs for it
+  bool has_warmed = false;  // these ended as the block's discarded run would have
+};
+
+// Throws RunError if it is interrupted. An observed run that fails only leaves its arm unverified.
+Observed evidence_for(const Run& run, const Environment& environment);
+
+}  // namespace tare::launcher

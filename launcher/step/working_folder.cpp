@@ -1,0 +1,219 @@
+#include "launcher/step/working_folder.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "analysis/common/files.hpp"
+#include "launcher/os/folders.hpp"
+#include "launcher/os/process.hpp"
+#include "launcher/study/placeholders.hpp"
+#include "launcher/text.hpp"
+
+namespace tare::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::set<fs::path>;
+
+// Making more links would delay each run. A subfolder that does not fit is one link as a whole.
+constexpr size_t kMostLinks = 1'000;
+constexpr uintmax_t kMostCopiedBytes = uintmax_t{64} << 20;
+
+// Gives nothing for a folder with more than `most` entries.
+std::optional<std::vector<fs::directory_entry>> entries_of(const fs::path& folder, size_t most) {
+  std::vector<fs::directory_entry> entries;
+  std::error_code unreadable;
+  for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
+    if (entries.size() == most) return std::nullopt;
+    entries.push_back(entry);
+  }
+  std::ranges::sort(entries, std::less{});
+  return entries;
+}
+
+bool is_hidden(const fs::path& name) { return name.filename().native().starts_with('.'); }
+
+// Makes real subfolders, so that a file which a run writes into one stays its own. Those that lead to a name
+// in `own` are real whatever their size. Returns the names of the links to files.
+std::vector<fs::path> mirror(const fs::path& study, const fs::path& copy, const Names& own,
+                             const fs::path& results) {
+  std::vector<fs::path> files;
+  size_t links = 0;
+  for (std::deque<fs::path> due{""}; !due.empty(); due.pop_front()) {
+    const auto& name = due.front();
+    const auto next = own.lower_bound(name);
+    const bool is_needed = name.empty() || (next != own.end() && is_below(*next, name));
+    const auto source = name.empty() ? study : study / name;
+    std::error_code unreadable;
+    const bool stays_whole = is_hidden(name) || source == results || fs::is_symlink(source) ||
+                             fs::exists(source / "roster.json", unreadable);
+    const auto entries = is_needed     ? entries_of(source, SIZE_MAX)
+                         : stays_whole ? std::nullopt
+                                       : entries_of(source, kMostLinks - std::min(links, kMostLinks));
+    if (!entries) {
+      fs::create_directory_symlink(source, copy / name);
+      continue;
+    }
+    fs::create_directories(copy / name);
+    links += entries->size();
+    for (const auto& entry : *entries) {
+      auto below = name / entry.path().filename();
+      if (entry.is_directory(unreadable)) {
+        due.push_back(std::move(below));
+      } else {
+        fs::create_symlink(entry, copy / below);
+        files.push_back(std::move(below));
+      }
+    }
+  }
+  return files;
+}
+
+// The smallest, as far as they fit. A link may lead to a private file elsewhere, and a hidden file may be
+// one.
+Names small_files(const fs::path& study, const std::vector<fs::path>& names) {
+  std::multimap<uintmax_t, fs::path> by_size;
+  for (const auto& name : names) {
+    const auto file = is_hidden(name) || fs::is_symlink(study / name) ? std::nullopt : look_at(study / name);
+    if (file && access(file->path.c_str(), R_OK) == 0) by_size.emplace(file->size, name);
+  }
+  Names small;
+  for (uintmax_t bytes = 0; const auto& [size, name] : by_size) {
+    if ((bytes += size) <= kMostCopiedBytes) small.insert(name);
+  }
+  return small;
+}
+
+// Those of `keep`, and the weights and checkpoints of a command that calls the trainer.
+std::vector<std::string> patterns_to_keep(const Run& run) {
+  auto patterns = run.filled(run.application().keep);
+  std::vector<std::string> words;
+  for (const auto& word : run.command()) std::ranges::move(split(word, " =;'\""), std::back_inserter(words));
+  const auto is_trainer = [](const std::string& word) { return word.ends_with("tare-train"); };
+  for (auto word = std::ranges::find_if(words, is_trainer); word != words.end(); ++word) {
+    if ((*word == "--save" || *word == "--checkpoint") && word + 1 != words.end())
+      patterns.push_back(word[1]);
+  }
+  for (auto& pattern : patterns) {
+    pattern = (run.working_folder() / pattern).lexically_normal().lexically_relative(run.working_folder());
+    if (pattern.ends_with('/')) pattern.pop_back();
+  }
+  return patterns;
+}
+
+}  // namespace
+
+WorkingFolder::WorkingFolder(const Run& run, const Inputs& inputs)
+    : run_(&run), study_(run.manifest.study.folder) {
+  if (!run.has_fresh_folder()) return;
+  own_ = run.working_folder();
+  const auto templates = run.filled(run.application().templates);
+  Names own;
+  for (const auto& name : templates)
+    own.insert((study_ / name).lexically_normal().lexically_relative(study_));
+  const auto to_fill = own;
+  for (const auto& [path, is_read] : inputs.written) {
+    if (is_below(path, study_)) own.insert(fs::path(path).lexically_relative(study_));
+  }
+  const auto files = mirror(study_, own_, own, run.folder.root());
+  link_surroundings(inputs);
+  if (run.is_observed()) own.merge(small_files(study_, files));
+  for (const auto& name : own) {
+    if (*name.begin() == "..")
+      throw std::runtime_error("a template must lie in the study's folder: " + name.string());
+    const auto written = inputs.written.find(study_ / name);
+    fs::remove(own_ / name);
+    if (to_fill.contains(name)) {
+      publish_text(own_ / name, fill_placeholders(read_text(study_ / name), run.placeholders()));
+      fs::permissions(own_ / name, fs::status(study_ / name).permissions());
+    } else if ((written == inputs.written.end() || written->second) && fs::exists(study_ / name)) {
+      copy(name);
+    }
+  }
+}
+
+// So that a name such as ../data leads where it does from the study's folder. Of a large folder above that
+// one, a timed run gets the entries that hold an input.
+void WorkingFolder::link_surroundings(const Inputs& inputs) const {
+  const size_t most = run_->is_observed() ? 10 * kMostLinks : kMostLinks / 20;
+  auto real = study_;
+  for (auto copy = own_; copy.parent_path() != run_->claim() && real != "/"; copy = copy.parent_path()) {
+    real = real.parent_path();
+    Names names;
+    for (const auto& entry : entries_of(real, most).value_or(std::vector<fs::directory_entry>{}))
+      names.insert(entry.path().filename());
+    const auto add = [&](const fs::path& path) {
+      if (is_below(path, real) && path != real) names.insert(*path.lexically_relative(real).begin());
+    };
+    const auto start = (real / "").string();
+    for (auto input = inputs.files.lower_bound(start);
+         input != inputs.files.end() && input->first.starts_with(start); ++input)
+      if (!input->second.is_code || real != "/") add(input->first);
+    for (const auto& [path, is_read] : inputs.written) add(path);
+    for (const auto& word : run_->command()) {
+      for (const auto& part : split(word, " \t\n=;|&<>()'\","))
+        if (part.starts_with("../")) add((study_ / part).lexically_normal());
+    }
+    names.erase(copy.filename());
+    for (const auto& name : names) fs::create_symlink(real / name, copy.parent_path() / name);
+  }
+}
+
+void WorkingFolder::copy(const fs::path& name) {
+  fs::copy_file(study_ / name, own_ / name);
+  copy_time(study_ / name, own_ / name);
+  copies_[name] = look_at(own_ / name).value_or(Sighting{});
+}
+
+bool WorkingFolder::is_unchanged_copy(const fs::path& name) const {
+  const auto made = copies_.find(name);
+  const auto now = made != copies_.end() ? look_at(own_ / name) : std::nullopt;
+  return now && now->size == made->second.size && now->changed_ns == made->second.changed_ns;
+}
+
+std::optional<fs::path> WorkingFolder::original_of(const fs::path& path) const {
+  const auto name = path.lexically_relative(own_);
+  return copies_.contains(name) ? std::optional(study_ / name) : std::nullopt;
+}
+
+std::vector<std::string> WorkingFolder::changed_originals() const {
+  std::vector<std::string> paths;
+  for (const auto& [name, made] : copies_) {
+    if (!is_unchanged_copy(name) && look_at(own_ / name)) paths.push_back(study_ / name);
+  }
+  return paths;
+}
+
+std::vector<std::string> WorkingFolder::keep_outputs() const {
+  if (own_.empty()) return {};
+  std::set<std::pair<uintmax_t, fs::path>> outputs;
+  for (const auto& entry :
+       fs::recursive_directory_iterator(own_, fs::directory_options::skip_permission_denied)) {
+    if (entry.is_symlink() || !entry.is_regular_file()) continue;
+    if (auto name = entry.path().lexically_relative(own_); !is_unchanged_copy(name))
+      outputs.emplace(entry.file_size(), std::move(name));
+  }
+  const auto patterns = outputs.empty() ? std::vector<std::string>{} : patterns_to_keep(*run_);
+  std::vector<std::string> dropped;
+  for (uintmax_t bytes = 0; const auto& output : outputs) {
+    const auto& name = output.second;
+    const bool is_wanted = std::ranges::any_of(patterns, [&](const std::string& pattern) {
+      return fnmatch(pattern.c_str(), name.c_str(), FNM_LEADING_DIR) == 0;
+    });
+    // Even an empty file takes a block of the disk.
+    constexpr uintmax_t kBlock = 4096;
+    if (!is_wanted && (bytes += std::max(output.first, kBlock)) > kMostKeptBytes) {
+      dropped.push_back(name);
+      continue;
+    }
+    fs::create_directories((run_->outputs() / name).parent_path());
+    fs::rename(own_ / name, run_->outputs() / name);
+  }
+  std::ranges::reverse(dropped);  // the largest are the ones to name
+  return dropped;
+}
+
+}  // namespace tare::launcher
