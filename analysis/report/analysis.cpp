@@ -86,6 +86,7 @@ Analysis::Analysis(Measurements loaded, Query asked)
       overhead(overheads(grouping, measurements.better, margin_pct)),
       lost(lost_comparisons(grouping)),
       scaling(analysis::scaling(measurements, query, grouping.baseline)),
+      history(measurements, grouping, margin_pct),
       probe_grouping(group_probes(measurements, grouping.baseline)),
       probes(overheads(probe_grouping, Better::lower, margin_pct)),
       missing(measurements.missing) {

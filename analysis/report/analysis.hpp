@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/stats/overhead.hpp"
+#include "analysis/stats/history.hpp"
 #include "analysis/stats/scaling.hpp"
 
 namespace tare::analysis {
@@ -20,6 +20,7 @@ struct Analysis {
   std::vector<Overhead> overhead;
   std::vector<Overhead> lost;  // further rows, which have no figure because all runs of one side failed
   Scaling scaling;
+  History history;
   Grouping probe_grouping;
   std::vector<Overhead> probes;
   std::vector<Omission> missing;

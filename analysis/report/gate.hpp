@@ -7,10 +7,11 @@ namespace tare::analysis {
 
 struct Gate {
   std::vector<Verdict> verdicts;
+  bool regression = false;  // judges only the latest study, and also holds it against the history
 
   // Takes one of the words of --fail-on. Throws std::invalid_argument.
   void forbid(std::string_view word);
-  [[nodiscard]] bool empty() const { return verdicts.empty(); }
+  [[nodiscard]] bool empty() const { return verdicts.empty() && !regression; }
 };
 
 struct GateCheck {
@@ -20,5 +21,6 @@ struct GateCheck {
 };
 
 std::vector<GateCheck> check(const Analysis& analysis, const Gate& gate);
+std::string write_junit(const std::vector<GateCheck>& checks);
 
 }  // namespace tare::analysis

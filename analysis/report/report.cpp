@@ -16,12 +16,13 @@ struct FormatEntry {
   std::string_view name;
   std::string_view extension;
 };
-constexpr std::array<FormatEntry, 8> kFormats{{{"text", ".txt"},
+constexpr std::array<FormatEntry, 9> kFormats{{{"text", ".txt"},
                                                {"markdown", ".md"},
                                                {"latex", ".tex"},
                                                {"csv", ".csv"},
                                                {"json", ".json"},
                                                {"html", ".html"},
+                                               {"junit", ".xml"},
                                                {"svg", ".svg"},
                                                {"pdf", ".pdf"}}};
 
@@ -30,8 +31,10 @@ struct TableEntry {
   Table (*make)(const Analysis&);
   bool by_default;
 };
-constexpr std::array<TableEntry, 18> kTables{{{"answer", answer, false},
+constexpr std::array<TableEntry, 20> kTables{{{"answer", answer, false},
                                               {"overhead", overhead_table, true},
+                                              {"changes", changes_table, true},
+                                              {"history", history_table, false},
                                               {"startup", startup_table, true},
                                               {"scaling", scaling_table, true},
                                               {"throughput", throughput_table, false},
@@ -63,6 +66,7 @@ constexpr auto kFigures = std::to_array<FigureEntry>(
      {"scaling", scaling_figure, "scaling", "Speed-up against the ideal"},
      {"efficiency", efficiency_figure, "scaling", "Parallel efficiency"},
      {"phases", phases_figure, "phases", "The phases of a step"},
+     {"history", history_figure, "history", "Figures and overheads over time"},
      {"steps", steps_figure, "stalls", "Step times through a run"}});
 
 template <typename Entries>
@@ -80,25 +84,39 @@ const auto& named(const Entries& entries, const std::string& name) {
   return *entry;
 }
 
-bool is_called_for(const Analysis& analysis, std::string_view table) {
+bool is_called_for(const Analysis& analysis, std::string_view table, const std::string& format) {
   if (table == "causes") return !analysis.probes.empty();
+  if (table == "history") {
+    constexpr size_t kMostRowsToRead = 200;
+    const auto& lines = analysis.history.lines;
+    return !lines.empty() &&
+           (format == "json" || lines.size() * analysis.measurements.studies.size() <= kMostRowsToRead);
+  }
   // Runs that cannot be compared still have their own figures to show, and a sweep its order.
   if (!analysis.overhead.empty()) return false;
   return table == "throughput" ||
          (table == "ranking" && analysis.grouping.groups.size() > 1 && analysis.scaling.curves.empty());
 }
 
+// A page that nobody chose the tables of has all those that tell something about its study.
+bool belongs_on_page(const Analysis& analysis, std::string_view table) {
+  const auto& columns = analysis.grouping.columns;
+  // More nodes always win a ranking, and that of one cell's arms repeats the overhead.
+  if (table == "ranking") return analysis.grouping.groups.size() > 1 && analysis.scaling.curves.empty();
+  if (table == "data") return std::ranges::count(columns, "data") > 0;
+  if (table == "causes")
+    return std::ranges::count(analysis.overhead, Verdict::slower, &Overhead::verdict) > 0;
+  return true;
+}
+
 // The tables that nobody asked for by name, as far as they have rows. JSON keeps its keys.
 std::vector<Table> usual_tables(const Analysis& analysis, const std::string& format, bool all) {
   std::vector<Table> tables;
   for (const auto& entry : kTables) {
-    if (!all && !entry.by_default && !is_called_for(analysis, entry.name)) continue;
-    if (!all && format == "latex" && entry.name == "advice")
-      continue;  // which is for the author, not the paper
-    // That more nodes are faster is no ranking.
-    if (format == "html" && entry.name == "ranking" &&
-        (!analysis.scaling.curves.empty() || analysis.grouping.groups.size() < 2))
-      continue;
+    const bool is_usual = format == "html" ? belongs_on_page(analysis, entry.name)
+                                           : entry.by_default || is_called_for(analysis, entry.name, format);
+    // Advice is for the author, and not for the paper.
+    if (!all && (!is_usual || (format == "latex" && entry.name == "advice"))) continue;
     auto table = entry.make(analysis);
     if (format == "json" || table.columns.empty() || !table.rows.empty()) tables.push_back(std::move(table));
   }
@@ -114,7 +132,7 @@ std::vector<Table> choose_tables(const Analysis& analysis, const Presentation& p
                                             reshapes ? "--rows and --columns shape" : "a CSV file holds"));
   }
   if (!single && (all || presentation.tables.empty())) {
-    return usual_tables(analysis, presentation.format, all || presentation.format == "html");
+    return usual_tables(analysis, presentation.format, all);
   }
   std::vector<Table> tables;
   tables.reserve(presentation.tables.size());
@@ -185,6 +203,12 @@ std::string write_report(const Analysis& analysis, const Presentation& presentat
         .draw(analysis, format == "svg" ? ImageFormat::svg : ImageFormat::pdf);
   }
   if (!presentation.figure.empty()) throw std::invalid_argument("--figure needs -o FILE.svg or -o FILE.pdf");
+  if (format == "junit") {
+    if (presentation.gate.empty())
+      throw std::invalid_argument(
+          "JUnit XML holds the checks of a gate: give --fail-on, such as --fail-on slower");
+    return write_junit(check(analysis, presentation.gate));
+  }
   auto tables = choose_tables(analysis, presentation);
   head_the_arms(analysis, tables);
   if (format == "markdown") return write_markdown(tables);

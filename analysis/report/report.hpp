@@ -13,6 +13,7 @@ struct Presentation {
   std::vector<std::string> rows;
   std::vector<std::string> columns;
   std::string page_template;  // in place of templates/report.html
+  Gate gate;                  // whose checks JUnit XML holds
 };
 
 std::vector<std::string> format_names();

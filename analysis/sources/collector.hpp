@@ -42,7 +42,10 @@ class Collector {
   void exclude(const std::filesystem::path& path, std::string reason);
   void exclude(Omission omission) { result_.excluded.push_back(std::move(omission)); }
   void miss(Omission omission) { result_.missing.push_back(std::move(omission)); }
-  void set_studies(std::vector<StudyRecord> studies) { result_.studies = std::move(studies); }
+  void set_studies(std::vector<StudyRecord> studies, std::vector<std::string> likeness_columns) {
+    result_.studies = std::move(studies);
+    result_.likeness_columns = std::move(likeness_columns);
+  }
   void remark(std::string text) { result_.remarks.push_back(std::move(text)); }
 
   Measurements finish();

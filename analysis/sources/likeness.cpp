@@ -1,10 +1,8 @@
 #include "analysis/sources/likeness.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
-#include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
 #include "analysis/common/files.hpp"
@@ -150,13 +148,15 @@ bool varies_between_origins(std::span<const LabelledLogs> batches, const std::st
   return values.size() > 1 && origins.size() > 1;
 }
 
-void label_by(const Trait& trait, std::span<LabelledLogs> batches, const Query& query) {
-  if (!varies_between_origins(batches, trait.item)) return;
+// Returns the column, if the trait needs one.
+std::optional<std::string> label_by(const Trait& trait, std::span<LabelledLogs> batches, const Query& query) {
+  if (!varies_between_origins(batches, trait.item)) return std::nullopt;
   const auto works = by_work(batches, query, trait.item);
   std::vector<std::vector<Origin>> merged;
   merged.reserve(works.size());
   for (const auto& [work, origins] : works) merged.push_back(merge_like(origins, trait));
-  if (std::ranges::none_of(merged, [](const auto& origins) { return origins.size() > 1; })) return;
+  if (std::ranges::none_of(merged, [](const auto& origins) { return origins.size() > 1; }))
+    return std::nullopt;
 
   std::string column = trait.item;
   while (std::ranges::any_of(batches, [&](const LabelledLogs& one) { return one.labels.contains(column); }))
@@ -170,6 +170,7 @@ void label_by(const Trait& trait, std::span<LabelledLogs> batches, const Query& 
       for (auto* batch : origin.batches) batch->labels[column] = title;
     }
   }
+  return column;
 }
 
 }  // namespace
@@ -181,33 +182,12 @@ std::string origin_of(const runlog::Summary& log) {
   return origin;
 }
 
-void label_unlike_runs(std::span<LabelledLogs> batches, const Query& query) {
-  for (const auto& trait : kTraits) label_by(trait, batches, query);
-}
-
-void label_studies(std::vector<StudyRecord>& studies) {
-  using Suffix = std::string (*)(const StudyRecord&);
-  const std::array<Suffix, 3> suffixes{[](const StudyRecord& study) { return study.folder_name(); },
-                                       [](const StudyRecord& study) { return date_of(study.unix_time); },
-                                       [](const StudyRecord& study) { return study.id; }};
-  std::map<std::string, std::vector<StudyRecord*>> namesakes;
-  for (auto& study : studies) namesakes[study.label = study.name].push_back(&study);
-  for (const auto& [name, group] : namesakes) {
-    if (group.size() == 1) continue;
-    for (const auto suffix : suffixes) {
-      std::set<std::string> labels{name + '/'};
-      for (auto* study : group) labels.insert(study->label = name + '/' + suffix(*study));
-      if (labels.size() > group.size()) break;
-    }
+std::vector<std::string> label_unlike_runs(std::span<LabelledLogs> batches, const Query& query) {
+  std::vector<std::string> columns;
+  for (const auto& trait : kTraits) {
+    if (auto column = label_by(trait, batches, query)) columns.push_back(std::move(*column));
   }
-}
-
-std::string date_of(double unix_time) {
-  return fmt::format("{:%F}", fmt::gmtime(static_cast<std::time_t>(std::clamp(unix_time, 0.0, 1e11))));
-}
-
-std::string StudyRecord::folder_name() const {
-  return folder.empty() ? "" : std::filesystem::weakly_canonical(folder).filename().string();
+  return columns;
 }
 
 }  // namespace tare::analysis

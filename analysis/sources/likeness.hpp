@@ -19,9 +19,7 @@ struct LabelledLogs {
 std::string origin_of(const runlog::Summary& log);
 
 // Adds a label for each thing in which origins differ whose runs would share a row or a scaling curve.
-void label_unlike_runs(std::span<LabelledLogs> batches, const Query& query);
-
-// Gives each study a label of its own: its name and, where names repeat, its folder, its date or its id.
-void label_studies(std::vector<StudyRecord>& studies);
+// Returns the columns of those labels.
+std::vector<std::string> label_unlike_runs(std::span<LabelledLogs> batches, const Query& query);
 
 }  // namespace tare::analysis

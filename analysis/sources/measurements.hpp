@@ -58,14 +58,10 @@ struct StudyRecord {
   std::string name;
   std::string label;  // in the column `study`, where no other study of the report has it
   std::filesystem::path folder;
-  double unix_time = 0;  // of its first run
+  double unix_time = 0;  // of its first run, or of the date in its folder's name
+  std::string date;      // the same in UTC, such as "2027-01-31"
   std::string baseline;
-
-  [[nodiscard]] std::string folder_name() const;
 };
-
-// Such as "2027-01-31", in UTC.
-std::string date_of(double unix_time);
 
 // The runs that a query selects, by the labels that tell their work apart.
 struct Measurements {
@@ -75,8 +71,9 @@ struct Measurements {
   std::map<Labels, size_t> failures;
   std::map<Labels, size_t> probe_failures;
   std::deque<Details> details;
-  std::vector<StudyRecord> studies;        // the earliest first
-  std::vector<std::string> group_columns;  // all labels of an overhead row but the compared one
+  std::vector<StudyRecord> studies;           // the earliest first
+  std::vector<std::string> group_columns;     // all labels of an overhead row but the compared one
+  std::vector<std::string> likeness_columns;  // those of them that keep unlike studies apart
   std::string value_name;
   std::string unit;
   Better better = Better::higher;

@@ -8,6 +8,7 @@
 #include "analysis/runlog/roster.hpp"
 #include "analysis/sources/likeness.hpp"
 #include "analysis/sources/sources.hpp"
+#include "analysis/sources/study_records.hpp"
 #include "analysis/sources/unfinished.hpp"
 
 // Reads tare's own run logs, of which each counts once and in the row of its work.
@@ -53,7 +54,10 @@ std::vector<Log> read_each_once(const std::vector<SourceFile>& files, Cells& cel
       }
       logs.push_back(std::move(log));
     } catch (const std::runtime_error& error) {
-      collector.exclude(file.path, error.what());
+      const auto cell = cells.by_folder.find(cell_folder(file.path));
+      collector.exclude({.path = file.path,
+                         .reason = error.what(),
+                         .study = cell != cells.by_folder.end() ? cell->second.first : ""});
     }
   }
   return logs;
@@ -126,8 +130,7 @@ std::vector<StudyRecord> studies_of(const std::vector<Log>& logs, const Rosters&
   std::vector<StudyRecord> studies;
   studies.reserve(by_id.size());
   for (auto& [id, study] : by_id) studies.push_back(std::move(study));
-  label_studies(studies);
-  std::ranges::stable_sort(studies, {}, &StudyRecord::unix_time);
+  date_and_label(studies);
   return studies;
 }
 
@@ -166,7 +169,6 @@ std::vector<LabelledLogs> label_logs(std::vector<Log>& logs, const std::vector<S
     log.batch = place->second;
     batches[log.batch].logs.push_back(&log.summary);
   }
-  label_unlike_runs(batches, collector.query());
   return batches;
 }
 
@@ -210,8 +212,8 @@ void read_run_logs(const RunFiles& files, Collector& collector) {
   auto sound = read_each_once(files.logs, cells, collector);
   const auto attempts = choose_attempts(sound);
   auto studies = studies_of(sound, plans);
-  const auto batches = label_logs(sound, studies, collector);
-  collector.set_studies(std::move(studies));
+  auto batches = label_logs(sound, studies, collector);
+  collector.set_studies(std::move(studies), label_unlike_runs(batches, collector.query()));
   for (auto& log : sound) {
     const auto& labels = batches[log.batch].labels;
     if (const auto& design = log.summary.design) {

@@ -24,13 +24,17 @@ constexpr double kNoVariance = 1e-13;
 Estimate with_t(double value, double standard_error, double degrees_of_freedom) {
   if (!(standard_error > kNoVariance)) return {value};
   const double reach = critical_value(degrees_of_freedom, kAlpha) * standard_error;
-  const double p = 2 * cdf(complement(Student(degrees_of_freedom), std::abs(value) / standard_error));
+  const double p = p_of_t(value / standard_error, degrees_of_freedom);
   return {value, Uncertainty{value - reach, value + reach, p, standard_error, degrees_of_freedom}};
 }
 
 double size_of(std::span<const double> values) { return static_cast<double>(values.size()); }
 
 }  // namespace
+
+double p_of_t(double t, double degrees_of_freedom) {
+  return 2 * cdf(complement(Student(degrees_of_freedom), std::abs(t)));
+}
 
 // Around the first value, so that equal values have exactly that mean.
 double mean(std::span<const double> values) {

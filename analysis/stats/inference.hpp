@@ -27,6 +27,8 @@ double mean(std::span<const double> values);
 double variance(std::span<const double> values);
 double median(std::vector<double> values);
 
+// The chance of a t at least this far from zero.
+double p_of_t(double t, double degrees_of_freedom);
 // Student's t for a mean; of differences, the paired test.
 Estimate mean_of(std::span<const double> values);
 // Stein's two stages. The first wave's variance fixes how many values give an interval of this half-width,

@@ -36,9 +36,11 @@ void declare_presentation(CLI::App& command, ReportOptions& options) {
       command, "--fail-on",
       [&](const auto& names) {
         for (const auto& name : names) options.fail_on.forbid(name);
+        shown.gate = options.fail_on;
         if (names.empty()) throw std::invalid_argument("--fail-on needs a verdict");
       },
-      "Exit with 1 on these verdicts, on confounded rows, and on runs that failed, are missing or cannot be "
+      "Exit with 1 on these verdicts, or on a regression against earlier studies; always on confounded rows, "
+      "and on runs that failed, are missing or cannot be "
       "read");
 }
 

@@ -1,4 +1,5 @@
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/figures.hpp"
 #include "analysis/runlog/hdf5_file.hpp"
 #include "analysis/runlog/many_logs.hpp"
@@ -186,11 +187,39 @@ BOOST_AUTO_TEST_CASE(planned_runs_without_a_log_are_missing) {
 BOOST_AUTO_TEST_CASE(the_methods_paragraph_comes_from_the_logs) {
   publish_study();
   const std::string text = report({folder, "--table", "methods"})["methods"];
-  BOOST_TEST(contains(text, "batch_size 64; "));
+  BOOST_TEST(contains(text, "batch size = 64"));
   for (const char* part :
        {"12 runs", "n = 6", "Quick 9", "paired t-test", "family of 1", "within 2%", "No run was excluded"}) {
     BOOST_TEST(contains(text, part));
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_methods_paragraph_says_what_differed_between_the_arms) {
+  publish_study([](auto& run, auto&) {
+    const bool boxed = run.runtime == "box";
+    run.factors["command"] = "lm --tokens";
+    run.provenance["program"] = "lm";
+    run.provenance["transport"] = "sm verbs";
+    run.provenance["unverified"] = "nothing";
+    run.provenance["mpi_version"] = boxed ? "MPICH 4.2" : "Open MPI 4.1";
+    if (boxed) run.provenance.insert({{"image_hash", "f00d"}, {"runtime_version", "apptainer 1.3"}});
+  });
+  runlog::write_failure(folder / "a1/n1/1/job1/other.failed", {"it broke"});
+  const std::string text = report({folder, "--table", "methods"})["methods"];
+  for (const char* part :
+       {"We ran the command 'lm --tokens' on 1 node", "The program used Open MPI 4.1.",
+        "over an RDMA fabric (verbs) and shared memory",
+        "The arm box ran under apptainer 1.3 in an image of its own (hash f00d) and used MPICH 4.2.",
+        "1 run of other failed"}) {
+    BOOST_TEST(contains(text, part));
+  }
+  BOOST_TEST((!contains(text, "images") && !contains(text, "do not show")), text);
+}
+
+BOOST_AUTO_TEST_CASE(a_page_leaves_out_what_says_nothing_about_its_study) {
+  for (const int nodes : {1, 2}) publish_log(folder, example_log("native", 1, 100.0 * nodes, nodes));
+  const auto page = tare({"report", folder, "--format", "html"}).output;
+  BOOST_TEST((contains(page, "id=\"scaling\"") && !contains(page, "id=\"ranking\"")));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

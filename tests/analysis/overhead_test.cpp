@@ -44,11 +44,11 @@ BOOST_AUTO_TEST_CASE(the_first_verdict_that_applies) {
   BOOST_TEST(rows[0]["p_holm"] < 0.05, "significant, and still equivalent");
   BOOST_TEST(contains(rows[0]["notes"].dump(), "3 in 6 runs"));
   BOOST_TEST(contains(rows[3]["notes"].dump(), "repeats would settle it"));
-  BOOST_TEST(contains(rows[4]["notes"].dump(), "significant before Holm's correction"));
+  BOOST_TEST(contains(rows[4]["notes"].dump(), "only before Holm's correction"));
 
   const auto alone = tables(text, by_work + Command{"--where", "work=e"});
   BOOST_TEST(alone["overhead"][0]["verdict"] == "slower", "the family is the rows that are left");
-  BOOST_TEST(contains(alone["captions"]["overhead"].dump(), "covers 1 test;"));
+  BOOST_TEST(contains(alone["captions"]["overhead"].dump(), "corrected for 1 comparison,"));
   BOOST_TEST(tables(text, by_work + Command{"--margin", "15"})["overhead"][1]["verdict"] == "equivalent");
 }
 
@@ -68,7 +68,7 @@ BOOST_AUTO_TEST_CASE(the_block_is_the_replicate) {
              by_work)["overhead"][0];
   BOOST_TEST(padded["n"] == 6);
   BOOST_TEST(padded["paired"] == true);
-  BOOST_TEST(contains(padded["notes"].dump(), "without 1 run whose block"));
+  BOOST_TEST(contains(padded["notes"].dump(), "leaves out 1 run whose block"));
   BOOST_TEST(near(padded["p"], plain["p"]));
 
   const auto one_complete =
@@ -94,8 +94,8 @@ BOOST_AUTO_TEST_CASE(a_figure_that_is_no_speed_is_not_called_a_time) {
   BOOST_TEST(contains(attempt(header + rows, prose).output, "Extra time"));
   const auto file = write("loss.csv", "work,runtime,block,loss\n" + rows);
   const auto text = tare(Command{"report", file, "--value", "loss", "--better", "lower"} + prose).output;
-  BOOST_TEST(contains(text, "How much worse loss is"));
-  BOOST_TEST(contains(text, "box is worse in loss by 10.0%"));
+  BOOST_TEST(contains(text, "How much worse the figure 'loss' is"));
+  BOOST_TEST(contains(text, "is 10.0% worse under box"));
   BOOST_TEST(!contains(text, " time"));
 }
 

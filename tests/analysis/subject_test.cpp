@@ -15,7 +15,7 @@ BOOST_AUTO_TEST_CASE(arms_that_are_no_containers_are_not_called_runtimes) {
           }});
     const auto text = tare({"report", folder, "--table", "all"}).output;
     BOOST_TEST(contains(text, advice));
-    BOOST_TEST(contains(text, "the same program"));
+    BOOST_TEST(contains(report({folder})["captions"]["scaling"].get<std::string>(), "the same program"));
     BOOST_TEST((!contains(text, "runtime") && !contains(text, "Runtime")), text);
   }
 }

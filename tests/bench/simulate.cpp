@@ -1,7 +1,8 @@
-// Prints the tables of power and limits in docs/statistics.md.
+// Prints the tables of power and limits in docs/statistics.md, and that of docs/history.md.
 
 #include <fmt/format.h>
 
+#include "tests/analysis/history_simulation.hpp"
 #include "tests/analysis/simulation.hpp"
 
 namespace {
@@ -45,9 +46,32 @@ void print_limits() {
   }
 }
 
+void print_history() {
+  fmt::print(
+      "\n| Suite | Noise from week to week | Years with a false alarm | Found after 8 weeks | 13 weeks | 26 "
+      "weeks |\n");
+  fmt::print("| --- | --- | ---: | ---: | ---: | ---: |\n");
+  for (const auto& [noise, suite] : std::initializer_list<std::pair<const char*, tare::test::Suite>>{
+           {"1%", {.cells = 1}},
+           {"1%", {}},
+           {"1%", {.cells = 25, .arms = 4}},
+           {"1%, nearly all of it shared by the whole machine",
+            {.cells = 25, .arms = 4, .own_noise = 0.003, .machine_noise = 0.0095}},
+           {"1% in the cell that steps, and up to 5% in the others",
+            {.cells = 25, .arms = 4, .spread = 5}}}) {
+    tare::test::Years years(suite);
+    const double false_alarms = years.false_alarms(1000);
+    fmt::print("| {} by {} | {} | {:.1f}% |", suite.cells, suite.arms, noise, 100 * false_alarms);
+    for (const size_t weeks : {8, 13, 26})
+      fmt::print(" {:.0f}% |", 100 * years.found_in_two_weeks(500, weeks));
+    fmt::print("\n");
+  }
+}
+
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape)
   print_power();
   print_limits();
+  print_history();
 }

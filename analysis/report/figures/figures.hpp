@@ -15,6 +15,7 @@ std::string overhead_curve_figure(const Analysis& analysis, ImageFormat format);
 std::string throughput_figure(const Analysis& analysis, ImageFormat format);
 std::string runs_figure(const Analysis& analysis, ImageFormat format);
 std::string phases_figure(const Analysis& analysis, ImageFormat format);
+std::string history_figure(const Analysis& analysis, ImageFormat format);
 std::string steps_figure(const Analysis& analysis, ImageFormat format);
 
 }  // namespace tare::analysis

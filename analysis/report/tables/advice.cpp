@@ -155,7 +155,7 @@ Table advice_table(const Analysis& analysis) {
   const auto& grouping = analysis.grouping;
   Table table{.name = "advice",
               .title = "Advice",
-              .caption = "What these measurements support. Any difference in start-up time comes on top.",
+              .caption = "What these measurements support. Any difference in start-up comes on top.",
               .columns = {{"configuration", "configuration", Role::word}, {"advice", "advice", Role::prose}}};
   if (grouping.compare != kRuntime) return table;
   const auto subject = subject_of(analysis);

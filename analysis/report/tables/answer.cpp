@@ -32,6 +32,18 @@ std::string verdict_clause(const Analysis& analysis, Outcome outcome, const std:
   return "not shown to be either equivalent or different";
 }
 
+void add_history(const Analysis& analysis, Sentences& sentences) {
+  if (analysis.history.lines.empty()) return;
+  std::set<std::string> dates;
+  for (const auto& line : analysis.history.lines) {
+    for (const auto& change : line.changes) dates.insert(line.points[change.first].study->date);
+  }
+  sentences.push_back(fmt::format(
+      "Over the {} studies, {}.", analysis.measurements.studies.size(),
+      dates.empty() ? "no step was found"
+                    : "figures moved to another level on " + in_words({dates.begin(), dates.end()})));
+}
+
 std::string failures_in_words(const std::vector<Omission>& excluded) {
   std::map<std::string, size_t> failed;
   for (const auto& run : excluded) {
@@ -86,6 +98,7 @@ Table answer(const Analysis& analysis) {
                     analysis.grouping.compare == kRuntime ? "" : analysis.grouping.compare + '=',
                     analysis.grouping.baseline, arm, fmt::join(clauses, "; ")));
   }
+  add_history(analysis, sentences);
   if (arms.empty()) sentences.emplace_back("These runs hold no two arms to compare.");
   add_omissions(analysis, sentences);
   return {.name = "answer", .title = "Answer", .caption = fmt::to_string(fmt::join(sentences, " "))};

@@ -110,7 +110,8 @@ std::string scaling_caption(const Analysis& analysis) {
   if (!has_speed_up(measurements))
     return fmt::format("There is no speed-up in {}, which is not a speed.", measurements.value_name);
   auto text = fmt::format(
-      "The speed-up says how many times better {} is than for {} at its fewest {}, from geometric means. Low "
+      "The speed-up says how many times better the figure '{}' is than for {} at its fewest {}, from "
+      "geometric means. Low "
       "and "
       "high bound its 95% interval, by Welch's t-test.",
       measurements.value_name,

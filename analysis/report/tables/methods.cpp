@@ -3,80 +3,76 @@
 #include <fmt/ranges.h>
 
 #include "analysis/common/text.hpp"
-#include "analysis/report/tables/tables.hpp"
-#include "analysis/stats/diagnostics.hpp"
+#include "analysis/report/tables/setting.hpp"
 
+// The paragraph that a paper needs on how its figures were obtained.
 namespace tare::analysis {
 namespace {
 
-std::string count_span(const std::vector<size_t>& counts) {
-  const auto [least, most] = std::ranges::minmax(counts);
-  return span_of(std::to_string(least), std::to_string(most));
+bool all_logs(const std::vector<Sample>& runs, const std::function<bool(const Details&)>& test) {
+  return std::ranges::all_of(runs,
+                             [&](const Sample& run) { return run.details != nullptr && test(*run.details); });
 }
 
-void add_setting(const std::vector<Sample>& runs, Sentences& sentences) {
-  const auto gather = [&](std::initializer_list<std::pair<const char*, const char*>> items) {
-    std::vector<std::string> found;
-    for (const auto& [item, prefix] : items) {
-      for (const auto& value : recorded(runs, item)) found.push_back(prefix + value);
-    }
-    return listed(found);
-  };
-  if (const auto hardware = gather({{"cpu", ""}, {"gpu", ""}}); !hardware.empty())
-    sentences.push_back("Hardware: " + hardware + '.');
-  if (shared_machine_note(runs)) sentences.emplace_back("The nodes shared one machine.");
-  const auto software = gather({{"kernel", "Linux "},
-                                {"tare_version", "tare "},
-                                {"driver_version", "NVIDIA driver "},
-                                {"cuda_version", "CUDA "},
-                                {"cudnn_version", "cuDNN "},
-                                {"nccl_version", "NCCL "},
-                                {"onednn_version", "oneDNN "},
-                                {"tensorflow_version", "TensorFlow "},
-                                {"mpi_version", ""},
-                                {"runtime_version", ""}});
-  if (!software.empty()) sentences.push_back("Software: " + software + '.');
-  std::set<std::string> settings;
-  for (const auto& words : recorded(runs, "settings"))
-    std::ranges::copy(split(words, " "), std::inserter(settings, settings.end()));
-  if (!settings.empty())
-    sentences.push_back(
-        fmt::format("Variables set, for the arms that the provenance names: {}.", listed(settings)));
+std::string meaning_of_figure(const Measurements& measurements, const std::vector<Sample>& runs) {
+  const auto& name = measurements.value_name;
+  if (name == runlog::kImagesPerSecond &&
+      all_logs(runs, [](const Details& log) { return log.images_per_second > 0; })) {
+    // A user's program hands over a count of items, which may as well be tokens.
+    const bool trains = std::ranges::none_of(
+        measurements.series, [](const auto& series) { return series.first.contains("command"); });
+    return fmt::format(
+        "its throughput: the {} that all ranks processed after the warm-up steps, divided by the slowest "
+        "rank's time",
+        trains ? "images" : "items");
+  }
+  if (name == runlog::kWallTime && all_logs(runs, &Details::own))
+    return "the wall time of its slowest rank, without the time to launch it";
+  auto text = fmt::format("the figure '{}' ({}{} is better)", name,
+                          measurements.unit.empty() ? "" : "in " + measurements.unit + "; ",
+                          measurements.better == Better::higher ? "higher" : "lower");
+  for (const auto& [way, words] : {std::pair{"worst", ", from its worst rank"},
+                                   {"sum", ", summed over its ranks"},
+                                   {"mean", ", averaged over its ranks"}}) {
+    if (all_logs(runs, [wanted = way](const Details& log) { return log.combined_ranks == wanted; }))
+      text += words;
+  }
+  return text;
 }
 
 void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sentences& sentences) {
   std::vector<size_t> repeats;
-  std::set<std::string> arms;
   for (const auto& group : analysis.grouping.groups) {
-    for (const auto& arm : group.arms) {
-      repeats.push_back(replicates_of(arm.samples, logarithm).size());
-      arms.insert(arm.name);
-    }
+    for (const auto& arm : group.arms) repeats.push_back(replicates_of(arm.samples, logarithm).size());
   }
-  sentences.push_back(fmt::format("We measured {} in {} over {}{}, with n = {} each.",
-                                  analysis.measurements.value_name, counted(runs.size(), "run"),
-                                  counted(analysis.grouping.groups.size(), "configuration"),
-                                  arms.contains("") ? "" : " under " + listed(arms), count_span(repeats)));
-  if (!std::ranges::all_of(runs,
-                           [](const Sample& run) { return run.details != nullptr && run.details->design; }))
-    return;
-  const auto all_designs = [&](const std::function<bool(const runlog::Design&)>& test) {
-    return std::ranges::all_of(analysis.measurements.details,
-                               [&](const Details& log) { return !log.design || test(*log.design); });
-  };
-  const auto& figure_name = analysis.measurements.value_name;
-  if (figure_name == runlog::kImagesPerSecond && figure("seconds")(runs[0])) {
-    sentences.emplace_back(
-        "A run's figure is the images of all ranks over the slowest rank's time for the steps after "
-        "warm-up.");
-  } else if (figure_name == runlog::kWallTime) {
-    sentences.emplace_back("A run's figure is the slowest rank's wall time, taken inside its container.");
-  }
+  const auto [least, most] = std::ranges::minmax(repeats);
+  const size_t configurations = analysis.grouping.groups.size();
   sentences.push_back(
-      fmt::format("Each block ran all arms of a configuration back to back in one allocation, {}in a "
-                  "seeded order balanced "
-                  "across blocks.",
-                  all_designs(&runlog::Design::warmed_up) ? "after one discarded run, " : ""));
+      fmt::format("For each run we recorded {}.", meaning_of_figure(analysis.measurements, runs)));
+  // One run's log may give many figures, as a benchmark's does for each message size.
+  std::set<std::string_view> logs;
+  if (all_logs(runs, &Details::own)) {
+    for (const auto& run : runs) logs.insert(run.details->path.native());
+  }
+  sentences.push_back(fmt::format(
+      "Each arm had n = {} repeats{}, for {} in all.", span_of(std::to_string(least), std::to_string(most)),
+      configurations == 1 ? "" : fmt::format(" in each of {} configurations", configurations),
+      counted(logs.empty() ? runs.size() : logs.size(), "run")));
+  const auto all_designs = [&](const std::function<bool(const runlog::Design&)>& test) {
+    return all_logs(runs, [&](const Details& log) { return log.design && test(*log.design); });
+  };
+  if (!all_designs([](const runlog::Design&) { return true; })) return;
+  if (const auto& studies = analysis.measurements.studies; studies.size() > 1) {
+    sentences.push_back(fmt::format("They come from {} separate studies ({}).", studies.size(),
+                                    span_of(studies.front().date, studies.back().date)));
+  }
+  if (std::ranges::any_of(analysis.overhead, &Overhead::paired)) {
+    sentences.push_back(
+        fmt::format("Each repeat was a block that ran all arms back to back on the same nodes, {}in a random "
+                    "order that was "
+                    "balanced across the blocks.",
+                    all_designs(&runlog::Design::warmed_up) ? "after a discarded run and " : ""));
+  }
   if (!all_designs([](const runlog::Design& design) { return design.wave == 1; })) {
     sentences.emplace_back(
         "The number of blocks followed from a first wave by Stein's two-stage rule, and paired intervals "
@@ -85,46 +81,53 @@ void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sente
   }
 }
 
-// Also what all runs share, which no table shows.
-void add_work(const Analysis& analysis, Sentences& sentences) {
-  std::map<std::string, std::set<std::string, decltype(&natural_less)>> factors;
-  for (const auto& [labels, samples] : analysis.measurements.series) {
-    if (samples.empty() || samples[0].details == nullptr || !samples[0].details->own) continue;
-    for (const auto& [column, value] : labels)
-      factors.try_emplace(column, natural_less).first->second.insert(value);
-  }
-  std::vector<std::string> parts;
-  for (const auto& [column, values] : factors) {
-    if (column != kRuntime && column != "study")
-      parts.push_back(fmt::format("{} {}", column, listed(values)));
-  }
-  if (!parts.empty()) sentences.push_back(fmt::format("The work was: {}.", fmt::join(parts, "; ")));
-}
-
 void add_test(const Analysis& analysis, Sentences& sentences) {
   const auto& rows = analysis.overhead;
   if (rows.empty()) return;
-  sentences.push_back(fmt::format("Overhead is {}, from geometric means.",
+  sentences.push_back(fmt::format("We define the overhead as {}{}, computed from geometric means.",
+                                  measures_speed(analysis.measurements) ? "the " : "",
                                   meaning_of_overhead(analysis.measurements, analysis.grouping.baseline)));
   const size_t family = holm_family(rows);
   if (family == 0) {
     sentences.emplace_back("The data allows no intervals or tests.");
     return;
   }
-  const auto paired = static_cast<size_t>(
-      std::ranges::count_if(rows, [](const Overhead& row) { return row.paired && row.p_holm; }));
+  const size_t paired =
+      std::ranges::count_if(rows, [](const Overhead& row) { return row.paired && row.p_holm; });
   std::vector<std::string> tests;
-  if (paired > 0)
-    tests.push_back(fmt::format("the paired t-test over blocks ({})", counted(paired, "comparison")));
-  if (paired < family)
-    tests.push_back(fmt::format("Welch's t-test ({})", counted(family - paired, "comparison")));
+  for (const auto& [count, test] :
+       {std::pair{paired, "a paired t-test over the blocks"}, {family - paired, "Welch's t-test"}}) {
+    if (count > 0)
+      tests.push_back(count == family ? test : fmt::format("{} ({})", test, counted(count, "comparison")));
+  }
   sentences.push_back(
-      fmt::format("Its 95% interval and p come from {} on logarithms, with Holm's correction over a family "
-                  "of {}. An arm is "
-                  "equivalent if its interval lies within {}% on both sides, and otherwise slower or faster "
-                  "if Holm's p is below "
-                  "0.05. No outlier was dropped.",
-                  fmt::join(tests, " and "), family, analysis.margin_pct));
+      fmt::format("Its 95% confidence interval and p-value come from {} on the logarithms, with Holm's "
+                  "correction for a family "
+                  "of {}. We call an arm equivalent if the interval lies within {}% on both sides, and "
+                  "otherwise slower or "
+                  "faster if the corrected p-value is below 0.05. We dropped no outliers.",
+                  in_words(tests), counted(family, "comparison"), analysis.margin_pct));
+}
+
+void add_evidence(const Analysis& analysis, const std::vector<Sample>& runs, Sentences& sentences) {
+  const auto rows = analysis.all_rows();
+  if (rows.empty()) return;
+  for (const auto& [by_failures, reason] :
+       {std::pair{false, "the arms differed in more than we intended"}, {true, "runs of one side failed"}}) {
+    const size_t count = std::ranges::count_if(rows, [wanted = by_failures](const Overhead* row) {
+      return row->verdict == Verdict::confounded && row->confounded_by_failures == wanted;
+    });
+    if (count > 0)
+      sentences.push_back(
+          fmt::format("We give no verdict on {}, because {}.", counted(count, "comparison"), reason));
+  }
+  auto gaps = recorded(runs, "unverified");
+  if (!all_logs(runs, [](const Details& log) { return log.provenance.contains("unverified"); })) {
+    sentences.emplace_back("The records do not show whether all arms used the same files and MPI.");
+  } else if (gaps.erase("nothing"); !gaps.empty()) {
+    sentences.push_back(
+        fmt::format("For some runs, the following could not be verified: {}.", fmt::join(gaps, "; ")));
+  }
 }
 
 }  // namespace
@@ -132,13 +135,15 @@ void add_test(const Analysis& analysis, Sentences& sentences) {
 Table methods(const Analysis& analysis) {
   Sentences sentences;
   if (const auto runs = analysis.all_samples(); !runs.empty()) {
-    add_design(analysis, runs, sentences);
     add_work(analysis, sentences);
-    add_setting(runs, sentences);
+    add_machine(analysis, sentences);
+    add_arms(analysis, sentences);
+    add_design(analysis, runs, sentences);
     add_test(analysis, sentences);
+    add_evidence(analysis, runs, sentences);
   }
   add_omissions(analysis, sentences);
-  sentences.emplace_back("The analysis is that of tare " TARE_VERSION ".");
+  sentences.emplace_back("We analysed the runs with tare " TARE_VERSION ".");
   return {.name = "methods", .title = "Methods", .caption = fmt::to_string(fmt::join(sentences, " "))};
 }
 

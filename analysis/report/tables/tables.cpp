@@ -33,9 +33,9 @@ std::string in_words(std::vector<std::string> items) {
 Cell notes_cell(const std::vector<std::string>& notes) { return {notes, listed(notes)}; }
 
 std::string meaning_of_overhead(const Measurements& measurements, const std::string& baseline) {
-  return measures_speed(measurements)
-             ? "extra time for the same work against " + baseline
-             : fmt::format("how much worse {} is than under {}", measurements.value_name, baseline);
+  return measures_speed(measurements) ? "extra time for the same work against " + baseline
+                                      : fmt::format("how much worse the figure '{}' is than under {}",
+                                                    measurements.value_name, baseline);
 }
 
 std::vector<Column> columns_for(const std::vector<std::string>& group, const std::string& compare,

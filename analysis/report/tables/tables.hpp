@@ -21,6 +21,9 @@ Table resources_table(const Analysis& analysis);
 Table phases_table(const Analysis& analysis);
 Table stalls_table(const Analysis& analysis);
 
+Table history_table(const Analysis& analysis);
+Table changes_table(const Analysis& analysis);
+
 Table provenance_table(const Analysis& analysis);
 Table excluded_table(const Analysis& analysis);
 Table missing_table(const Analysis& analysis);

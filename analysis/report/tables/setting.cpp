@@ -1,0 +1,217 @@
+#include "analysis/report/tables/setting.hpp"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include "analysis/common/text.hpp"
+#include "analysis/runlog/failure.hpp"
+#include "analysis/stats/diagnostics.hpp"
+
+namespace tare::analysis {
+namespace {
+
+using Runs = std::vector<Sample>;
+using Phrases = std::vector<std::string>;
+using NaturalSet = std::set<std::string, decltype(&natural_less)>;
+
+std::string in_words(const std::ranges::range auto& items) {
+  return analysis::in_words(Phrases(items.begin(), items.end()));
+}
+
+// Each value of an item, put into a pattern such as "Linux {}".
+Phrases phrases_of(const Runs& runs, const char* item, std::string_view pattern = "{}") {
+  Phrases phrases;
+  for (const auto& value : recorded(runs, item)) phrases.push_back(fmt::format(fmt::runtime(pattern), value));
+  return phrases;
+}
+
+void append(Phrases& phrases, Phrases more) { std::ranges::move(more, std::back_inserter(phrases)); }
+
+std::map<std::string, Runs> runs_by_arm(const Grouping& grouping) {
+  std::map<std::string, Runs> arms;
+  for (const auto& group : grouping.groups) {
+    for (const auto& arm : group.arms) std::ranges::copy(arm.samples, std::back_inserter(arms[arm.name]));
+    for (const auto& arm : group.lost) arms.try_emplace(arm.name);
+  }
+  return arms;
+}
+
+// The setting is that of the baseline, and each other arm is described by how it differs.
+Runs runs_of_baseline(const Analysis& analysis) {
+  auto runs = runs_by_arm(analysis.grouping)[analysis.grouping.baseline];
+  return runs.empty() ? analysis.all_samples() : runs;
+}
+
+std::map<std::string, NaturalSet> factors_of(const Measurements& measurements) {
+  std::map<std::string, NaturalSet> factors;
+  for (const auto& [labels, samples] : measurements.series) {
+    for (const auto& [column, value] : labels)
+      factors.try_emplace(column, natural_less).first->second.insert(value);
+  }
+  for (const auto& column : measurements.likeness_columns) factors.erase(column);
+  return factors;
+}
+
+std::string count_of(const NaturalSet& values, std::string_view noun) {
+  return fmt::format("{} {}{}", in_words(values), noun,
+                     values.size() == 1 && values.contains("1") ? "" : "s");
+}
+
+Phrases paths_of_messages(const Runs& runs) {
+  const std::map<std::string, std::string> titles{{"sm", "shared memory"},
+                                                  {"vader", "shared memory"},
+                                                  {"tcp", "TCP"},
+                                                  {"verbs", "an RDMA fabric (verbs)"},
+                                                  {"cxi", "Slingshot"},
+                                                  {"hfi1", "Omni-Path"},
+                                                  {"gni", "a Cray fabric (uGNI)"},
+                                                  {"bxi", "BXI"},
+                                                  {"ucx", "UCX"},
+                                                  {"ofi", "libfabric"}};
+  std::set<std::string> paths;
+  for (const auto& transport : recorded(runs, "transport")) {
+    for (const auto& word : split(transport, ", ")) {
+      if (titles.contains(word)) paths.insert(titles.at(word));
+    }
+  }
+  return {paths.begin(), paths.end()};
+}
+
+// The software of which an arm may have its own.
+Phrases software_of(const Runs& runs) {
+  Phrases software;
+  for (const auto& [item, pattern] : {std::pair{"mpi_version", "{}"},
+                                      {"glibc_version", "glibc {}"},
+                                      {"cuda_version", "CUDA {}"},
+                                      {"cudnn_version", "cuDNN {}"},
+                                      {"nccl_version", "NCCL {}"},
+                                      {"onednn_version", "oneDNN {}"},
+                                      {"tensorflow_version", "TensorFlow {}"}}) {
+    append(software, phrases_of(runs, item, pattern));
+  }
+  return software;
+}
+
+Phrases settings_of(const Runs& runs) {
+  std::set<std::string> settings;
+  for (const auto& words : recorded(runs, "settings"))
+    std::ranges::move(split(words, " "), std::inserter(settings, settings.end()));
+  return {settings.begin(), settings.end()};
+}
+
+Phrases without(Phrases own, const Phrases& shared) {
+  std::erase_if(own, [&](const std::string& phrase) { return std::ranges::count(shared, phrase) > 0; });
+  return own;
+}
+
+// Such as "under apptainer version 1.3.4 in an image of the host's own software".
+std::string place_of(const Runs& runs) {
+  auto runtimes = phrases_of(runs, "runtime_version");
+  const auto images = recorded(runs, "image_hash");
+  if (images.empty()) return "";
+  const auto image = recorded(runs, "twin") == images
+                         ? std::string("an image of the host's own software")
+                         : fmt::format("an image of its own (hash {})", in_words(images));
+  return runtimes.empty() ? "in " + image : fmt::format("under {} in {}", in_words(runtimes), image);
+}
+
+Phrases differences(const Runs& arm, const Runs& baseline) {
+  Phrases found;
+  const auto add = [&](std::string_view pattern, const Phrases& items) {
+    if (!items.empty()) found.push_back(fmt::format(fmt::runtime(pattern), in_words(items)));
+  };
+  const auto add_item = [&](std::string_view pattern, const char* item) {
+    add(pattern, without(phrases_of(arm, item), phrases_of(baseline, item)));
+  };
+  if (const auto place = place_of(arm); !place.empty()) found.push_back("ran " + place);
+  add_item("had the command '{}'", "own_command");
+  add_item("ran another program (hash {})", "program_hash");
+  add("used {}", without(software_of(arm), software_of(baseline)));
+  add_item("differed in the programs and libraries {}", "other_software");
+  add_item("ran on {}", "cpu");
+  if (const auto paths = paths_of_messages(arm); paths != paths_of_messages(baseline))
+    add("communicated over {}", paths);
+  add("set {}", without(settings_of(arm), settings_of(baseline)));
+  if (!arm.empty()) add("did not set {}", without(settings_of(baseline), settings_of(arm)));
+  return found;
+}
+
+}  // namespace
+
+void add_work(const Analysis& analysis, Sentences& sentences) {
+  if (std::ranges::none_of(analysis.measurements.details, &Details::own)) return;
+  auto factors = factors_of(analysis.measurements);
+  const auto take = [&](const std::string& column) {
+    auto entry = factors.extract(column);
+    return entry ? entry.mapped() : NaturalSet(natural_less);
+  };
+  const auto runs = runs_of_baseline(analysis);
+  Phrases programs;
+  for (const auto& command : take("command")) programs.push_back(fmt::format("the command '{}'", command));
+  if (take(std::string(kFramework)).contains(kOwnFramework)) {
+    const auto versions = phrases_of(runs, "tare_version", " {}");
+    programs.push_back(fmt::format("the training benchmark {}{}", kOwnFramework, in_words(versions)));
+  }
+  auto text = "We ran " + (programs.empty() ? "the workload" : in_words(programs));
+  if (const auto hashes = recorded(runs, "program_hash"); !hashes.empty()) {
+    const auto names = phrases_of(runs, "program");
+    text += fmt::format(" ({} has the XXH3 hash {})", names.empty() ? "the program" : in_words(names),
+                        in_words(hashes));
+  }
+  if (const auto nodes = take("nodes"); !nodes.empty()) text += " on " + count_of(nodes, "node");
+  sentences.push_back(fmt::format("{}, with {} in all.", text, count_of(take("ranks"), "rank")));
+  Phrases parameters;
+  for (const auto& [column, values] : factors) {
+    if (column == kRuntime || column == kStudy) continue;
+    auto name = column;
+    std::ranges::replace(name, '_', ' ');
+    parameters.push_back(fmt::format("{} = {}", name, fmt::join(values, " or ")));
+  }
+  if (!parameters.empty())
+    sentences.push_back(fmt::format("Its parameters were {}.", fmt::join(parameters, ", ")));
+}
+
+void add_machine(const Analysis& analysis, Sentences& sentences) {
+  const auto runs = runs_of_baseline(analysis);
+  auto hardware = phrases_of(runs, "cpu", "{} processors");
+  append(hardware, phrases_of(runs, "gpu", "{} GPUs"));
+  auto system = phrases_of(runs, "kernel", "Linux {}");
+  append(system, phrases_of(runs, "driver_version", "the GPU driver {}"));
+  Phrases machine;
+  if (!hardware.empty()) machine.push_back("had " + in_words(hardware));
+  if (!system.empty()) machine.push_back("ran " + in_words(system));
+  if (!machine.empty()) sentences.push_back(fmt::format("The nodes {}.", fmt::join(machine, ", and ")));
+  if (shared_machine_note(runs))
+    sentences.emplace_back("They shared one physical machine, so no network was measured.");
+  if (const auto software = software_of(runs); !software.empty())
+    sentences.push_back(fmt::format("The program used {}.", in_words(software)));
+  if (const auto paths = paths_of_messages(runs); !paths.empty()) {
+    const auto layers = phrases_of(runs, "mpi_layer");
+    sentences.push_back(
+        fmt::format("Its ranks communicated over {}{}.", in_words(paths),
+                    layers.empty() ? "" : fmt::format(", through MPI's layer {}", in_words(layers))));
+  }
+  if (const auto settings = settings_of(runs); !settings.empty())
+    sentences.push_back(fmt::format("We set {} in its environment.", in_words(settings)));
+}
+
+void add_arms(const Analysis& analysis, Sentences& sentences) {
+  const auto& grouping = analysis.grouping;
+  auto arms = runs_by_arm(grouping);
+  const auto baseline = arms.extract(grouping.baseline);
+  if (!baseline || arms.empty()) return;
+  Phrases names;
+  for (const auto& [name, runs] : arms) names.push_back(name);
+  const auto place = place_of(baseline.mapped());
+  sentences.push_back(
+      fmt::format("We compared {}{} with the baseline {}{}.",
+                  grouping.compare == kRuntime ? "" : fmt::format("the {} ", grouping.compare),
+                  in_words(names), grouping.baseline, place.empty() ? "" : ", which ran " + place));
+  for (const auto& [name, runs] : arms) {
+    if (const auto found = differences(runs, baseline.mapped()); !found.empty())
+      sentences.push_back(fmt::format("The arm {} {}.", name, in_words(found)));
+  }
+}
+
+}  // namespace tare::analysis

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "analysis/stats/overhead.hpp"
+
+// The same work over several studies, as a centre repeats it each week, and where its figures stepped.
+namespace tare::analysis {
+
+// What one study measured of one arm.
+struct HistoryPoint {
+  const StudyRecord* study;
+  const Arm* arm;
+  Estimate log_figure;
+  const Overhead* overhead;  // null for the baseline
+};
+
+// A lasting change of an arm's figure, or of its overhead.
+struct Change {
+  size_t first;     // the place of the first point on the new level
+  size_t found_at;  // the place of the point with which the change became certain
+  bool of_overhead;
+  double log_time;                 // above zero where the work now takes longer
+  std::vector<std::string> along;  // what else changed then, in the provenance
+
+  [[nodiscard]] std::string along_in_words() const;
+};
+
+struct HistoryLine {
+  std::vector<std::string> labels;
+  std::string arm;
+  std::vector<HistoryPoint> points;  // the earliest first
+  std::vector<Change> changes;
+};
+
+struct History {
+  // Empty unless some work was measured in two studies or more.
+  History(const Measurements& measurements, const Grouping& grouping, double margin_pct);
+  History(const History&) = delete;  // the points point into the groupings and rows
+
+  std::vector<std::string> columns;
+  std::vector<HistoryLine> lines;
+  std::vector<Grouping> groupings;          // one for each study
+  std::vector<std::vector<Overhead>> rows;  // of each grouping
+};
+
+}  // namespace tare::analysis

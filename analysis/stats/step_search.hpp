@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+// Finds where series of measurements moved to another level. docs/history.md describes the method.
+namespace tare::analysis {
+
+struct Observation {
+  size_t time;      // the number of its study
+  double value;     // a logarithm
+  double variance;  // of the value, as far as the study's own repeats show it; 0 where they do not
+};
+using Observations = std::vector<Observation>;  // by rising time
+
+struct LevelStep {
+  size_t first;     // the place of the first observation on the new level
+  size_t found_at;  // the place of the observation with which the step became certain
+  double size;
+};
+
+// The steps of each series that are larger than `least_size`. The series are of one kind, and learn their
+// noise from each other. `suite_size` counts them with all others that share the allowance for false alarms.
+std::vector<std::vector<LevelStep>> find_steps(std::span<const Observations> family, size_t suite_size,
+                                               double least_size);
+// All that the report of any week took for a step, also where later studies did not bear it out.
+std::vector<std::vector<LevelStep>> find_alarms(std::span<const Observations> family, size_t suite_size,
+                                                double least_size);
+
+}  // namespace tare::analysis
