@@ -35,6 +35,8 @@ std::string gaps_in(const Trace& trace) {
   if (const auto programs = words_of(trace, "unfollowed"); !programs.empty())
     return fmt::format("the files and the MPI of {}, which is static or runs without the environment",
                        some_of(programs));
+  if (!words_of(trace, "mpi_version").empty() && words_of(trace, "mpi_size").empty())
+    return "the size of its MPI, which derives from neither Open MPI nor MPICH";
   return words_of(trace, "overflowed").empty() ? kNothing
                                                : "its files, which were too many to follow them all";
 }
@@ -88,7 +90,7 @@ CellEvidence weigh(const std::vector<Arm>& arms, const std::map<std::string, Tra
     const bool is_followed = own.provenance.at(runlog::kUnverified) == kNothing;
     evidence.is_followed &= is_followed;
     evidence.uses_mpi |= own.provenance.contains("mpi_version");
-    if (is_followed) own.provenance.try_emplace("mpi_size", "none");
+    if (is_followed && !own.provenance.contains("mpi_version")) own.provenance["mpi_size"] = "none";
     if (!traces.contains(baseline)) continue;
     scope.own_software = baseline_has_own || has_own_software(arm.runtime);
     auto differences = compare(trace, traces.at(baseline), scope);

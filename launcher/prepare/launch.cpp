@@ -138,7 +138,8 @@ class RunLine {
       auto filled = fill_placeholders(word, values, &used);
       if (!command.empty()) {
         mount_named(filled);
-      } else if (spec_->image.empty() && spec_->modules.empty() && manifest_->programs.contains(filled)) {
+      } else if (spec_->image.empty() && spec_->modules.empty() && filled.find('/') == std::string::npos &&
+                 manifest_->programs.contains(filled)) {
         filled = manifest_->programs.at(filled);
       }
       // A script has one line for all blocks of a cell, so the step fills in what differs from run to run.

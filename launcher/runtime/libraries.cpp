@@ -81,7 +81,20 @@ std::vector<Sighting> files_used_by(const Command& command) {
   // A run that fails, as on a machine without the fabric, has still looked at all of its plugins.
   run(invocation);
   auto files = read_sightings(work.path(), 0);
-  std::erase_if(files, [&](const Sighting& file) { return file.is_written || file.hash.empty(); });
+  // Of the home folder, only an entry that holds some of the code is software.
+  const auto home = variable("HOME");
+  const auto entry_of_home = [&](const Sighting& file) {
+    return home.size() > 1 && is_below(file.path, home)
+               ? *fs::path(file.path).lexically_relative(home).begin()
+               : "";
+  };
+  std::set<fs::path> software{""};
+  for (const auto& file : files) {
+    if (file.is_code) software.insert(entry_of_home(file));
+  }
+  std::erase_if(files, [&](const Sighting& file) {
+    return file.is_written || !software.contains(entry_of_home(file));
+  });
   return files;
 }
 

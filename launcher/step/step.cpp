@@ -167,6 +167,7 @@ class Step {
   void publish(runlog::RunLog log, const WorkingFolder& folder, const Inputs& inputs) {
     auto& provenance = log.summary.provenance;
     for (const auto& [path, is_read] : inputs.written) written_.insert(path);
+    std::erase_if(written_, [](const std::string& path) { return path.ends_with(".pyc"); });
     if (!written_.empty()) provenance[runlog::kWrittenFiles] = some_of({written_.begin(), written_.end()});
     if (const auto dropped = folder.keep_outputs(); !dropped.empty())
       provenance["dropped_outputs"] = some_of(dropped);

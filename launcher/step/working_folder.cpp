@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <fstream>
 
 #include <fnmatch.h>
 #include <unistd.h>
@@ -87,6 +88,13 @@ Names small_files(const fs::path& study, const std::vector<fs::path>& names) {
   return small;
 }
 
+bool is_script(const fs::path& path) {
+  if (is_source(path)) return path.extension() != ".pyc" && path.extension() != ".jar";
+  std::string start(2, '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return start == "#!";
+}
+
 // Those of `keep`, and the weights and checkpoints of a command that calls the trainer.
 std::vector<std::string> patterns_to_keep(const Run& run) {
   auto patterns = run.filled(run.application().keep);
@@ -121,6 +129,10 @@ WorkingFolder::WorkingFolder(const Run& run, const Inputs& inputs)
   const auto files = mirror(study_, own_, own, run.folder.root());
   link_surroundings(inputs);
   if (run.is_observed()) own.merge(small_files(study_, files));
+  // A script may follow its own link to find its folder, and would then write into the study's.
+  for (const auto& name : files) {
+    if (inputs.files.contains(study_ / name) && is_script(study_ / name)) own.insert(name);
+  }
   for (const auto& name : own) {
     if (*name.begin() == "..")
       throw std::runtime_error("a template must lie in the study's folder: " + name.string());

@@ -50,15 +50,28 @@ int pass_on(const char* name, Arguments... arguments) {
   return function != nullptr ? reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) : -1;
 }
 
-// MPI_COMM_WORLD is an address in Open MPI, and a constant in the standard ABI and in all that derive from
-// MPICH. It is 0 for any other MPI, since a wrong handle would end the program.
-uintptr_t world(const char* version) {
-  constexpr uintptr_t kOfMpich = 0x44000000;
-  constexpr uintptr_t kOfStandardAbi = 0x101;
-  if (int major = -1, minor = -1; pass_on("PMPI_Abi_get_version", &major, &minor) == 0 && major > 0)
-    return kOfStandardAbi;
-  if (void* address = find("ompi_mpi_comm_world")) return reinterpret_cast<uintptr_t>(address);
-  return std::strstr(version, "MPICH") != nullptr || find("MPIR_Dup_fn") != nullptr ? kOfMpich : 0;
+// Calls MPI_Comm_size in the library that holds `sign`, since a layer in front of it may have handles of its
+// own. Returns 0 if there is no such library.
+int size_in_library_of(const char* sign, uintptr_t world) {
+  constexpr uintptr_t kWorldOfStandardAbi = 0x101;
+  void* address = in_library(sign);
+  Dl_info place{};
+  if (dladdr(address != nullptr ? address : dlsym(RTLD_DEFAULT, sign), &place) == 0) return 0;
+  void* library = dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  void* function = library != nullptr ? dlsym(library, "PMPI_Comm_size") : nullptr;
+  if (std::strstr(place.dli_fname, "libmpi_abi") != nullptr) world = kWorldOfStandardAbi;
+  int size = 0;
+  if (function != nullptr && world != 0) reinterpret_cast<int (*)(uintptr_t, int*)>(function)(world, &size);
+  return size;
+}
+
+// MPI_COMM_WORLD is an address in Open MPI, and a constant in all that derive from MPICH. Any other MPI is
+// not asked, since a wrong handle would end the program.
+int world_size() {
+  constexpr uintptr_t kWorldOfMpich = 0x44000000;
+  const int size =
+      size_in_library_of("ompi_mpi_init", reinterpret_cast<uintptr_t>(find("ompi_mpi_comm_world")));
+  return size > 0 ? size : size_in_library_of("MPIR_Dup_fn", kWorldOfMpich);
 }
 
 bool is_running = false;
@@ -70,9 +83,7 @@ int started(int status) {
   int length = 0;
   pass_on("PMPI_Get_library_version", version.data(), &length);
   tell(Event::mpi_version, version.data());
-  if (int size = 0;
-      world(version.data()) != 0 && pass_on("PMPI_Comm_size", world(version.data()), &size) == 0)
-    tell_number(Event::mpi_size, size);
+  if (const int size = world_size(); size > 0) tell_number(Event::mpi_size, size);
   return status;
 }
 

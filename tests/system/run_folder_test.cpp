@@ -46,6 +46,12 @@ BOOST_AUTO_TEST_CASE(no_run_finds_what_another_left) {
   BOOST_TEST(contains(row["notes"].dump(), "study/state"));
 }
 
+BOOST_AUTO_TEST_CASE(a_script_that_writes_beside_itself_finds_nothing_there) {
+  write_program("study/app", R"(cd "$(dirname "$(realpath "$0")")"; echo >>restart; echo got $(wc -l <restart))");
+  BOOST_TEST_REQUIRE(succeeded(run(counting("./app", kOneArm))));
+  expect_figure(1);
+}
+
 BOOST_AUTO_TEST_CASE(a_directory_is_shared_by_all_runs) {
   BOOST_TEST_REQUIRE(
       succeeded(run(counting("echo >>count; echo got 1", fmt::format("directory = '.'\n{}", kOneArm)))));
