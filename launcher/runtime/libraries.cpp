@@ -99,16 +99,26 @@ std::vector<Sighting> files_used_by(const Command& command) {
 }
 
 // A program opens only some of a folder's plugins in one run, and only some of its messages.
-std::vector<fs::path> with_their_like(const std::vector<Sighting>& used, const Libraries& linked) {
+std::vector<fs::path> opened_late(const fs::path& program, const std::vector<Sighting>& used) {
+  std::vector<fs::path> plugins;
+  for (const auto& file : used) {
+    if (file.is_code && file.path.ends_with(".so")) plugins.emplace_back(file.path);
+  }
+  std::set<fs::path> linked{fs::canonical(program)};
   std::set<fs::path> library_folders;
-  for (const auto& [name, path] : linked) library_folders.insert(fs::canonical(path).parent_path());
+  for (const auto& [name, path] : libraries_of(program, plugins))
+    library_folders.insert(linked.insert(fs::canonical(path)).first->parent_path());
   std::set<fs::path> files;
   for (const auto& file : used) {
+    if (linked.contains(file.path)) continue;
     const auto folder = fs::path(file.path).parent_path();
-    const bool is_plugin = file.is_code && file.path.ends_with(".so") && !library_folders.contains(folder);
-    files.insert(file.path);
-    if (is_plugin || file.path.find("/share/") != std::string::npos)
-      std::ranges::copy(files_in(folder), std::inserter(files, files.end()));
+    const bool is_own_folder =
+        file.is_code ? file.path.find(".so") != std::string::npos && !library_folders.contains(folder)
+                     : file.path.find("/share/") != std::string::npos;
+    // A library is asked for by one of the links to it.
+    for (const auto& other : files_in(folder)) {
+      if (is_own_folder || fs::equivalent(other, file.path)) files.insert(other);
+    }
   }
   return {files.begin(), files.end()};
 }

@@ -19,9 +19,10 @@ const std::string& cached_library_folders();
 
 // Runs the command here, and gives what it read. The user's private files are not among them.
 std::vector<Sighting> files_used_by(const Command& command);
-// Those files, with the plugins and messages that lie beside them. `linked` has the program's own libraries.
-std::vector<std::filesystem::path> with_their_like(const std::vector<Sighting>& used,
-                                                   const Libraries& linked);
+// Those of them that the loader does not bring in for the program, with the plugins and messages that lie
+// beside them.
+std::vector<std::filesystem::path> opened_late(const std::filesystem::path& program,
+                                               const std::vector<Sighting>& used);
 
 // What cuDNN, cuBLAS and NCCL open at run time. No run can show that on a machine without a GPU.
 std::vector<std::filesystem::path> late_gpu_libraries(const Libraries& libraries);

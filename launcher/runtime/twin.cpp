@@ -95,19 +95,22 @@ class Assembly {
   void add_what_mpi_opens() {
     const auto probe = sibling_program("tare-probe");
     auto used = files_used_by({probe, "handshake"});
-    std::erase_if(used,
-                  [&](const Sighting& file) { return file.path == probe || is_runtimes_own(file.path); });
-    const auto files = with_their_like(used, libraries_of(probe));
+    // Open MPI reads its messages only when something goes wrong.
+    std::ranges::move(files_used_by({"env", "OMPI_MCA_pml=none", probe, "handshake"}),
+                      std::back_inserter(used));
+    std::erase_if(used, [](const Sighting& file) { return is_runtimes_own(file.path); });
+    auto files = opened_late(probe, used);
     for (const auto& file : files) tree_.add(file);
-    add_libraries(probe, files, /*links_plugins=*/false);
+    std::erase_if(files, [](const fs::path& file) {
+      return file.filename().string().find(".so") == std::string::npos;
+    });
+    add_libraries(probe, files);
   }
 
  private:
-  void add_libraries(const fs::path& program, const std::vector<fs::path>& plugins,
-                     bool links_plugins = true) {
+  void add_libraries(const fs::path& program, const std::vector<fs::path>& plugins) {
     auto libraries = libraries_of(program, plugins);
-    for (const auto& file : links_plugins ? plugins : std::vector<fs::path>{})
-      libraries.try_emplace(file.filename(), file);
+    for (const auto& file : plugins) libraries.try_emplace(file.filename(), file);
     for (const auto& [name, path] : libraries) {
       if (is_driver_library(name) || !added_.insert(path).second) continue;
       // The host may find a library through LD_LIBRARY_PATH or its cache, which a container does not get.
