@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from tests.bench import commands, input_pipeline, launching, ranks, reporting, training, truth
+from tests.bench import commands, evidence, input_pipeline, launching, ranks, reporting, training, truth
 
 PARTS = {
     "training": training.run,
@@ -12,6 +12,7 @@ PARTS = {
     "ranks": ranks.run,
     "commands": commands.run,
     "launching": launching.run,
+    "evidence": evidence.run,
     "reporting": reporting.run,
     "truth": truth.run,
 }

@@ -11,7 +11,7 @@ from tests.bench.timing import alternate, measure, on_test_cluster, print_table,
 RUNS = 100
 STUDY = """
 [workload]
-command = ["true", "{{cell}}"]
+{keys}
 cell = {cells}
 estimate = "0:01"
 [runtime.native]
@@ -21,6 +21,17 @@ kind = "native"
 max_parallel = 2
 [design]
 {design}
+"""
+BARE = 'command = ["true", "{cell}"]'
+LIFE_CYCLE = """
+command = ["cp", "/dev/stdin", "out-{cell * 2}"]
+prepare = ["echo", "prepared"]
+templates = ["settings"]
+stdin = "settings"
+metric = { file = "out-*", pattern = 'size (\\d+)', better = "lower" }
+result = { file = "out-*", pattern = 'size (\\d+)', tolerance = 1e-6 }
+expect = ["prepared|^"]
+keep = ["out-*"]
 """
 REFRAME_SETTINGS = """
 site_configuration = {
@@ -44,34 +55,43 @@ class Run(rfm.RunOnlyRegressionTest):
 """
 
 
-def write_study(folder, cells, design):
-    (folder / "study.toml").write_text(STUDY.format(cells=list(range(cells)), design=design))
+def write_study(folder, cells, design, keys=BARE):
+    (folder / "study.toml").write_text(
+        STUDY.format(cells=list(range(1, cells + 1)), design=design, keys=keys)
+    )
     return folder / "study.toml"
 
 
 def time_steps(folder, rounds):
-    """One script as it is, and with each line cut down to its srun."""
-    study = write_study(folder, RUNS // 2, "repeats = 1\nwarm_up = false")
-    times = {"bare": [], "tare": []}
-    for turn in range(rounds):
-        measure(["tare", "plan", study, "-o", folder / f"steps{turn}"])
-        (script,) = (folder / f"steps{turn}/scripts").glob("*.sbatch")
-        text = script.read_text().replace("\ncase ", "\nstart=$EPOCHREALTIME\ncase ")
-        text = text.replace("\nesac", f"\nesac\necho $start $EPOCHREALTIME >{folder}/clock")
-        variants = {
-            "bare": re.sub(r"tare step .*? -- (srun .*?) \"\$results.*", r"\1 true", text),
-            "tare": text,
-        }
-        for name in list(variants)[:: -1 if turn % 2 else 1]:
-            script.write_text(variants[name])
-            measure(["sbatch", "--wait", script])
-            start, end = map(float, (folder / "clock").read_text().split())
-            times[name].append(1000 * (end - start) / RUNS)
-        assert len(list((folder / f"steps{turn}").glob("runs/*/*/*/*.h5"))) == RUNS
-    bare, tare = median(times["bare"]), median(times["tare"])
-    print_table(
-        ["Bare srun, ms", "tare step, ms", "Added"], [[f"{bare:.1f}", f"{tare:.1f}", f"{tare - bare:.1f}"]]
-    )
+    """One allocation of a study's second blocks, as it is and with each line cut down to its srun.
+
+    The first blocks, which hold the observed runs, are done before.
+    """
+    rows = []
+    for title, keys in {"A bare command": BARE, "With a life cycle": LIFE_CYCLE}.items():
+        (folder / "settings").write_text("size {cell}\n")
+        study = write_study(folder, RUNS // 2, "repeats = 2\nwarm_up = false", keys)
+        times = {"bare": [], "tare": []}
+        for turn in range(rounds):
+            results = folder / f"steps{turn}-{len(rows)}"
+            measure(["tare", "plan", study, "-o", results])
+            (script,) = (results / "scripts").glob("*.sbatch")
+            measure(["sbatch", "--wait", "--array=0", script])
+            text = script.read_text().replace("\ncase ", "\nstart=$EPOCHREALTIME\ncase ")
+            text = text.replace("\nesac", f"\nesac\necho $start $EPOCHREALTIME >{folder}/clock")
+            variants = {
+                "bare": re.sub(r"tare step .*? -- (srun .*?) \"\$results.*", r"\1 true", text),
+                "tare": text,
+            }
+            for name in list(variants)[:: -1 if turn % 2 else 1]:
+                script.write_text(variants[name])
+                measure(["sbatch", "--wait", "--array=1", script])
+                start, end = map(float, (folder / "clock").read_text().split())
+                times[name].append(1000 * (end - start) / RUNS)
+            assert len(list(results.glob("runs/*/2/*/*.h5"))) == RUNS
+        bare, tare = median(times["bare"]), median(times["tare"])
+        rows.append([title, f"{bare:.1f}", f"{tare:.1f}", f"{tare - bare:.1f}"])
+    print_table(["", "Bare srun, ms", "tare step, ms", "Added"], rows)
 
 
 def time_study(folder, rounds):
