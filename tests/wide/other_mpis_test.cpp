@@ -134,7 +134,7 @@ BOOST_AUTO_TEST_CASE(open_mpi_5_shows_ucx_and_a_fall_back_from_it) {
     env = { OMPI_MCA_pml = 'ob1' }
     [site]
     transport = 'ucx'
-    env = { OMPI_MCA_pml = 'ucx', OMPI_MCA_pml_ucx_tls = 'any', OMPI_MCA_pml_ucx_devices = 'any', UCX_TLS = 'tcp,self' })");
+    env = { OMPI_MCA_pml = 'ucx', OMPI_MCA_pml_ucx_tls = 'any', OMPI_MCA_pml_ucx_devices = 'any', UCX_TLS = 'sysv,self' })");
   BOOST_TEST(contains(run(file).errors, "without the 'ucx'"));
   BOOST_TEST(!logs().empty());
   for (const auto& log : logs()) BOOST_TEST(runlog::read_summary(log).provenance.at("mpi_layer") == "ucx");
