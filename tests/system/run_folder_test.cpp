@@ -47,7 +47,7 @@ BOOST_AUTO_TEST_CASE(no_run_finds_what_another_left) {
 }
 
 BOOST_AUTO_TEST_CASE(a_script_that_writes_beside_itself_finds_nothing_there) {
-  write_program("study/app", R"(cd "$(dirname "$(realpath "$0")")"; echo >>restart; echo got $(wc -l <restart))");
+  write_program("study/app", "cd $(dirname $(realpath $0)); echo >>restart; echo got $(wc -l <restart)");
   BOOST_TEST_REQUIRE(succeeded(run(counting("./app", kOneArm))));
   expect_figure(1);
 }
