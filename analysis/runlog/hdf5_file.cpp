@@ -28,6 +28,11 @@ HighFive::FileAccessProps access_without_locks() {
   return properties;
 }
 
+bool& writes_in_place() {
+  static bool chosen = false;
+  return chosen;
+}
+
 template <typename Value>
 const Value& required(const std::map<std::string, Value>& attributes, const std::string& name) {
   const auto found = attributes.find(name);
@@ -54,7 +59,7 @@ void write_hdf5(const std::filesystem::path& path, const std::function<void(High
   auto properties = access_without_locks();
   // From format 1.8 on, HDF5 checksums its metadata, attributes included.
   properties.add(HighFive::FileVersionBounds(H5F_LIBVER_V18, H5F_LIBVER_V18));
-  publish(path, [&](const std::filesystem::path& draft) {
+  const auto write = [&](const std::filesystem::path& draft) {
     try {
       HighFive::FileCreateProps creation;
       creation.add(AttributesInHeader{});
@@ -64,8 +69,11 @@ void write_hdf5(const std::filesystem::path& path, const std::function<void(High
     } catch (const HighFive::Exception& error) {
       throw std::runtime_error(fmt::format("cannot write {}: {}", path.string(), error.what()));
     }
-  });
+  };
+  writes_in_place() ? write(path) : publish(path, write);
 }
+
+void write_hdf5_in_place() { writes_in_place() = true; }
 
 Attributes::Attributes(const HighFive::File& file) {
   const auto visit = [](hid_t owner, const char* name, const H5A_info_t* info, void* self) -> herr_t {

@@ -15,6 +15,10 @@ HighFive::File open_hdf5(const std::filesystem::path& path);
 // The file appears whole or not at all.
 void write_hdf5(const std::filesystem::path& path, const std::function<void(HighFive::File&)>& fill);
 
+// From now on, this process writes its files in place and does not wait for the disk. That suits a worker
+// which makes thousands of temporary copies.
+void write_hdf5_in_place();
+
 // A file's own attributes that hold one number or one string, read in one pass. Asking HighFive for
 // each by name takes twice as long, which shows over thousands of files.
 class Attributes {

@@ -198,9 +198,8 @@ void exclude(const Entry& entry, const std::string& reason, Collector& collector
                     work.empty() ? reason : fmt::format("{} ({})", reason, fmt::join(work, " ")));
 }
 
-}  // namespace
-
-void add_tool_runs(std::vector<ToolFile> files, Collector& collector) {
+// The runs that --where keeps and that did not fail. They point into `files`.
+std::vector<Entry> sound_entries(std::vector<ToolFile>& files, Collector& collector) {
   std::vector<Entry> entries;
   std::set<std::string> remarks;
   for (auto& [file, runs] : files) {
@@ -217,6 +216,13 @@ void add_tool_runs(std::vector<ToolFile> files, Collector& collector) {
     }
   }
   for (const auto& remark : remarks) collector.remark(remark);
+  return entries;
+}
+
+}  // namespace
+
+void add_tool_runs(std::vector<ToolFile> files, Collector& collector) {
+  auto entries = sound_entries(files, collector);
   if (entries.empty()) return;
   choose_figure(entries, collector);
   drop_copies(entries, collector);

@@ -26,7 +26,7 @@ std::string run_line(const ArchiveFacts& facts) {
 }
 
 std::string command(const std::string& line) {
-  return fmt::format("\\begin{{flushleft}}\\ttfamily\\small {}\\end{{flushleft}}", latex_text(line));
+  return fmt::format(R"(\begin{{flushleft}}\ttfamily\small {}\end{{flushleft}})", latex_text(line));
 }
 
 // A sentence for each item of provenance that the logs have.

@@ -141,7 +141,7 @@ std::string Privacy::value(std::string text) const {
 std::string Privacy::hosts(const std::string& names) const {
   if (!anonymizes_) return names;
   auto each = split(names, ", ");
-  for (auto& name : each) name = "host-" + hash_text(salt_ + name).substr(0, 10);
+  for (auto& name : each) name = fmt::format("host-{:.10}", hash_text(fmt::format("{} {}", salt_, name)));
   std::ranges::sort(each);
   return fmt::to_string(fmt::join(each, ", "));
 }

@@ -9,6 +9,7 @@
 
 #include "analysis/common/files.hpp"
 #include "analysis/runlog/failure.hpp"
+#include "analysis/runlog/hdf5_file.hpp"
 #include "analysis/runlog/many_logs.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "launcher/export/study_text.hpp"
@@ -84,6 +85,7 @@ void copy_logs(std::vector<fs::path> logs, const std::set<fs::path>& sound, cons
     ++log;
   }
   const auto copy = [&](const fs::path& log) {
+    runlog::write_hdf5_in_place();  // this runs in a worker process
     copy_log(log, place_of(log), privacy);
     return runlog::Summary{};
   };

@@ -53,7 +53,8 @@ BOOST_FIXTURE_TEST_SUITE(tools_test, Tools)
 BOOST_AUTO_TEST_CASE(osu_latencies_and_bandwidths_stand_in_one_table) {
   write("native/job.out",
         "starting\n" + osu("Latency", "Latency (us)", 2) + osu("Bandwidth", "Bandwidth (MB/s)", 500));
-  write("native/latency.log", osu("Latency", "Latency (us)", 2));
+  write("native/latency.log",
+        osu("Latency", "Latency (us)", 2) + "\nJobID|JobName|Elapsed\n7|job|00:01:00\n");
   write("box/1.log", prefixed(osu("Latency", "Latency (us)", 2.2), "[1,0]<stdout>:") + "512       1");
   write("box/2.log",
         replace_all_copy(prefixed(osu("Bandwidth", "Bandwidth (MB/s)", 400), " 0: "), "\n", "\r\n"));
@@ -174,7 +175,7 @@ BOOST_AUTO_TEST_CASE(sacct_counts_each_completed_job_once) {
         "---------- ---------- \n"
         "2                   box        2 1-06:00:00  COMPLETED \n4                   box        2 "
         "1-06:00:00  COMPLETED \n"
-        "4.extern         extern        2 1-06:00:00  COMPLETED \n5            box-with-+        2   "
+        "4.exte+          extern        2 1-06:00:00  COMPLETED \n5            box-with-+        2   "
         "00:10:00  COMPLETED \n");
   const auto result = report({folder});
   BOOST_TEST_REQUIRE(result["overhead"].size() == 1U);

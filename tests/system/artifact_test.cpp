@@ -101,12 +101,12 @@ BOOST_AUTO_TEST_CASE(an_archive_repeats_its_study_elsewhere) {
   write("site/large.bin", large);
   write("home/private.txt", "of the home folder");
   fs::create_symlink(folder / "home/private.txt", folder / "site/link.txt");
-  const auto file =
-      write("site/s.toml", fmt::format("[workload]\ncommand = ['sh', 'app.sh', 'size.txt', 'large.bin', "
-                                       "'link.txt']\nmetric = {{ pattern = 'took (.+)', better = 'lower' }}\n"
-                                       "[runtime.native]\n[site]\nenv = {{ FACTOR = 3 }}\nsbatch = "
-                                       "['--comment=here']\n[design]\nrepeats = 1\nwarm_up = false\n",
-                                       folder.string()));
+  const auto file = write(
+      "site/s.toml", fmt::format("[workload]\ncommand = ['sh', 'app.sh', '{}/site/size.txt', 'large.bin', "
+                                 "'link.txt']\nmetric = {{ pattern = 'took (.+)', better = 'lower' }}\n"
+                                 "[runtime.native]\n[site]\nenv = {{ FACTOR = 3 }}\nsbatch = "
+                                 "['--comment=here']\n[design]\nrepeats = 1\nwarm_up = false\n",
+                                 folder.string()));
   BOOST_TEST_REQUIRE(succeeded(run(file)));
   const auto archive = folder / "a.tar.gz";
   const auto exported = tare({"export", results, "-o", archive, "--max-inputs", "1"});

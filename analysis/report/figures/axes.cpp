@@ -15,6 +15,18 @@ constexpr double kLegendLine = 10;
 constexpr double kSymbolWidth = 20;
 constexpr double kLeftSpacing = 12;
 
+// Between these two powers of ten.
+std::vector<double> ones_twos_and_fives(double least, double most) {
+  std::vector<double> values;
+  for (auto power = std::llround(std::floor(least)); static_cast<double>(power) <= most; ++power) {
+    for (const double digit : {1, 2, 5}) {
+      const double place = static_cast<double>(power) + std::log10(digit);
+      if (place >= least && place <= most) values.push_back(std::pow(10, place));
+    }
+  }
+  return values;
+}
+
 }  // namespace
 
 void Axis::include(double value) {
@@ -55,17 +67,8 @@ std::vector<double> Axis::ticks(double spacing) const {
   const double decade = std::pow(10.0, std::floor(std::log10(wanted)));
   const double multiple = wanted <= decade ? 1 : wanted <= 2 * decade ? 2 : wanted <= 5 * decade ? 5 : 10;
   const double step = powers ? std::ceil(wanted) : multiple * decade;
+  if (powers && base_ == 10 && wanted <= std::log10(2)) return ones_twos_and_fives(least, most);
   std::vector<double> values;
-  if (powers && base_ == 10 && wanted <= std::log10(2)) {
-    for (auto power = std::llround(std::floor(least)); static_cast<double>(power) <= most; ++power) {
-      for (const double digit : {1, 2, 5}) {
-        if (const double place = static_cast<double>(power) + std::log10(digit);
-            place >= least && place <= most)
-          values.push_back(std::pow(10, place));
-      }
-    }
-    return values;
-  }
   for (auto index = std::llround(std::ceil(least / step)); static_cast<double>(index) * step <= most;
        ++index) {
     const double value = static_cast<double>(index) * step;

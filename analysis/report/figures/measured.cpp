@@ -180,6 +180,8 @@ std::string throughput_figure(const Analysis& analysis, ImageFormat format) {
 // Several groups share an axis as percentages of each one's first arm, which is its baseline.
 std::string runs_figure(const Analysis& analysis, ImageFormat format) {
   const auto& grouping = analysis.grouping;
+  constexpr size_t kMostDots = 3000;
+  check_count(analysis.all_samples().size(), kMostDots, "runs");
   const bool is_relative = grouping.groups.size() > 1;
   auto chart = rows_of_arms(grouping, [&](const Group& group, const Arm& arm, DotChart::Row& row) {
     const double unit = is_relative ? mean_of_arm(group.arms[0]).value / 100 : 1;

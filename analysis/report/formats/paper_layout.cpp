@@ -1,7 +1,9 @@
 #include "analysis/report/formats/paper_layout.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/ranges.h>
 
@@ -18,28 +20,23 @@ constexpr double kLongestLabel = 11;  // ems
 constexpr double kWrappedLabel = 7.5;
 constexpr double kLeastProse = 100;  // points
 
-double ems_of(std::string_view text) {
-  double ems = 0;
-  for (const char letter : text) {
-    const auto among = [&](std::string_view letters) {
-      return letters.find(letter) != std::string_view::npos;
-    };
-    const auto byte = static_cast<unsigned char>(letter);
-    if (byte >= 0xe0) {
-      ems += 4.5;  // it may show as its code
-    } else if (byte >= 0x80) {
-      ems += byte >= 0xc0 ? 0.7 : 0;
-    } else {
-      ems += among("iljf.,:;'![]|")                       ? 0.3
-             : among(" -()rst")                           ? 0.39
-             : among("MW")                                ? 1.03
-             : among("m%#@")                              ? 0.84
-             : among("w&+=<>") || std::isupper(byte) != 0 ? 0.78
-             : among("bdhnpuqkvxy")                       ? 0.56
-                                                          : 0.5;
-    }
+double ems_of_byte(unsigned char byte) {
+  constexpr std::array<std::pair<std::string_view, double>, 6> kWidths{{{"iljf.,:;'![]|", 0.3},
+                                                                        {" -()rst", 0.39},
+                                                                        {"bdhnpuqkvxy", 0.56},
+                                                                        {"w&+=<>", 0.78},
+                                                                        {"m%#@", 0.84},
+                                                                        {"MW", 1.03}}};
+  if (byte >= 0xe0) return 4.5;  // the character may show as its code
+  if (byte >= 0x80) return byte >= 0xc0 ? 0.7 : 0;
+  for (const auto& [letters, ems] : kWidths) {
+    if (letters.find(static_cast<char>(byte)) != std::string_view::npos) return ems;
   }
-  return ems;
+  return std::isupper(byte) != 0 ? 0.78 : 0.5;
+}
+
+double ems_of(std::string_view text) {
+  return std::transform_reduce(text.begin(), text.end(), 0.0, std::plus{}, ems_of_byte);
 }
 
 // Computer Modern's letters get wider, for their size, as they get smaller.

@@ -37,13 +37,13 @@ std::vector<Labels> console_rows(std::string text) {
   std::vector<Labels> rows;
   for (const auto& line : lines_by_printer(text)) {
     const std::string whole(line.text);
-    if (Labels row; RE2::PartialMatch(whole, result, &row["name"], &row["real_time"], &row["time_unit"],
-                                      &row["cpu_time"], &row["iterations"])) {
-      rows.push_back(std::move(row));
-    } else if (row = {{"error_occurred", "true"}};
-               RE2::PartialMatch(whole, error, &row["name"], &row["error_message"])) {
-      rows.push_back(std::move(row));
+    Labels row;
+    if (!RE2::PartialMatch(whole, result, &row["name"], &row["real_time"], &row["time_unit"],
+                           &row["cpu_time"], &row["iterations"])) {
+      row = {{"error_occurred", "true"}};
+      if (!RE2::PartialMatch(whole, error, &row["name"], &row["error_message"])) continue;
     }
+    rows.push_back(std::move(row));
   }
   return rows;
 }
@@ -86,7 +86,7 @@ ToolRun run_of(Labels row, Form form) {
 
 // As the console rounds it.
 std::string rounded(double time) {
-  return fmt::format("{:.{}f} ", time, time < 1 ? 3 : time < 10 ? 2 : time < 100 ? 1 : 0);
+  return fmt::format("{:.{}f}", time, time < 1 ? 3 : time < 10 ? 2 : time < 100 ? 1 : 0);
 }
 
 }  // namespace
@@ -117,8 +117,9 @@ std::vector<ToolRun> read_google_benchmark(std::string_view text, const std::fil
     const auto& run = runs.emplace_back(run_of(std::move(row), form));
     // Each repetition is known by itself and those before it.
     auto& content = contents[run.work.at("name")];
-    content = hash_text(content + run.work.at("name") + label(run.others, "iterations") +
-                        rounded(run.figures[0].value) + rounded(run.figures[1].value));
+    content =
+        hash_text(fmt::format("{} {} {} {} {}", content, run.work.at("name"), label(run.others, "iterations"),
+                              rounded(run.figures[0].value), rounded(run.figures[1].value)));
     runs.back().identity = content;
   }
   return runs;

@@ -18,7 +18,8 @@ std::vector<Line> lines_of(std::string_view text) {
   std::vector<Line> lines;
   while (!text.empty()) {
     const size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    re2::StringPiece rest(text.data(), end);
+    const auto line = text.substr(0, end);
+    re2::StringPiece rest(line.data(), line.size());
     re2::StringPiece printer;
     for (const RE2* prefix : {&tagged, &bracketed, &labelled}) {
       if (RE2::Consume(&rest, *prefix, &printer)) break;

@@ -2,7 +2,7 @@
 // line for each of a test's variables.
 #include <set>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include "analysis/common/text.hpp"
@@ -92,9 +92,10 @@ std::vector<ToolRun> read_reframe(std::string_view text, const std::filesystem::
       run.fault = row.size() < columns ? "its row is cut short" : fault_of(row, figure);
       run.figures = {figure, figure};
       run.figures[1].name = variable;
-      if (row.contains("jobid"))
+      if (row.contains("jobid")) {
         run.identity = fmt::format("{} {} {} {} {}", row.at("jobid"), label(row, "job_completion_time"),
-                                   run.work["test"], variable, value);
+                                   run.work, run.settings, value);
+      }
     }
   }
   return runs;

@@ -52,10 +52,12 @@ bool is_step(const Labels& row) { return has(id_of(row), "."); }
 
 // A job is a run. But where all jobs have one name and srun's steps have several, the steps are.
 void keep_runs(std::vector<Labels>& rows) {
+  // Slurm's own steps have a word for their number. In columns of fixed width, the id may be cut short.
   std::erase_if(rows, [](const Labels& row) {
-    const auto name =
-        id_of(row).empty() ? label(row, "JobName") : id_of(row).substr(id_of(row).find('.') + 1);
-    return name == "batch" || name == "extern" || name == "interactive";
+    const auto& id = id_of(row);
+    const auto& name = label(row, "JobName");
+    if (is_step(row)) return id.find_first_of("0123456789", id.find('.')) == std::string::npos;
+    return (id.empty() || id.ends_with('+')) && (name == "batch" || name == "extern");
   });
   std::set<std::string> jobs;
   std::set<std::string> steps;
@@ -101,7 +103,10 @@ ToolRun run_of(const Labels& row, bool is_fixed_width) {
 }  // namespace
 
 std::vector<ToolRun> read_sacct(std::string_view text, const std::filesystem::path& /*path*/) {
-  if (!has(text, "JobID") && !has(text, "JobName")) return {};
+  // Some sites end each job's output with its sacct rows, which are not that job's results.
+  constexpr size_t kMostBytesAbove = 4096;
+  const auto above = text.substr(0, std::min({text.find("JobID"), text.find("JobName"), kMostBytesAbove}));
+  if (above.size() == std::min(text.size(), kMostBytesAbove) || split(above, "\r\n").size() > 3) return {};
   auto header = header_with(text, "Elapsed");
   if (!header) header = header_with(text, "ElapsedRaw");
   auto rows = header ? rows_below(*header) : fixed_width_rows(text);
