@@ -122,13 +122,12 @@ std::vector<std::string> export_study(const Folder& folder, const fs::path& arch
   const auto exported = analyse(copy, stored.study);
   check_same_tables(original, exported);
 
-  const ArchiveFacts facts{
-      .name = archive.filename(),
-      .manifest = &stored,
-      .analysis = &exported,
-      .inputs = pack_inputs(folder, manifest.study, privacy, choices.most_input_bytes, copy),
-      .node_hours = Progress(folder, manifest).node_hours,
-      .anonymized = choices.anonymize};
+  const ArchiveFacts facts{.name = archive.filename(),
+                           .manifest = &stored,
+                           .analysis = &exported,
+                           .inputs = pack_inputs(folder, manifest, privacy, choices.most_input_bytes, copy),
+                           .node_hours = Progress(folder, manifest).node_hours,
+                           .anonymized = choices.anonymize};
   fs::create_directories(copy.root() / kInputsFolder);
   publish_text(copy.root() / kInputsFolder / kStudyFile, study_to_repeat(manifest, privacy));
   publish_text(copy.root() / kStudyFile, stored.text);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/common/files.hpp"
+#include "launcher/evidence/inputs.hpp"
 #include "launcher/export/study_text.hpp"
 #include "launcher/os/folders.hpp"
 #include "launcher/results/manifest_json.hpp"
@@ -17,13 +18,11 @@ namespace fs = std::filesystem;
 using nlohmann::json;
 
 // By absolute path: what the runs were seen to read, and the files in its folder that the study names.
-std::map<fs::path, ListedInput> known_inputs(const Folder& folder, const Study& study) {
+std::map<fs::path, ListedInput> known_inputs(const Folder& folder, const Manifest& manifest) {
+  const Study& study = manifest.study;
+  const auto seen = read_inputs(folder);
   std::map<fs::path, ListedInput> inputs;
-  if (const auto list = folder.root() / kInputsList; fs::exists(list)) {
-    for (const auto files = json::parse(read_text(list)).value("files", json::object());
-         const auto& [path, file] : files.items())
-      inputs[path] = {path, file.value("size", uintmax_t{0}), file.value("hash", "")};
-  }
+  for (const auto& [path, file] : seen.files) inputs[path] = {path, file.size, file.hash};
   json stored = study;
   stored.erase("site");
   for (auto& runtime : stored["runtimes"]) runtime.erase("env");
@@ -36,8 +35,14 @@ std::map<fs::path, ListedInput> known_inputs(const Folder& folder, const Study& 
       inputs.try_emplace(path, ListedInput{path, fs::file_size(path)});
     return text;
   });
-  std::erase_if(inputs, [&](const auto& input) {
-    return is_below(input.first, folder.root()) && !is_below(folder_of(study), folder.root());
+  std::erase_if(inputs, [&](const auto& entry) {
+    const auto& [path, input] = entry;
+    const bool is_result = is_below(path, folder.root()) && !is_below(folder_of(study), folder.root());
+    const bool is_output = seen.written.contains(path) && !seen.written.at(path);
+    // The study's own file has the values of `env`, and is exported without them.
+    const bool is_study =
+        input.size == manifest.text.size() && fs::is_regular_file(path) && read_text(path) == manifest.text;
+    return is_result || is_output || is_study || fs::is_directory(path) || path.extension() == ".pyc";
   });
   return inputs;
 }
@@ -67,11 +72,11 @@ std::string why_left_out(const fs::path& own_folder, ListedInput& input, const P
 
 }  // namespace
 
-std::vector<ListedInput> pack_inputs(const Folder& folder, const Study& study, const Privacy& privacy,
+std::vector<ListedInput> pack_inputs(const Folder& folder, const Manifest& manifest, const Privacy& privacy,
                                      uintmax_t most_bytes, const Folder& copy) {
-  const auto own_folder = folder_of(study);
+  const auto own_folder = folder_of(manifest.study);
   std::vector<ListedInput> inputs;
-  for (auto& [path, input] : known_inputs(folder, study)) {
+  for (auto& [path, input] : known_inputs(folder, manifest)) {
     input.path =
         is_below(path, own_folder) ? path.lexically_relative(own_folder).string() : privacy.value(path);
     if (input.path != kStudyFile) inputs.push_back(std::move(input));

@@ -20,7 +20,7 @@ struct ListedInput {
 };
 
 // Copies the study's own files, the smallest first, while they fit `most_bytes`, and writes the list.
-std::vector<ListedInput> pack_inputs(const Folder& folder, const Study& study, const Privacy& privacy,
+std::vector<ListedInput> pack_inputs(const Folder& folder, const Manifest& manifest, const Privacy& privacy,
                                      uintmax_t most_bytes, const Folder& copy);
 
 std::vector<ListedInput> read_listed_inputs(const std::filesystem::path& list);

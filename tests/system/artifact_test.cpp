@@ -95,25 +95,31 @@ BOOST_AUTO_TEST_CASE(an_export_that_would_pool_two_cells_is_not_written) {
 }
 
 BOOST_AUTO_TEST_CASE(an_archive_repeats_its_study_elsewhere) {
-  write("site/app.sh", "echo took $(($(cat \"$1\") * FACTOR)); cat \"$2\" \"$3\" > /dev/null\n");
+  write("site/app.sh", "echo took $(($(cat \"$1\") * FACTOR)); cat \"$2\" \"$3\" unnamed.txt > /dev/null\n");
+  write("site/unnamed.txt", "only the runs show that this is read");
+  write("site/unread.txt", "no run reads this");
   write("site/size.txt", "7\n");
   const std::string large(1'100'000, 'x');
   write("site/large.bin", large);
   write("home/private.txt", "of the home folder");
   fs::create_symlink(folder / "home/private.txt", folder / "site/link.txt");
-  const auto file = write(
-      "site/s.toml", fmt::format("[workload]\ncommand = ['sh', 'app.sh', '{}/site/size.txt', 'large.bin', "
-                                 "'link.txt']\nmetric = {{ pattern = 'took (.+)', better = 'lower' }}\n"
-                                 "[runtime.native]\n[site]\nenv = {{ FACTOR = 3 }}\nsbatch = "
-                                 "['--comment=here']\n[design]\nrepeats = 1\nwarm_up = false\n",
-                                 folder.string()));
+  const auto file =
+      write("site/s.toml",
+            fmt::format("[workload]\ncommand = ['sh', 'app.sh', '{}/site/size.txt', 'large.bin', "
+                        "'link.txt', 's.toml']\nmetric = {{ pattern = 'took (.+)', better = 'lower' }}\n"
+                        "[runtime.native]\n[site]\nenv = {{ FACTOR = 3 }}\nsbatch = "
+                        "['--comment=here']\n[design]\nrepeats = 1\nwarm_up = false\n",
+                        folder.string()));
   BOOST_TEST_REQUIRE(succeeded(run(file)));
   const auto archive = folder / "a.tar.gz";
   const auto exported = tare({"export", results, "-o", archive, "--max-inputs", "1"});
-  for (const char* line : {"Packed app.sh", "Packed size.txt", "Left out large.bin", "Left out link.txt"})
+  for (const char* line :
+       {"Packed app.sh", "Packed unnamed.txt", "Packed size.txt", "Left out large.bin", "Left out link.txt"})
     BOOST_TEST(contains(exported.errors, line));
   const auto all = everything_in(archive);
   BOOST_TEST((all.find("of the home folder") == std::string::npos && contains(all, hash_text(large))));
+  for (const char* part : {"no run reads this", "FACTOR = 3"})
+    BOOST_TEST(all.find(part) == std::string::npos, part);
   fs::remove_all(folder / "site");
 
   const Command again{"run", archive, "-o", folder / "again"};
