@@ -7,6 +7,7 @@
 #include "analysis/common/files.hpp"
 #include "analysis/report/report.hpp"
 #include "analysis/report/tables/tables.hpp"
+#include "analysis/runlog/evidence_items.hpp"
 #include "launcher/export/description.hpp"
 #include "launcher/export/records.hpp"
 #include "launcher/export/study_text.hpp"
@@ -87,6 +88,14 @@ std::vector<std::string> contents_of(const ArchiveFacts& facts, const Privacy& p
   if (others > 0)
     lines.push_back(fmt::format("Listed {} outside the study's folder, without their contents.",
                                 counted(others, "file")));
+  const auto lacks_evidence = [](const analysis::Details& log) {
+    return analysis::label(log.provenance, runlog::kUnverified) != runlog::kNothing;
+  };
+  if (!facts.manifest->study.command.empty() &&
+      std::ranges::any_of(facts.analysis->measurements.details, lacks_evidence))
+    lines.emplace_back(
+        "Note: not all that the runs read was observed, so a file that the study does not name may be "
+        "lacking.");
   if (facts.manifest->text.find(kWithheld) != std::string::npos)
     lines.emplace_back("Withheld the values of `env`, and any secret in a command.");
   if (privacy.holds_name(facts.manifest->text))

@@ -30,14 +30,16 @@ BOOST_FIXTURE_TEST_SUITE(artifact_test, Exports)
 BOOST_AUTO_TEST_CASE(an_export_gives_the_same_tables_with_or_without_names) {
   const std::string user = getpwuid(getuid())->pw_name;
   const auto file = shell_study(
-      "hostname; ! mkdir once",
+      "hostname",
       fmt::format(
           "owner = '/home/{}/x'\n[scale]\nnodes = 2\n[runtime.native]\n[runtime.again]\nkind = 'native'\n"
           "[site]\naccount = 'grant-42'\nsbatch = ['--comment=me@uni.test']",
           user),
       "repeats = 2");
   BOOST_TEST_REQUIRE(succeeded(run(file)));
-  runlog::write_failure(files_below(results / "runs", ".failed").at(0), {"staging failed: no room on node7"});
+  const auto attempt = logs().at(0).parent_path().parent_path() / "job0";
+  fs::create_directory(attempt);
+  runlog::write_failure(attempt / "native.failed", {"staging failed: no room on node7"});
   const auto original = report({results});
   for (const bool anonymize : {false, true}) {
     const auto archive = folder / fmt::format("{}.tar.gz", anonymize);
@@ -105,10 +107,10 @@ BOOST_AUTO_TEST_CASE(an_archive_repeats_its_study_elsewhere) {
   fs::create_symlink(folder / "home/private.txt", folder / "site/link.txt");
   const auto file =
       write("site/s.toml",
-            fmt::format("[workload]\ncommand = ['sh', 'app.sh', '{}/site/size.txt', 'large.bin', "
+            fmt::format("[workload]\ncommand = ['sh', 'app.sh', 'size.txt', 'large.bin', "
                         "'link.txt', 's.toml']\nmetric = {{ pattern = 'took (.+)', better = 'lower' }}\n"
                         "[runtime.native]\n[site]\nenv = {{ FACTOR = 3 }}\nsbatch = "
-                        "['--comment=here']\n[design]\nrepeats = 1\nwarm_up = false\n",
+                        "['--comment=here']\n[design]\nrepeats = 1\n",
                         folder.string()));
   BOOST_TEST_REQUIRE(succeeded(run(file)));
   const auto archive = folder / "a.tar.gz";
