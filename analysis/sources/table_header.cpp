@@ -75,6 +75,17 @@ std::optional<Affixes> find_baseline(const CsvRecords& records, const Query& que
   return found;
 }
 
+// By its first rows. One number is enough for an arm, so that its "n/a" is refused and not passed over.
+bool holds_only_words(CsvRecords records, size_t column) {
+  bool has_word = false;
+  for (int row = 0; row < kMostTitleRows && records.next(); ++row) {
+    const auto text = records.unquoted(column);
+    if (is_figure(text)) return false;
+    has_word |= !text.empty();
+  }
+  return has_word;
+}
+
 TableHeader wide_header(const SourceFile& file, const CsvRecords& records, const Affixes& baseline,
                         const Collector& collector) {
   const Query& query = collector.query();
@@ -83,15 +94,12 @@ TableHeader wide_header(const SourceFile& file, const CsvRecords& records, const
   const auto words = split(baseline.before + baseline.after, " _");
   TableHeader header{
       records, {}, query.value.value_or(words.empty() ? "value" : fmt::to_string(fmt::join(words, " ")))};
-  auto first_row = records;
-  first_row.next();
   for (size_t index = 0; index < records.fields().size(); ++index) {
     const auto name = collector.column(records.unquoted(index));
-    const auto example = first_row.unquoted(index);
     std::string arm;
     if (is_unnamed(name) || collector.is_grouping(name) || name == query.block ||
         query.where.contains(name) || counts_repeats(name) || tells_outcome(name) || is_derived(name) ||
-        (index != baseline.column && !example.empty() && !is_figure(example)) ||
+        (index != baseline.column && holds_only_words(records, index)) ||
         !RE2::FullMatch(records.unquoted(index), heading, &arm))
       continue;
     if (index < baseline.column && words.empty() && !query.by) {

@@ -98,6 +98,7 @@ BOOST_AUTO_TEST_CASE(aligned_and_wide_tables_give_the_long_tables_result) {
        }) {
     BOOST_TEST(tables(variant, {"--by", "size"}) == expected, variant);
   }
+  BOOST_TEST(refused(attempt("native,box,other\n1,2,n/a\n1,2,3\n"), "its other is 'n/a'"));
   BOOST_TEST(refused(attempt("size,native,box\n1,2,3\n"), "may be an arm"));
   BOOST_TEST(
       refused(attempt("runtime size seconds\nnative 1 2\nbox 3\n", {"--by", ""}), "runs.csv:3: 2 fields"));
