@@ -37,12 +37,12 @@ demo: all
 	@$(activate) && exec share/demo "$(build)/demo"
 
 test: all
-	@$(provide) python servers podman extras
+	@$(provide) python servers podman extras peers
 	@$(cmake) --build "$(build)" --parallel $(JOBS) --target tests
 	@$(ctest) --label-exclude wide --parallel $(JOBS)
 
 test-wide: all
-	@$(provide) python extras peers mpich openmpi5
+	@$(provide) python extras peers applications mpich openmpi5
 	@$(cmake) --build "$(build)" --parallel $(JOBS) --target test-wide
 	@$(ctest) --label-regex wide
 

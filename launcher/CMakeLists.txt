@@ -35,7 +35,7 @@ list(FILTER sources EXCLUDE REGEX "^cli/|^witness/|_main.cpp$")
 add_library(tare_launcher STATIC ${sources})
 target_link_libraries(tare_launcher
   PUBLIC tare_analysis
-  PRIVATE indicators::indicators LibArchive::LibArchive pantor::inja re2::re2 tomlplusplus::tomlplusplus)
+  PRIVATE Boost::headers indicators::indicators LibArchive::LibArchive pantor::inja re2::re2 tomlplusplus::tomlplusplus)
 tare_embed_template(tare_launcher job.sbatch kJobSbatch)
 tare_embed_template(tare_launcher study.toml kStudyToml)
 

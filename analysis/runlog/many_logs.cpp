@@ -28,17 +28,29 @@ void serialize(Archive& archive, Design& design, unsigned /*version*/) {
 }
 
 template <typename Archive>
+void serialize(Archive& archive, Row& row, unsigned /*version*/) {
+  auto& [labels, value] = row;
+  archive & labels & value;
+}
+
+template <typename Archive>
+void serialize(Archive& archive, Result& result, unsigned /*version*/) {
+  auto& [name, values, reference, tolerance, absolute] = result;
+  archive & name & values & reference & tolerance & absolute;
+}
+
+template <typename Archive>
 void serialize(Archive& archive, Metric& metric, unsigned /*version*/) {
-  auto& [name, unit, higher_is_better, ranks] = metric;
-  archive & name & unit & higher_is_better & ranks;
+  auto& [name, unit, higher_is_better, ranks, rows] = metric;
+  archive & name & unit & higher_is_better & ranks & rows;
 }
 
 template <typename Archive>
 void serialize(Archive& archive, Reading& reading, unsigned /*version*/) {
-  auto& [runtime, ranks, images_per_second, startup_s, factors, design, figures, provenance, metrics] =
-      reading.summary;
+  auto& [runtime, ranks, images_per_second, startup_s, factors, design, figures, provenance, metrics,
+         results] = reading.summary;
   archive & runtime & ranks & images_per_second & startup_s & factors & design & figures & provenance &
-      metrics & reading.error;
+      metrics & results & reading.error;
 }
 
 namespace {

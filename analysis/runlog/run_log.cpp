@@ -13,7 +13,9 @@ namespace tare::runlog {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Design, study, name, cell, attempt, block, position, wave,
                                                 margin_pct, differs, warmed_up, scaling)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Metric, name, unit, higher_is_better, ranks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Row, labels, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Metric, name, unit, higher_is_better, ranks, rows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Result, name, values, reference, tolerance, absolute)
 
 namespace {
 
@@ -53,6 +55,7 @@ void write_summary(HighFive::File& file, const Summary& summary) {
   if (summary.metrics.empty() || summary.images_per_second > 0)
     file.createAttribute(kImagesPerSecond, summary.images_per_second);
   if (!summary.metrics.empty()) write_json(file, "metrics", summary.metrics);
+  if (!summary.results.empty()) write_json(file, "results", summary.results);
   if (summary.startup_s) file.createAttribute("startup_s", *summary.startup_s);
   write_json(file, "factors", summary.factors);
   if (summary.design) write_json(file, "design", *summary.design);
@@ -77,6 +80,7 @@ Summary summary_of(const HighFive::File& file) {
   if (root.has("startup_s")) summary.startup_s = root.number("startup_s");
   if (root.has("design")) summary.design = json_attribute<Design>(root, "design");
   if (root.has("metrics")) summary.metrics = json_attribute<std::vector<Metric>>(root, "metrics");
+  if (root.has("results")) summary.results = json_attribute<std::vector<Result>>(root, "results");
   const auto name = summary.headline().name;
   const double value = summary.figure(name).value_or(0);
   if (!std::isfinite(value) || value <= 0 || summary.ranks < 1 ||
@@ -104,8 +108,8 @@ RunLog log_of(const HighFive::File& file) {
   return log;
 }
 
-template <typename Result>
-Result read_with(const std::filesystem::path& path, Result (*reader)(const HighFive::File&)) {
+template <typename Read>
+Read read_with(const std::filesystem::path& path, Read (*reader)(const HighFive::File&)) {
   const auto file = open_hdf5(path);
   try {
     return reader(file);
@@ -127,6 +131,16 @@ std::vector<std::string> known_metric_names() {
   std::vector<std::string> names(known_metrics().size());
   std::ranges::transform(known_metrics(), names.begin(), &Metric::name);
   return names;
+}
+
+bool is_own_figure(std::string_view name) {
+  constexpr std::array kOwn{
+      kWallTime,           "cpu_s",          "peak_mb",      "nodes",        "machines",
+      "first_step_unix_s", "staging_s",      "startup_s",    "loading_s",    "median_step_s",
+      "p99_step_s",        "longest_step_s", "early_excess", "slowest_rank", "slowest_rank_excess",
+      "sent_bytes",        "staleness",      "other_work",   "tcp_bytes"};
+  return std::ranges::count(kOwn, name) > 0 ||
+         (name.ends_with("_s") && std::ranges::count(kPhases, name.substr(0, name.size() - 2)) > 0);
 }
 
 Metric Summary::headline() const { return metrics.empty() ? known_metrics().front() : metrics.front(); }

@@ -33,13 +33,32 @@ struct Design {
   std::string scaling;               // "strong" or "weak"; empty where the study does not say
 };
 
+// One of the many values that a run gives for a metric, as a benchmark does for each message size.
+struct Row {
+  Labels labels;
+  double value = 0;
+};
+
 // What one of a run's figures means.
 struct Metric {
   std::string name;
   std::string unit;
   bool higher_is_better = true;
   std::string ranks;  // how the ranks' values became one: "worst", "sum" or "mean"; empty if it was not said
+  std::vector<Row> rows;  // where it has any, the run's figure is their geometric mean
 };
+
+// A value that a run computed, which must agree between the arms and with its reference.
+struct Result {
+  std::string name;
+  std::vector<double> values;     // of each rank that gave it, or just one if they are all equal
+  std::vector<double> reference;  // one value, or none
+  double tolerance = 0;           // as a share of the larger value
+  double absolute = 0;            // a difference that is always tolerated
+};
+
+// The item of provenance with the units that followed a run's metrics, for programs that switch between them.
+inline constexpr const char* kPrintedUnits = "printed_units";
 
 inline constexpr const char* kImagesPerSecond = "images_per_second";
 inline constexpr const char* kWallTime = "wall_s";
@@ -47,6 +66,8 @@ inline constexpr const char* kWallTime = "wall_s";
 // One of the figures that tare itself records, and that runs can be compared by.
 std::optional<Metric> known_metric(std::string_view name);
 std::vector<std::string> known_metric_names();
+// Whether tare keeps this name for a figure that it measures itself, so that no pattern may fill it.
+bool is_own_figure(std::string_view name);
 
 // All that a report reads.
 struct Summary {
@@ -59,6 +80,7 @@ struct Summary {
   Figures figures;
   Labels provenance;
   std::vector<Metric> metrics;  // the first is what the run is compared by; without any, its images a second
+  std::vector<Result> results;
 
   [[nodiscard]] Metric headline() const;
   [[nodiscard]] std::optional<double> figure(const std::string& name) const;

@@ -7,6 +7,7 @@
 
 #include "analysis/common/text.hpp"
 #include "analysis/runlog/probes.hpp"
+#include "analysis/sources/applications.hpp"
 
 namespace tare::analysis {
 namespace {
@@ -228,7 +229,9 @@ std::vector<std::string> Collector::group_columns() const {
     for (const auto& column : varying(own_labels_)) {
       const bool follows =
           column == "ranks" || column == "nodes" || (column == "gpus" && query_->scale == "ranks");
-      if (!follows && column != kStudy && !is_frameworks_own(column)) add(column);
+      if (!follows && column != kStudy && !is_frameworks_own(column) &&
+          !follows_application(column, own_labels_))
+        add(column);
     }
     // Where the number of ranks is compared or scaled, the number of nodes follows from it.
     if (query_->compare != "ranks" && query_->scale != "ranks" && query_->scale != "gpus") add("nodes");

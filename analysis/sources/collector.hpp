@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 #include <unordered_map>
 
@@ -46,7 +47,9 @@ class Collector {
     result_.studies = std::move(studies);
     result_.likeness_columns = std::move(likeness_columns);
   }
-  void remark(std::string text) { result_.remarks.push_back(std::move(text)); }
+  void remark(std::string text) {
+    if (std::ranges::count(result_.remarks, text) == 0) result_.remarks.push_back(std::move(text));
+  }
 
   Measurements finish();
 

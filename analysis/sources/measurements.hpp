@@ -22,6 +22,8 @@ struct Details {
   int ranks = 0;                 // 0 where the log does not say
   double images_per_second = 0;  // of the whole job; 0 for a program that counts none
   std::string combined_ranks;    // how the ranks' values became the figure, as in runlog::Metric
+  std::vector<runlog::Result> results;
+  runlog::Metric metric;  // what the sample's value is, where a report's applications have different figures
 };
 
 // One run.
@@ -32,6 +34,15 @@ struct Sample {
   int block = kNoBlock;
   const Details* details = nullptr;
 };
+
+// The name of a report's figure where each of its applications has another.
+inline constexpr const char* kMixedFigures = "each application's figure";
+
+// The direction of a run's value: its own where it has one, and else that of its report.
+inline Better better_for(const Sample& run, Better usual) {
+  if (run.details == nullptr || run.details->metric.name.empty()) return usual;
+  return run.details->metric.higher_is_better ? Better::higher : Better::lower;
+}
 
 // A file or run that is not in the figures.
 struct Omission {

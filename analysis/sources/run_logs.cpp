@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -6,10 +7,12 @@
 #include "analysis/runlog/many_logs.hpp"
 #include "analysis/runlog/probes.hpp"
 #include "analysis/runlog/roster.hpp"
+#include "analysis/sources/applications.hpp"
 #include "analysis/sources/likeness.hpp"
 #include "analysis/sources/sources.hpp"
 #include "analysis/sources/study_records.hpp"
 #include "analysis/sources/unfinished.hpp"
+#include "analysis/stats/results.hpp"
 
 // Reads tare's own run logs, of which each counts once and in the row of its work.
 namespace tare::analysis {
@@ -19,7 +22,8 @@ struct Log {
   const SourceFile* file;
   runlog::Summary summary;
   int block = Sample::kNoBlock;
-  size_t batch = 0;  // the place of its labels among all that differ
+  size_t batch = 0;             // the place of its labels among all that differ
+  bool is_further_row = false;  // of a run that gives many
 };
 
 // A study's cell and block.
@@ -172,16 +176,39 @@ std::vector<LabelledLogs> label_logs(std::vector<Log>& logs, const std::vector<S
   return batches;
 }
 
-void add(Log log, const Labels& labels, Collector& collector) {
+std::vector<Log> with_a_log_for_each_row(std::vector<Log> logs, const Query& query) {
+  std::vector<Log> rows;
+  rows.reserve(logs.size());
+  for (auto& log : logs) {
+    for (bool is_further = false; auto& row : rows_of(std::move(log.summary), query))
+      rows.push_back(
+          {.file = log.file, .summary = std::move(row), .is_further_row = std::exchange(is_further, true)});
+  }
+  return rows;
+}
+
+bool mixes_figures(const std::vector<LabelledLogs>& batches, const Collector& collector) {
+  std::set<std::string> figures;
+  for (const auto& batch : batches) {
+    if (label(batch.labels, "workload") != runlog::kProbes && collector.selects(batch.labels))
+      figures.insert(label(batch.labels, kMeasured));
+  }
+  return figures.size() > 1 && !figures.contains("");
+}
+
+void add(Log log, const Labels& labels, bool is_mixed, Collector& collector) {
   auto& summary = log.summary;
   std::vector<Sample>* series = nullptr;
   double value = 1;
   runlog::Metric metric;
   if (label(labels, "workload") == runlog::kProbes) {
     series = collector.probe_series(labels);
+  } else if (labels.contains(kApplication) && !collector.selects(labels)) {
+    collector.own_series(labels);  // which --where may name, whatever its figure
   } else {
     metric = chosen_metric(summary, collector.query());
-    collector.measure(metric.name, metric.higher_is_better ? Better::higher : Better::lower, metric.unit);
+    const auto common = is_mixed ? runlog::Metric{kMixedFigures} : metric;
+    collector.measure(common.name, common.higher_is_better ? Better::higher : Better::lower, common.unit);
     series = collector.own_series(labels);
     value = summary.figure(metric.name).value_or(0);
     if (series != nullptr && value <= 0)
@@ -190,6 +217,11 @@ void add(Log log, const Labels& labels, Collector& collector) {
                       log.file->path.string(), metric.name));
   }
   if (series == nullptr) return;
+  for (const auto& result : summary.results) {
+    if (missed_reference(result, summary.runtime))
+      collector.remark(fmt::format("Runs of {} gave a value of {} that is not its reference, {}.",
+                                   summary.runtime, result.name, result.reference[0]));
+  }
   const double start = start_of(log);
   series->push_back({value, log.block,
                      collector.keep({.path = log.file->path,
@@ -201,7 +233,9 @@ void add(Log log, const Labels& labels, Collector& collector) {
                                      .provenance = std::move(summary.provenance),
                                      .ranks = summary.ranks,
                                      .images_per_second = summary.images_per_second,
-                                     .combined_ranks = metric.ranks})});
+                                     .combined_ranks = metric.ranks,
+                                     .results = std::move(summary.results),
+                                     .metric = metric})});
 }
 
 }  // namespace
@@ -212,8 +246,10 @@ void read_run_logs(const RunFiles& files, Collector& collector) {
   auto sound = read_each_once(files.logs, cells, collector);
   const auto attempts = choose_attempts(sound);
   auto studies = studies_of(sound, plans);
+  sound = with_a_log_for_each_row(std::move(sound), collector.query());
   auto batches = label_logs(sound, studies, collector);
   collector.set_studies(std::move(studies), label_unlike_runs(batches, collector.query()));
+  const bool is_mixed = mixes_figures(batches, collector);
   for (auto& log : sound) {
     const auto& labels = batches[log.batch].labels;
     if (const auto& design = log.summary.design) {
@@ -223,7 +259,7 @@ void read_run_logs(const RunFiles& files, Collector& collector) {
       cell.rows.insert(std::move(row));
       if (const auto& chosen = attempts.at({design->study, design->cell, design->block});
           chosen != design->attempt) {
-        if (!collector.selects(labels)) continue;
+        if (log.is_further_row || !collector.selects(labels)) continue;
         collector.exclude({log.file->path,
                            fmt::format("block {} was run more than once, and only its attempt {} counts",
                                        design->block, chosen),
@@ -232,7 +268,7 @@ void read_run_logs(const RunFiles& files, Collector& collector) {
       }
       cell.blocks_of[log.summary.runtime].insert(design->block);
     }
-    add(std::move(log), labels, collector);
+    add(std::move(log), labels, is_mixed, collector);
   }
   account_for_unfinished(files, cells, collector);
   for (const auto& [folder, roster] : plans) {

@@ -7,6 +7,7 @@
 
 #include "analysis/common/text.hpp"
 #include "analysis/stats/evidence.hpp"
+#include "analysis/stats/results.hpp"
 
 namespace tare::analysis {
 namespace {
@@ -117,6 +118,7 @@ Findings diagnose(const Contrast& contrast, const Arm& arm, const Arm& baseline,
   const Side base = side_of(contrast, baseline);
   Findings findings;
   weigh_evidence(own, base, compare, findings);
+  compare_results(arm, baseline, findings);
   compare_versions(own, base, compare, findings);
   for (const Side* side : {&own, &base}) {
     check_warm_up(*side, margin_pct, findings);

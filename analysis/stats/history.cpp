@@ -84,9 +84,10 @@ struct Family {
 };
 
 Family family_of(std::vector<HistoryLine>& lines, const Measurements& measurements, bool of_overhead) {
-  const double sign = of_overhead || measurements.better == Better::lower ? 1 : -1;
   Family family;
   for (auto& line : lines) {
+    const Better better = better_for(line.points[0].arm->samples[0], measurements.better);
+    const double sign = of_overhead || better == Better::lower ? 1 : -1;
     Observations series;
     std::vector<size_t> places;
     for (size_t place = 0; place < line.points.size(); ++place) {

@@ -52,16 +52,21 @@ Ideal ideal_of_rate(const ScaleStep& step, const std::string& scaling, double mo
   return combined.empty() ? Ideal(Doubt::rate) : 1.0;
 }
 
+const std::string& name_of_figure(const Measurements& measurements, const Sample* run) {
+  return run != nullptr && measurements.value_name == kMixedFigures ? run->details->metric.name
+                                                                    : measurements.value_name;
+}
+
 }  // namespace
 
-bool has_speed_up(const Measurements& measurements) {
-  const auto words = split(lower_case(measurements.value_name), " _-.");
+bool has_speed_up(const Measurements& measurements, const Sample* run) {
+  const auto words = split(lower_case(name_of_figure(measurements, run)), " _-.");
   const auto has = [&](std::string_view word) { return std::ranges::count(words, word) > 0; };
   return has("time") || has("seconds") || !(has("loss") || has("accuracy") || has("perplexity"));
 }
 
 Ideal ideal_ratio(const ScaleStep& step, const Measurements& measurements, const Query& query) {
-  const auto& name = measurements.value_name;
+  const auto& name = name_of_figure(measurements, step.arm->samples.data());
   if (name == "cpu_s" || name == "peak_mb") return Doubt::not_a_speed;
   const double more_ranks = growth_of(step, ranks_of).value_or(step.growth);
   // A log counts the images of all ranks, unless a pattern read a figure of that name from the output.
@@ -76,7 +81,7 @@ Ideal ideal_ratio(const ScaleStep& step, const Measurements& measurements, const
   const auto scaling = query.scaling.value_or(
       agreed(step, [](const Details& log) { return log.design ? log.design->scaling : ""; }));
   const auto combined = agreed(step, &Details::combined_ranks);
-  if (measurements.better == Better::lower)
+  if (better_for(step.arm->samples[0], measurements.better) == Better::lower)
     return ideal_of_time(step, scaling, more_ranks, combined == "sum");
   if (query.rate && combined != "sum")
     return query.rate == Rate::job ? step.growth : step.growth / more_ranks;

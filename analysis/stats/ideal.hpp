@@ -16,7 +16,7 @@ enum class Doubt : uint8_t {
 };
 
 // Loss and accuracy say how good a result is, and not how fast it came.
-bool has_speed_up(const Measurements& measurements);
+bool has_speed_up(const Measurements& measurements, const Sample* run = nullptr);
 
 struct ScaleStep {
   const Arm* reference;

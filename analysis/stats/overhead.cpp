@@ -103,7 +103,7 @@ double percent(double log_ratio) { return 100 * std::expm1(log_ratio); }
 
 std::vector<Overhead> overheads(const Grouping& grouping, Better better, double margin_pct) {
   const auto log_time = [better](const Sample& sample) {
-    return better == Better::lower ? std::log(sample.value) : -std::log(sample.value);
+    return better_for(sample, better) == Better::lower ? std::log(sample.value) : -std::log(sample.value);
   };
   std::vector<Overhead> rows;
   for (const auto& group : grouping.groups) {

@@ -8,6 +8,7 @@
 #include "analysis/common/text.hpp"
 #include "analysis/stats/diagnostics.hpp"
 #include "analysis/stats/pooling.hpp"
+#include "analysis/stats/results.hpp"
 
 namespace tare::analysis {
 namespace {
@@ -81,7 +82,9 @@ void add_efficiencies(ScalingCurve& curve, const std::vector<std::variant<double
 
 void add_curves(std::span<const Group> groups, const Measurements& measurements, const Query& query,
                 const std::string& baseline, Scaling& result) {
-  const Better better = measurements.better;
+  const Sample& any_run = groups[0].arms[0].samples[0];
+  if (!has_speed_up(measurements, &any_run)) return;
+  const Better better = better_for(any_run, measurements.better);
   std::map<std::string, Steps, decltype(&natural_less)> arms(natural_less);
   for (const auto& group : groups) {
     const double scale = to_number(group.labels.back()).value_or(0);
@@ -100,11 +103,18 @@ void add_curves(std::span<const Group> groups, const Measurements& measurements,
         (query.scale_against_baseline ? arms.at(baseline) : steps).front();
     ScalingCurve curve{{groups[0].labels.begin(), groups[0].labels.end() - 1}, name, reference_scale};
     std::vector<std::variant<double, Doubt>> ideals;
+    std::vector<std::string> left_out;
     for (const auto& [scale, arm] : steps) {
+      if (const auto note = switched_units(*arm, *reference)) {
+        left_out.push_back(fmt::format("no speed-up at {}, since {}", scale, *note));
+        continue;
+      }
       curve.points.push_back(point_of(scale, *arm, *reference, better));
       const ScaleStep step{reference, arm, scale / reference_scale, any_rises};
       ideals.push_back(step.growth == 1 ? 1.0 : ideal_ratio(step, measurements, query));
     }
+    if (curve.points.empty()) continue;
+    std::ranges::move(left_out, std::back_inserter(curve.points[0].notes));
     add_efficiencies(curve, ideals, result.doubts);
     result.curves.insert(name == baseline ? result.curves.begin() + first : result.curves.end(),
                          std::move(curve));

@@ -1,6 +1,7 @@
 #include "launcher/check/short_study.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "launcher/os/process.hpp"
 #include "launcher/prepare/estimates.hpp"
@@ -28,7 +29,15 @@ void shorten_workload(Study& study) {
     study.workload["steps"] = {"3"};
     study.metrics.clear();
   }
-  size_t workloads = 1;
+  // Each application keeps its first case.
+  std::set<std::string> applications;
+  std::vector<Case> cases;
+  for (const auto& values : study.cases) {
+    const bool is_first = !study.applications.empty() && applications.insert(values.at(kApplication)).second;
+    if (is_first || cases.size() < kMostWorkloads) cases.push_back(values);
+  }
+  study.cases = std::move(cases);
+  size_t workloads = std::max<size_t>(study.cases.size(), 1);
   for (auto& [key, values] : study.workload) {
     // The trainer's other options change its time as they change its arithmetic, which is counted.
     const bool matters = !study.trains() || key == "model" || key == "device" || key == "data";
@@ -56,6 +65,7 @@ void shorten_for_check(StudyFile& file) {
   study.repeats = 1;
   study.precision = study.node_hours = 0;
   study.retries = study.cells_per_allocation = study.estimate = 0;
+  for (auto& [name, application] : study.applications) application.estimate = 0;
   study.warm_up = false;
   study.timeout = kLongestCheck;
   study.site.time = 0;

@@ -1,11 +1,15 @@
+#include <iostream>
+
 #include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
 #include "analysis/common/files.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/cli/standard_input.hpp"
 #include "launcher/scheduler/slurm_query.hpp"
 #include "launcher/script/quoting.hpp"
 #include "launcher/study/placeholders.hpp"
+#include "launcher/study/study.hpp"
 #include "launcher/text.hpp"
 
 namespace tare::launcher {
@@ -26,11 +30,12 @@ std::string runtime_table(const std::string& written, const std::string& image) 
                                                                                : image));
 }
 
-std::string study_of(const CompareOptions& options) {
+std::string study_of(const CompareOptions& options, const fs::path& input) {
   Command words;
   for (const auto& word : options.command) words.push_back(toml_string(escape_placeholders(word)));
   auto text = fmt::format("name = 'compare'\n\n[workload]\ncommand = [{}]\nfolder = {}\nprobes = {}\n",
                           fmt::join(words, ", "), toml_string(fs::current_path().string()), options.probes);
+  if (!input.empty()) text += fmt::format("stdin = {}\n", toml_string(escape_placeholders(input)));
   if (!options.metric.empty())
     text += fmt::format("metric = {{ pattern = {}, better = '{}' }}\n", toml_string(options.metric),
                         options.better);
@@ -46,17 +51,26 @@ std::string study_of(const CompareOptions& options) {
                                    : text + fmt::format("partition = {}\n", toml_string(options.partition));
 }
 
-// The user has written no study, so "FILE:LINE: KEY: " gives way to the option that made that key.
-std::string in_terms_of_options(const std::string& message, const fs::path& study) {
-  if (!message.starts_with(study.string() + ':')) return message;
-  auto rest = message.substr(message.find(": ", study.string().size()) + 2);
-  const auto key = rest.substr(0, rest.find(": "));
-  auto reason = rest.substr(std::min(key.size() + 2, rest.size()));
-  if (key == "workload.command") return reason;
+// The user has written no study, so the option that made a key stands in place of the key.
+std::string in_terms_of_options(const std::string& key, const std::string& reason) {
+  if (key.empty() || key == "workload.command") return reason;
   if (key.starts_with("runtime.")) return (key.ends_with(".image") ? "--image: " : "--runtime: ") + reason;
   if (key.starts_with("workload.metric")) return "--metric: " + reason;
-  if (!key.starts_with("scale.") && key != "site.partition" && key != "design.repeats") return rest;
+  if (!key.starts_with("scale.") && key != "site.partition" && key != "design.repeats")
+    return key + ": " + reason;
   return fmt::format("--{}: {}", replaced(key.substr(key.find('.') + 1), "_", "-"), reason);
+}
+
+int run_with_input(const CompareOptions& options, const fs::path& study) {
+  const auto input = keep_standard_input(study.parent_path());
+  if (input.is_idle_pipe)
+    std::cerr << "Standard input is a pipe with nothing in it, so the command gets no input.\n";
+  publish_text(study, study_of(options, input.file));
+  const int status = run_command({.study = study, .results = study.parent_path()});
+  if (input.is_idle_pipe && has_late_input())
+    throw std::runtime_error(
+        "these runs had no input, since it came too late. Save it in a file, and redirect that");
+  return status;
 }
 
 }  // namespace
@@ -67,16 +81,16 @@ int compare_command(const CompareOptions& options) {
   const auto results =
       options.results.empty() ? fs::path(fmt::format("tare-compare-{:%Y%m%d-%H%M%S}", now)) : options.results;
   const auto study = results / "compare.toml";
-  const auto text = study_of(options);
   const auto earlier = fs::exists(study) ? read_text(study) : "";
   const bool is_new = fs::create_directories(results);
-  publish_text(study, text);
   try {
-    return run_command({.study = study, .results = results});
+    return run_with_input(options, study);
   } catch (const std::invalid_argument& error) {
     if (!earlier.empty()) publish_text(study, earlier);
     if (is_new && !fs::exists(results / "runs")) fs::remove_all(results);
-    throw std::invalid_argument(in_terms_of_options(error.what(), study));
+    const auto* in_study = dynamic_cast<const StudyError*>(&error);
+    if (in_study == nullptr) throw;
+    throw std::invalid_argument(in_terms_of_options(in_study->key, in_study->reason));
   }
 }
 

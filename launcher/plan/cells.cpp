@@ -63,8 +63,13 @@ std::vector<Cell> select_cells(const Study& study, std::string_view wanted, size
     };
     if (!study.builtins_only) {
       Odometer workload(study.workload);
-      do add(workload.values(), "");
-      while (cells.size() < most && workload.advance());
+      do {
+        if (study.cases.empty()) add(workload.values(), "");
+        for (Case values : study.cases) {
+          values.insert(workload.values().begin(), workload.values().end());
+          add(values, "");
+        }
+      } while (cells.size() < most && workload.advance());
     }
     for (const auto& builtin : study.builtins) add({}, builtin);
   } while (cells.size() < most && scale.advance());
@@ -126,7 +131,8 @@ std::string Cell::describe(const Study& study) const {
   }
   if (!builtin.empty()) words.push_back(builtin);
   for (const auto& [key, value] : workload) {
-    if (study.workload.at(key).size() > 1) words.push_back(fmt::format("{}={}", key, value));
+    if (!study.workload.contains(key) || study.workload.at(key).size() > 1)
+      words.push_back(fmt::format("{}={}", key, value));
   }
   return fmt::to_string(fmt::join(words, " "));
 }
@@ -141,9 +147,11 @@ std::vector<Shape> shapes_of(const Study& study) {
 
 std::vector<Cell> cells_of(const Study& study) { return select_cells(study, "", SIZE_MAX); }
 
-const Application& application_of(const Study& study, const Cell& /*cell*/) { return study; }
-
-Cell first_cell(const Study& study) { return select_cells(study, "", 1).at(0); }
+const Application& application_of(const Study& study, const Cell& cell) {
+  return study.applications.empty() || !cell.builtin.empty()
+             ? study
+             : study.applications.at(cell.workload.at(kApplication));
+}
 
 std::optional<Cell> find_cell(const Study& study, std::string_view id) {
   auto cells = select_cells(study, id, 1);

@@ -50,7 +50,6 @@ struct Cell {
 
 std::vector<Shape> shapes_of(const Study& study);
 std::vector<Cell> cells_of(const Study& study);
-Cell first_cell(const Study& study);
 std::optional<Cell> find_cell(const Study& study, std::string_view id);
 
 // The program that a cell runs.

@@ -60,7 +60,7 @@ double estimate_seconds(double flops_per_rank, const Shape& shape, bool on_gpu) 
 double guess_seconds(const Study& study, const Cell& cell) {
   constexpr double kUnknownCommandSeconds = 180;  // which gives it a time-out of an hour
   if (!cell.builtin.empty()) return 2 * kStartupSeconds;
-  if (study.estimate > 0) return study.estimate;
+  if (const int given = application_of(study, cell).estimate; given > 0) return given;
   return study.timeout > 0 ? study.timeout / kHeadroom : kUnknownCommandSeconds;
 }
 

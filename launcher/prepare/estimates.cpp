@@ -77,7 +77,8 @@ void add_estimates(const StudyFile& file, const std::vector<Cell>& cells, const 
   const auto timed = read_timings(file);
   for (const Cell& cell : cells) {
     double& seconds = manifest.estimates[cell.id];
-    if (timed.contains(cell.id) && timed[cell.id].is_number() && file.study.estimate == 0) {
+    if (timed.contains(cell.id) && timed[cell.id].is_number() &&
+        application_of(file.study, cell).estimate == 0) {
       seconds = timed[cell.id];
       manifest.is_timed = true;
     } else if (flops.contains(cell.id)) {

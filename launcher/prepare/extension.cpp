@@ -5,8 +5,9 @@
 #include <utility>
 
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
-#include "launcher/results/manifest_json.hpp"
+#include "launcher/study/stored.hpp"
 
 namespace tare::launcher {
 namespace {
@@ -14,49 +15,52 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
+using Change = std::optional<std::pair<std::string, std::string>>;
+
 // By their keys in a study file: all that decides what a run measures, but for factors and repeats.
-// Time limits, accounts and the like are left out, since a study may need others to get through.
 std::map<std::string, json> fixed_settings(const Manifest& manifest) {
-  const Study& study = manifest.study;
-  std::map<std::string, json> settings{
-      {"name", study.name},
-      {"workload.command", {{"words", study.command}, {"hashes", manifest.program_hashes}}},
-      {"workload.directory", {{"path", study.directory}}},
-      {"workload.metric", {{"metrics", study.metrics}}},
-      {"scale.gpus_per_node", study.gpus_per_node},
-      {"design.warm_up", study.warm_up},
-      {"site.gpu_type", study.site.gpu_type},
-      {"site.bind_cpus", study.site.bind_cpus},
-      {"site.interface", study.site.interface},
-      {"site.modules", study.site.modules},
-      {"site.env", study.site.env},
-      {"workload.probes", !study.builtins.empty()},
-      {"design.margin", study.margin},
-      {"design.seed", study.seed},
-      {"site.scheduler", study.site.scheduler},
-      {"site.partition", study.site.partition},
-      {"site.constraint", study.site.constraint},
-      {"site.mpi", study.site.mpi},
-      {"site.exclusive", study.site.exclusive}};
-  for (const auto* factors : {&study.workload, &study.scale}) {
-    for (const auto& [key, values] : *factors)
-      settings[(factors == &study.scale ? "scale." : "workload.") + key] = values;
-  }
-  for (const auto& runtime : study.runtimes) {
-    const auto table = "runtime." + runtime.name;
-    const json keys = runtime;
-    settings[table] = "present";
-    for (const auto& [key, value] : keys.items()) settings[fmt::format("{}.{}", table, key)] = value;
+  auto settings = fixed_keys(manifest.study);
+  for (const auto& runtime : manifest.study.runtimes) {
     if (!runtime.image.empty())
-      settings[table + ".image"] = "one with the hash " + manifest.image_hashes.at(runtime.name);
+      settings["runtime." + runtime.name + ".image"] =
+          "one with the hash " + manifest.image_hashes.at(runtime.name);
   }
   return settings;
 }
 
-bool only_adds_values(const std::string& key, const json& before, const json& after) {
-  if (!(key.starts_with("workload.") || key.starts_with("scale.")) || !before.is_array() || !after.is_array())
-    return false;
-  return std::ranges::includes(after.get<std::set<std::string>>(), before.get<std::set<std::string>>());
+std::string describe_case(const Case& values) {
+  std::vector<std::string> words;
+  for (const auto& [key, value] : values) words.push_back(fmt::format("{}={}", key, value));
+  return fmt::to_string(fmt::join(words, " "));
+}
+
+// By their keys in a study file, the lists that may gain values.
+Factors growing_lists(const Study& study) {
+  Factors lists;
+  for (const auto& [key, values] : study.workload) lists["workload." + key] = values;
+  for (const auto& [key, values] : study.scale) lists["scale." + key] = values;
+  for (const auto& values : study.cases)
+    lists[study.applications.empty() ? "workload.cases" : kApplication].push_back(describe_case(values));
+  return lists;
+}
+
+// The first key whose new value `is_kept` refuses. A key that one side lacks is null there.
+Change first_change(std::map<std::string, json> before, std::map<std::string, json> after,
+                    bool (*is_kept)(const json&, const json&)) {
+  for (const auto& [key, value] : before) after.try_emplace(key);
+  const auto shown = [](const json& value) { return value.is_null() ? "absent" : value.dump(); };
+  for (const auto& [key, value] : after) {
+    if (!is_kept(before[key], value))
+      return {{key, fmt::format("changed from {:.400} to {:.400}", shown(before[key]), shown(value))}};
+  }
+  return std::nullopt;
+}
+
+bool is_same(const json& before, const json& after) { return before == after; }
+
+bool only_adds_values(const json& before, const json& after) {
+  return before.is_array() && after.is_array() &&
+         std::ranges::includes(after.get<std::set<std::string>>(), before.get<std::set<std::string>>());
 }
 
 }  // namespace
@@ -68,16 +72,17 @@ std::optional<std::pair<std::string, std::string>> breaking_change(const Manifes
   }
   if (!old.blocks.empty() && (next.study.repeats != old.study.repeats || next.study.precision == 0))
     return {{"design.repeats", "the first wave, which has decided the second, was changed"}};
-  auto before = fixed_settings(old);
-  auto after = fixed_settings(next);
-  for (const auto& [key, value] : before) after.try_emplace(key);
-  const auto shown = [](const json& value) { return value.is_null() ? "absent" : value.dump(); };
-  for (const auto& [key, value] : after) {
-    if (before[key] != value && !only_adds_values(key, before[key], value)) {
-      return {{key, fmt::format("changed from {} to {}", shown(before[key]), shown(value))}};
-    }
+  // An application that is new has no runs to differ from.
+  auto known = next;
+  if (!old.study.applications.empty())
+    std::erase_if(known.study.applications,
+                  [&](const auto& entry) { return !old.study.applications.contains(entry.first); });
+  if (auto change = first_change(fixed_settings(old), fixed_settings(known), is_same)) return change;
+  for (const auto& [name, hash] : old.program_hashes) {
+    if (next.program_hashes.contains(name) && next.program_hashes.at(name) != hash)
+      return {{"workload.command", fmt::format("the program {} has changed", name)}};
   }
-  return std::nullopt;
+  return first_change(json(growing_lists(old.study)), json(growing_lists(next.study)), only_adds_values);
 }
 
 std::string describe_extension(const Study& old, const Study& next) {
@@ -92,6 +97,10 @@ std::string describe_extension(const Study& old, const Study& next) {
           gains.push_back(fmt::format("by {}={}", key, value));
       }
     }
+  }
+  const std::set<Case> old_cases(old.cases.begin(), old.cases.end());
+  for (const auto& values : next.cases) {
+    if (!old_cases.contains(values)) gains.push_back("by " + describe_case(values));
   }
   if (gains.empty()) return "";
   return fmt::format("The study {} was extended after its first results: {}.", next.name,
@@ -115,20 +124,33 @@ Manifest as_far_as_run(const Folder& folder, Manifest manifest) {
   Study& study = manifest.study;
   const auto cells = cells_of(study);
   const int planned = std::exchange(study.repeats, 0);
-  study.workload.clear();
+  const auto factors_before = std::exchange(study.workload, {});
+  std::set<Case> cases;
   study.scale.clear();
   for (const Cell& cell : cells) {
     if (!has_logs(folder.runs() / cell.id)) continue;
     for (int block = planned; block > study.repeats; --block) {
       if (has_logs(folder.block({&cell, block}))) study.repeats = block;
     }
-    for (const auto& [values, factors] :
-         {std::pair{&cell.workload, &study.workload}, {&cell.scale, &study.scale}}) {
-      for (const auto& [key, value] : *values) {
-        if (std::ranges::count((*factors)[key], value) == 0) (*factors)[key].push_back(value);
+    const auto keep = [](std::vector<std::string>& values, const std::string& value) {
+      if (std::ranges::count(values, value) == 0) values.push_back(value);
+    };
+    for (const auto& [key, value] : cell.scale) keep(study.scale[key], value);
+    Case its_case;
+    for (const auto& [key, value] : cell.workload) {
+      if (factors_before.contains(key)) {
+        keep(study.workload[key], value);
+      } else {
+        its_case[key] = value;
       }
     }
+    if (!its_case.empty()) cases.insert(its_case);
   }
+  study.cases.assign(cases.begin(), cases.end());
+  std::erase_if(study.applications, [&](const auto& entry) {
+    return std::ranges::none_of(cases,
+                                [&](const Case& values) { return values.at(kApplication) == entry.first; });
+  });
   return manifest;
 }
 

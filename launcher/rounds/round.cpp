@@ -106,8 +106,9 @@ void Round::plan() {
   for (const auto& progress : progress_.cells) {
     // What has run knows better. A run that was cut off would have taken longer than it had.
     double& seconds = estimates.at(progress.cell.id);
-    is_guess_ |= !study.command.empty() && study.estimate == 0 && progress.cell.builtin.empty() &&
-                 progress.longest_run_s == 0 && seconds == guess_seconds(study, progress.cell);
+    is_guess_ |= !study.command.empty() && application_of(study, progress.cell).estimate == 0 &&
+                 progress.cell.builtin.empty() && progress.longest_run_s == 0 &&
+                 seconds == guess_seconds(study, progress.cell);
     seconds = std::max(progress.longest_run_s > 0 ? progress.longest_run_s : seconds,
                        2 * progress.longest_cut_off_s);
     for (int number = 1; number <= std::ssize(progress.blocks) && !progress.stopped; ++number) {

@@ -64,6 +64,9 @@ std::string Round::describe() const {
         fmt::format(" Warning: the budget has {} left, and no block starts once that is spent.", hours(left));
   if (overruns && !is_guess_)
     table.caption += " Warning: by that estimate, one block takes longer than the time limit.";
+  if (!study.labels.empty())
+    table.caption += fmt::format(" No placeholder uses these keys, so they only label the runs: {}.",
+                                 analysis::listed(study.labels));
   return analysis::write_text({table});
 }
 

@@ -8,6 +8,7 @@
 
 #include "launcher/rank/observation.hpp"
 #include "launcher/script/quoting.hpp"
+#include "launcher/step/figures.hpp"
 #include "launcher/step/observed.hpp"
 #include "launcher/step/printout.hpp"
 #include "launcher/step/verify.hpp"
@@ -95,6 +96,7 @@ double execute(const Run& run, const Command& words, const Environment& environm
   Printout printout(run);
   const auto& output = printout.shared();
   prepare(run, environment, output, timeout);
+  note_earlier_files(run);
   const Seconds launched = std::chrono::system_clock::now().time_since_epoch();
   const auto status = wait_for(spawn(command, environment, Descriptor("/dev/null", O_RDONLY), output, output),
                                Seconds(timeout), [&] { return printout.floods(); });

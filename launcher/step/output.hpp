@@ -1,16 +1,24 @@
+// What a run printed. It is read from its file in pieces, so memory does not grow with it.
 #pragma once
+
+#include <functional>
 
 #include "launcher/study/study.hpp"
 
-// What a run printed. It is read from its file in pieces, so memory does not grow with it.
 namespace tare::launcher {
+
+// A file, from some byte on.
+struct Source {
+  std::filesystem::path path;
+  size_t start = 0;
+};
+
+// Gives each line without a terminal's escape codes. A carriage return ends one too, as progress bars have
+// it. Of a very long line, only the end is kept.
+void for_each_line(const Source& source, const std::function<void(std::string_view)>& take);
 
 // Its start, where a runtime says what it disliked before it prints its help, and its end.
 std::string excerpt_of(const std::filesystem::path& output);
-
-// The worst of the outputs that have it. Throws std::runtime_error if none has, or one has only a part of a
-// number.
-double read_metric(const MetricSpec& metric, const std::vector<std::filesystem::path>& outputs);
 
 // The commands and libraries that it says were not found, or "none". A script may go on without them, and end
 // well.

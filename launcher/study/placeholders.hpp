@@ -1,16 +1,22 @@
+// In a study's words, {name} stands for a key's value, {name * 2} for a whole number worked out from keys,
+// and
+// {{name}} for the text {name}. All other braces are text, and so is a shell's ${name} unless it names a key.
 #pragma once
 
 #include <map>
 #include <set>
 #include <string>
 
-// In a command's word, {name} stands for a factor's value and {{name}} for the text {name}. All other braces
-// are text, and so is a shell's ${name} unless it names a factor.
 namespace tare::launcher {
 
-// Throws std::invalid_argument for a name that has no value. Adds the names that it fills in to `used`.
+// Throws std::invalid_argument for a name that has no value, arithmetic that has no result, or values that
+// add more than 1 MiB. Adds the names that it reads to `used`.
 std::string fill_placeholders(std::string_view word, const std::map<std::string, std::string>& values,
                               std::set<std::string>* used = nullptr);
+
+// The same for a regular expression, in which each value then matches only itself.
+std::string fill_pattern(const std::string& pattern, const std::map<std::string, std::string>& values,
+                         std::set<std::string>* used = nullptr);
 
 // The word that stands for exactly this text.
 std::string escape_placeholders(std::string text);

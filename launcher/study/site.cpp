@@ -1,15 +1,18 @@
+// The table [site], and the profiles that it builds on.
 #include <fmt/format.h>
 
 #include "analysis/common/files.hpp"
 #include "launcher/os/installation.hpp"
 #include "launcher/os/process.hpp"
 #include "launcher/script/templates.hpp"
+#include "launcher/study/key.hpp"
 #include "launcher/study/tables.hpp"
 
 namespace tare::launcher {
 namespace {
 
 namespace fs = std::filesystem;
+using enum Role;
 
 std::string sbatch_option_in(const Value& value) {
   auto option = value.text();
@@ -52,39 +55,21 @@ std::string scratch_in(const Value& value) {
 }
 
 // A study's lists and variables add to its profile's.
-void read_keys(const Value& table, Site& site) {
-  const auto add_to = [](std::vector<std::string>& list,
-                         const std::function<std::string(const Value&)>& convert) {
-    return [&list, convert](const Value& values) {
-      std::ranges::move(values.each(convert), std::back_inserter(list));
-    };
+auto adding(std::function<std::string(const Value&)> convert) {
+  return [convert = std::move(convert)](const Value& values, std::vector<std::string>& list) {
+    std::ranges::move(values.each(convert), std::back_inserter(list));
   };
-  table.read_table({
-      {"profile", [](const Value&) {}},
-      {"scheduler", [&](const Value& value) { site.scheduler = value.choice({"slurm", "local"}); }},
-      {"partition", text_into(site.partition)},
-      {"account", text_into(site.account)},
-      {"qos", text_into(site.qos)},
-      {"constraint", text_into(site.constraint)},
-      {"gpu_type", text_into(site.gpu_type)},
-      {"sbatch", add_to(site.sbatch, sbatch_option_in)},
-      {"modules", add_to(site.modules, &Value::text)},
-      {"binds", add_to(site.binds, &Value::path)},
-      {"mpi", text_into(site.mpi)},
-      {"interface", text_into(site.interface)},
-      {"transport", text_into(site.transport)},
-      {"scratch", [&](const Value& value) { site.scratch = scratch_in(value); }},
-      {"templates", [&](const Value& value) { read_templates(value, site); }},
-      {"env",
-       [&](const Value& value) {
-         for (const auto& [name, text] : value.variables()) site.env[name] = text;
-       }},
-      {"exclusive", [&](const Value& value) { site.exclusive = value.flag(); }},
-      {"bind_cpus", [&](const Value& value) { site.bind_cpus = value.flag(); }},
-      {"time", [&](const Value& value) { site.time = value.duration(); }},
-      {"max_parallel", [&](const Value& value) { site.max_parallel = value.integer(1, 100'000); }},
-      {"max_submit", [&](const Value& value) { site.max_submit = value.integer(1, 10'000'000); }},
-  });
+}
+
+void add_variables(const Value& table, std::map<std::string, std::string>& variables) {
+  for (const auto& [name, text] : table.variables()) variables[name] = text;
+}
+
+void read_keys(const Value& table, Site& site) {
+  auto readers = readers_of(site);
+  readers["profile"] = [](const Value&) {};
+  readers["templates"] = [&](const Value& value) { read_templates(value, site); };
+  table.read_table(readers);
 }
 
 bool is_path(const std::string& profile) {
@@ -101,6 +86,33 @@ fs::path profile_named(const std::string& name, const StudyFile& file) {
 }
 
 }  // namespace
+
+// Time limits, accounts and the like are free, since a study may need others to get through.
+template <>
+const Keys<Site>& keys_of() {
+  static const Keys<Site> keys{{"scheduler", fixed, &Site::scheduler, one_of({"slurm", "local"})},
+                               {"partition", fixed, &Site::partition, &Value::text},
+                               {"account", free, &Site::account, &Value::text},
+                               {"qos", free, &Site::qos, &Value::text},
+                               {"constraint", fixed, &Site::constraint, &Value::text},
+                               {"gpu_type", fixed, &Site::gpu_type, &Value::text},
+                               {"sbatch", free, &Site::sbatch, adding(sbatch_option_in)},
+                               {"mpi", fixed, &Site::mpi, &Value::text},
+                               {"exclusive", fixed, &Site::exclusive, &Value::flag},
+                               {"bind_cpus", fixed, &Site::bind_cpus, &Value::flag},
+                               {"time", free, &Site::time, &Value::duration},
+                               {"max_parallel", free, &Site::max_parallel, integer_in(1, 100'000)},
+                               {"max_submit", free, &Site::max_submit, integer_in(1, 10'000'000)},
+                               {"modules", fixed, &Site::modules, adding(&Value::text)},
+                               {"interface", fixed, &Site::interface, &Value::text},
+                               {"transport", free, &Site::transport, &Value::text},
+                               {"binds", free, &Site::binds, adding(&Value::path)},
+                               {"scratch", free, &Site::scratch, scratch_in},
+                               {"env", fixed, &Site::env, add_variables},
+                               {"job_template", free, &Site::job_template},
+                               {"report_template", free, &Site::report_template}};
+  return keys;
+}
 
 void read_site(const std::optional<Value>& table, StudyFile& file) {
   const auto key = table ? table->find("profile") : std::nullopt;

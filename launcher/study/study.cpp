@@ -6,19 +6,20 @@
 
 #include "analysis/common/files.hpp"
 #include "analysis/runlog/failure.hpp"
+#include "analysis/runlog/probes.hpp"
+#include "launcher/study/key.hpp"
+#include "launcher/study/limits.hpp"
 #include "launcher/study/tables.hpp"
 
 namespace tare::launcher {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr size_t kMostRuntimes = 64;
+using enum Role;
 
 void read_scale(const Value& table, Study& study) {
   constexpr int kLargest = 40'000;  // so that the number of ranks fits an int
-  Value::Readers readers{
-      {"gpus_per_node", [&](const Value& value) { study.gpus_per_node = value.integer(0, 64); }}};
+  auto readers = readers_of(study, "scale.");
   for (const std::string key : {"nodes", "ranks_per_node", "cpus_per_rank", "gpus"}) {
     readers[key] = [&study, key](const Value& list) {
       study.scale[key] =
@@ -73,55 +74,22 @@ std::string image_in(const Value& value) {
   return value.path();
 }
 
+// A name without a slash is looked for on PATH.
+std::string program_in(const Value& value) {
+  return value.text().find('/') == std::string::npos ? value.text() : value.path();
+}
+
 RuntimeSpec read_runtime(const std::string& name, const Value& table) {
   if (!is_word(name, "_-."))
     table.refuse("a runtime's name is a letter, then up to 63 letters, digits, - _ or .");
   if (name == runlog::kNativeDefault || name == runlog::kWarmUp) table.refuse("tare uses this name itself");
   RuntimeSpec spec{.name = name, .kind = name};
-  table.read_table({
-      {"kind", text_into(spec.kind)},
-      {"mode", text_into(spec.mode)},
-      {"trainer", text_into(spec.trainer)},
-      {"mount", text_into(spec.mount)},
-      {"mpi", text_into(spec.mpi)},
-      {"modules", [&](const Value& value) { spec.modules = value.each(&Value::text); }},
-      {"image", [&](const Value& value) { spec.image = image_in(value); }},
-      {"program",
-       [&](const Value& value) {
-         spec.program = value.text().find('/') == std::string::npos ? value.text() : value.path();
-       }},
-      {"options", [&](const Value& value) { spec.options = value.each(&Value::text); }},
-      {"prefix", [&](const Value& value) { spec.prefix = value.each(&Value::label); }},
-      {"command", [&](const Value& value) { spec.command = value.each(&Value::word); }},
-      {"env", [&](const Value& value) { spec.env = value.variables(); }},
-      {"differs",
-       [&](const Value& list) {
-         spec.differs = list.each([](const Value& value) {
-           return value.choice({"hardware", "transport", "cpus", "commands", "files"});
-         });
-       }},
-  });
+  table.read_table(readers_of(spec));
   return spec;
 }
 
 void read_design(const Value& table, Study& study) {
-  table.read_table({
-      {"repeats", [&](const Value& value) { study.repeats = value.integer(1, kMostRuns); }},
-      {"seed", [&](const Value& value) { study.seed = value.integer(0, std::numeric_limits<int>::max()); }},
-      {"timeout", [&](const Value& value) { study.timeout = value.duration(); }},
-      {"margin", [&](const Value& value) { study.margin = value.percentage(); }},
-      {"precision", [&](const Value& value) { study.precision = value.percentage(); }},
-      {"max_repeats", [&](const Value& value) { study.max_repeats = value.integer(1, kMostRuns); }},
-      {"retries", [&](const Value& value) { study.retries = value.integer(0, 100); }},
-      {"warm_up", [&](const Value& value) { study.warm_up = value.flag(); }},
-      {"cells_per_allocation",
-       [&](const Value& value) { study.cells_per_allocation = value.integer(1, kMostCells); }},
-      {"node_hours",
-       [&](const Value& value) {
-         study.node_hours = value.number();
-         if (study.node_hours <= 0) value.refuse("a budget is above 0");
-       }},
-  });
+  table.read_table(readers_of(study, "design."));
   constexpr int kSmallestFirstWave = 6;
   if (study.precision == 0) {
     if (const auto most = table.find("max_repeats")) most->refuse("this goes with `precision`");
@@ -132,20 +100,73 @@ void read_design(const Value& table, Study& study) {
   }
 }
 
-void check_size(const StudyFile& file) {
-  const Study& study = file.study;
-  double cells = 1;
-  for (const auto* factors : {&study.workload, &study.scale}) {
-    for (const auto& [key, values] : *factors) cells *= static_cast<double>(values.size());
-  }
-  const double runs = cells * study.most_blocks() * static_cast<double>(study.runtimes.size());
-  if (cells > kMostCells || runs > kMostRuns || study.runtimes.size() > kMostRuntimes) {
-    file.refuse("", fmt::format("{:.0f} runs in {:.0f} cells under {} runtimes; the limits are {}, {} and {}",
-                                runs, cells, study.runtimes.size(), kMostRuns, kMostCells, kMostRuntimes));
-  }
+std::vector<RuntimeSpec> read_runtimes(const Value& tables) {
+  std::vector<RuntimeSpec> runtimes;
+  for (const auto& [name, keys] : tables.entries()) runtimes.push_back(read_runtime(name, keys));
+  return runtimes;
+}
+
+double budget_in(const Value& value) {
+  if (value.number() <= 0) value.refuse("a budget is above 0");
+  return value.number();
+}
+
+std::vector<std::string> probes_in(const Value& value) {
+  return value.flag() ? std::vector<std::string>{runlog::kProbes} : std::vector<std::string>{};
 }
 
 }  // namespace
+
+template <>
+const Keys<RuntimeSpec>& keys_of() {
+  static const Keys<RuntimeSpec> keys{
+      {"kind", fixed, &RuntimeSpec::kind, &Value::text},
+      {"mode", fixed, &RuntimeSpec::mode, &Value::text},
+      {"image", fixed, &RuntimeSpec::image, image_in},
+      {"trainer", fixed, &RuntimeSpec::trainer, &Value::text},
+      {"program", fixed, &RuntimeSpec::program, program_in},
+      {"options", fixed, &RuntimeSpec::options, list_of(&Value::text)},
+      {"env", fixed, &RuntimeSpec::env, &Value::variables},
+      {"differs", fixed, &RuntimeSpec::differs,
+       list_of(one_of({"hardware", "transport", "cpus", "commands", "files"}))},
+      {"command", fixed, &RuntimeSpec::command, list_of(&Value::word)},
+      {"prefix", fixed, &RuntimeSpec::prefix, list_of(&Value::label)},
+      {"mount", fixed, &RuntimeSpec::mount, &Value::text},
+      {"mpi", fixed, &RuntimeSpec::mpi, &Value::text},
+      {"modules", fixed, &RuntimeSpec::modules, list_of(&Value::text)},
+      {"name", fixed, &RuntimeSpec::name},
+      {"gpus", free, &RuntimeSpec::gpus}};
+  return keys;
+}
+
+template <>
+const Keys<Study>& keys_of() {
+  static const Keys<Study> keys{
+      {"name", fixed, &Study::name, &Value::text},
+      {"runtime", free, &Study::runtimes, read_runtimes, "runtimes"},
+      {"workload.folder", free, &Study::folder, &Value::path},
+      {"workload.pack", free, &Study::pack, list_of(program_in)},
+      {"workload.probes", fixed, &Study::builtins, probes_in, "builtins"},
+      {"scale.gpus_per_node", fixed, &Study::gpus_per_node, integer_in(0, 64)},
+      {"design.repeats", free, &Study::repeats, integer_in(1, kMostRuns)},
+      {"design.margin", fixed, &Study::margin, &Value::percentage},
+      {"design.precision", free, &Study::precision, &Value::percentage},
+      {"design.max_repeats", free, &Study::max_repeats, integer_in(1, kMostRuns)},
+      {"design.node_hours", free, &Study::node_hours, budget_in},
+      {"design.retries", free, &Study::retries, integer_in(0, 100)},
+      {"design.warm_up", fixed, &Study::warm_up, &Value::flag},
+      {"design.cells_per_allocation", free, &Study::cells_per_allocation, integer_in(1, kMostCells)},
+      {"design.seed", fixed, &Study::seed, integer_in(0)},
+      {"design.timeout", free, &Study::timeout, &Value::duration},
+      {"workload", free, &Study::workload},
+      {"cases", free, &Study::cases},
+      {"applications", free, &Study::applications},
+      {"labels", free, &Study::labels},
+      {"builtins_only", free, &Study::builtins_only},
+      {"scale", free, &Study::scale},
+      {"site", free, &Study::site}};
+  return keys;
+}
 
 bool RuntimeSpec::has_image() const {
   if (kind != "command") return kind != "native";
@@ -160,11 +181,16 @@ const std::string& Study::baseline() const {
       ->name;
 }
 
+StudyError::StudyError(const std::string& place, std::string dotted_key, std::string_view why)
+    : std::invalid_argument(
+          fmt::format("{}: {}{}{}", place, dotted_key, dotted_key.empty() ? "" : ": ", why)),
+      key(std::move(dotted_key)),
+      reason(why) {}
+
 void StudyFile::refuse(const std::string& key, std::string_view reason) const {
   auto known = key;
   while (!places.contains(known)) known.resize(known.find('.') == std::string::npos ? 0 : known.rfind('.'));
-  throw std::invalid_argument(
-      fmt::format("{}: {}{}{}", places.at(known), key, key.empty() ? "" : ": ", reason));
+  throw StudyError(places.at(known), key, reason);
 }
 
 StudyFile read_study(const fs::path& path, const TrainerOptions& options) {
@@ -173,22 +199,17 @@ StudyFile read_study(const fs::path& path, const TrainerOptions& options) {
   Study& study = file.study;
   study.name = path.stem();
   const Value root(table, "", file);
-  root.read_table({
-      {"name", text_into(study.name)},
-      {"workload", [&](const Value& keys) { read_workload(keys, options, study); }},
-      {"scale", [&](const Value& keys) { read_scale(keys, study); }},
-      {"design", [&](const Value& keys) { read_design(keys, study); }},
-      {"site", [](const Value&) {}},
-      {"runtime",
-       [&](const Value& tables) {
-         for (const auto& [name, keys] : tables.entries()) study.runtimes.push_back(read_runtime(name, keys));
-       }},
-  });
+  auto readers = readers_of(study);
+  readers["scale"] = [&](const Value& keys) { read_scale(keys, study); };
+  readers["design"] = [&](const Value& keys) { read_design(keys, study); };
+  for (const char* read_below : {"workload", kApplication, "site"}) readers[read_below] = [](const Value&) {};
+  root.read_table(readers);
+  read_workload(root, options, study);
   read_site(root.find("site"), file);
   if (study.folder.empty()) study.folder = fs::canonical(fs::absolute(path).parent_path());
   if (study.name.empty() || study.name.size() > 200) file.refuse("name", "a name has 1 to 200 bytes");
   if (study.runtimes.empty()) file.refuse("", "no runtime to measure: add a table such as [runtime.native]");
-  check_size(file);
+  check_size(root, study);
   check_devices(file);
   check_commands(file);
   return file;

@@ -1,7 +1,9 @@
+// A study as its file describes it. Each member has a Key (key.hpp) that reads, stores and fixes it.
 #pragma once
 
 #include <filesystem>
 #include <map>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -68,7 +70,26 @@ struct MetricSpec {
   std::string better;
   std::string matches = "last";
   int skip = 0;
-  std::string ranks;  // "worst", "sum" or "mean"; empty where the study does not say, which takes the worst
+  std::string ranks;    // "worst", "sum" or "mean"; empty where the study does not say, which takes the worst
+  std::string file;     // a name or a shell pattern, to read in place of the output
+  std::string decimal;  // the decimal mark, where the study names it
+};
+
+// A line to look for in a run's output, or in a file that it wrote.
+struct LineSpec {
+  std::string pattern;
+  std::string file;
+};
+
+// A value that a program computes, and that must be the same in every arm.
+struct ResultSpec {
+  std::string name = "result";
+  std::string pattern;
+  std::string file;
+  std::string decimal;
+  std::string reference;  // the right value, with {placeholders}; empty if it is not known
+  double tolerance = 0;   // as a share of the larger value
+  double absolute = 0;    // a difference that is always tolerated
 };
 
 // Workloads of tare's own, each a further cell at every scale. The last two are those of `tare check`.
@@ -77,6 +98,11 @@ inline constexpr const char* kSelfTest = "self-test";
 
 // Each key's values, as text. A key with several is a factor.
 using Factors = std::map<std::string, std::vector<std::string>>;
+// Values that go together.
+using Case = std::map<std::string, std::string>;
+
+// The key that names a cell's program, in a study that has several.
+inline constexpr const char* kApplication = "application";
 
 // A user's program, with what its runs need and how their figures are read.
 struct Application {
@@ -87,16 +113,23 @@ struct Application {
   std::vector<std::string> templates;  // files in the study's folder whose {placeholders} each run fills
   std::vector<std::string> keep;       // patterns of outputs that stay whatever their size
   std::vector<MetricSpec> metrics;
+  std::vector<LineSpec> expect;  // a good run prints each of these
+  std::vector<LineSpec> forbid;  // and none of these
+  std::vector<ResultSpec> results;
   std::string scaling;  // "strong" or "weak"; empty where the study does not say
   int estimate = 0;     // seconds a run of the command; 0 if not given
 };
 
-// Checked values, with absolute paths.
+// Checked values, with absolute paths. With several applications, its own program is the first of them.
 struct Study : Application {
   std::string name;
   std::string folder;             // that holds the study's files
   std::vector<std::string> pack;  // further programs, files and folders that count as its inputs
   Factors workload;
+  // Each is run with every combination of `workload`. The applications' own keys are spelt out here too.
+  std::vector<Case> cases;
+  std::map<std::string, Application> applications;  // empty where the study has one program
+  std::vector<std::string> labels;                  // the keys that no placeholder uses
   std::vector<std::string> builtins;
   bool builtins_only = false;
 
@@ -127,13 +160,21 @@ struct Study : Application {
   [[nodiscard]] const std::string& baseline() const;
 };
 
+// A fault in a study file. Its message has the place, the key and the reason.
+struct StudyError : std::invalid_argument {
+  StudyError(const std::string& place, std::string dotted_key, std::string_view why);
+
+  std::string key;
+  std::string reason;
+};
+
 struct StudyFile {
   Study study;
   std::string text;
   // "FILE:LINE" of each dotted key, and of "" for the file as a whole.
   std::map<std::string, std::string> places;
 
-  // Throws std::invalid_argument, naming the place of `key` or else of the table around it.
+  // Throws StudyError, naming the place of `key` or else of the table around it.
   [[noreturn]] void refuse(const std::string& key, std::string_view reason) const;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 #include <sstream>
 #include <utility>
@@ -15,31 +14,8 @@
 #include "launcher/text.hpp"
 
 namespace tare::launcher {
-namespace {
 
 namespace fs = std::filesystem;
-
-size_t edit_distance(std::string_view typed, std::string_view known) {
-  std::vector<size_t> row(known.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : typed) {
-    size_t diagonal = row[0]++;
-    for (size_t column = 1; column < row.size(); ++column) {
-      const size_t replace = diagonal + (std::tolower(letter) == std::tolower(known[column - 1]) ? 0 : 1);
-      diagonal = std::exchange(row[column], std::min({replace, row[column] + 1, row[column - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
-// A name that contains what was typed, as batch_size does batch, is nearer than any other.
-std::string nearest(std::string_view typed, const std::vector<std::string>& known) {
-  return std::ranges::min(known, {}, [&](const std::string& name) {
-    return std::pair(typed.size() < 3 || name.find(typed) == std::string::npos, edit_distance(typed, name));
-  });
-}
-
-}  // namespace
 
 Value::Value(const toml::node& node, std::string key, StudyFile& file)
     : node_(&node), key_(std::move(key)), file_(&file) {
@@ -198,13 +174,6 @@ void Value::read_table(const Readers& readers) const {
     }
     readers.at(name)(value);
   }
-}
-
-bool is_word(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && text.size() <= 64 && std::isalpha(text[0]) != 0 &&
-         std::ranges::all_of(text, [&](char letter) {
-           return std::isalnum(letter) != 0 || punctuation.find(letter) != std::string_view::npos;
-         });
 }
 
 toml::table parse_toml(const fs::path& path) {

@@ -1,3 +1,4 @@
+// Reading the values of a study file, with errors that name their place.
 #pragma once
 
 #include <cstdint>
@@ -5,6 +6,7 @@
 
 #include <toml++/toml.h>
 
+#include "launcher/study/spelling.hpp"
 #include "launcher/study/study.hpp"
 
 namespace tare::launcher {
@@ -32,6 +34,7 @@ class Value {
   [[nodiscard]] std::map<std::string, std::string> variables() const;
 
   [[nodiscard]] bool is_text() const { return node_->is_string(); }
+  [[nodiscard]] bool is_table() const { return node_->is_table(); }
   [[nodiscard]] bool is_list() const { return node_->is_array(); }
   [[nodiscard]] std::optional<Value> find(const std::string& name) const;
   [[nodiscard]] std::vector<Value> elements() const;
@@ -56,13 +59,6 @@ class Value {
   std::string key_;
   StudyFile* file_;
 };
-
-inline auto text_into(std::string& target) {
-  return [&target](const Value& value) { target = value.text(); };
-}
-
-// A letter, then up to 63 letters, digits and `punctuation`.
-bool is_word(std::string_view text, std::string_view punctuation);
 
 // Refuses a file that is missing, too large or not TOML.
 toml::table parse_toml(const std::filesystem::path& path);

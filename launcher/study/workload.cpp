@@ -1,58 +1,34 @@
+// The tables [workload] and [application.NAME]: a program, its factors and its cases.
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
-#include "analysis/runlog/probes.hpp"
-#include "analysis/runlog/run_log.hpp"
-#include "launcher/plan/cells.hpp"
-#include "launcher/study/placeholders.hpp"
+#include "launcher/study/key.hpp"
+#include "launcher/study/limits.hpp"
 #include "launcher/study/tables.hpp"
 
 namespace tare::launcher {
 namespace {
 
-std::string checked_pattern(const Value& value) {
-  const RE2 pattern(value.text(), RE2::Quiet);
-  if (!pattern.ok()) value.refuse("not a valid pattern: " + pattern.error());
-  if (pattern.NumberOfCapturingGroups() != 1)
-    value.refuse("a pattern needs exactly one group (...), around the number. Write others as (?:...)");
+using enum Role;
+
+std::vector<std::string> command_in(const Value& list) {
+  if (!list.is_list() || list.elements().empty())
+    list.refuse(R"(a command is a list of words, such as ["./app", "input"])");
+  return list.each(&Value::word);
+}
+
+std::string relative_name(const Value& value) {
+  const auto name = std::filesystem::path(value.text()).lexically_normal();
+  if (name.empty() || name.is_absolute() || *name.begin() == "..")
+    value.refuse(fmt::format("'{}' is not a relative name inside the folder", value.text()));
+  return name;
+}
+
+std::string file_name(const Value& value) {
+  if (value.text().empty()) value.refuse("the name is empty");
   return value.text();
-}
-
-MetricSpec read_metric(const Value& table) {
-  if (table.is_text()) {
-    const auto known =
-        runlog::known_metric(table.choice(runlog::known_metric_names())).value_or(runlog::Metric{});
-    return {.name = known.name, .better = known.higher_is_better ? "higher" : "lower"};
-  }
-  MetricSpec metric{.name = "metric"};
-  table.read_table({
-      {"name", text_into(metric.name)},
-      {"unit", text_into(metric.unit)},
-      {"pattern", [&](const Value& value) { metric.pattern = checked_pattern(value); }},
-      {"better", [&](const Value& value) { metric.better = value.choice({"higher", "lower"}); }},
-      {"matches", [&](const Value& value) { metric.matches = value.choice({"last", "mean"}); }},
-      {"skip", [&](const Value& value) { metric.skip = value.integer(0, std::numeric_limits<int>::max()); }},
-  });
-  if (metric.pattern.empty() || metric.better.empty())
-    table.refuse(R"(a metric needs a `pattern`, and `better` as "higher" or "lower")");
-  if (!is_word(metric.name, "_")) table.refuse("a metric's name is a letter, then letters, digits or _");
-  if (const auto known = runlog::known_metric(metric.name);
-      known && known->higher_is_better != (metric.better == "higher"))
-    table.refuse(fmt::format("{} is not better when {}", metric.name, metric.better));
-  return metric;
-}
-
-std::vector<MetricSpec> read_metrics(const Value& list) {
-  std::vector<MetricSpec> metrics;
-  for (const auto& element : list.elements()) {
-    const auto metric = read_metric(element);
-    if (std::ranges::count(metrics, metric.name, &MetricSpec::name) > 0)
-      list.refuse(fmt::format("two metrics are named {}: give each a `name`", metric.name));
-    metrics.push_back(metric);
-  }
-  return metrics;
 }
 
 std::string data_of(const Value& value) { return value.text() == "synthetic" ? value.text() : value.path(); }
@@ -74,97 +50,151 @@ void add_trainer_readers(const TrainerOptions& options, Study& study, Value::Rea
   }
 }
 
+std::vector<std::string> own_values(const std::string& key, const Value& value) {
+  if (!is_word(key, "_")) value.refuse("a factor's name is a letter, then letters, digits or _");
+  if (is_own_label(key)) value.refuse("tare uses this name itself. Nodes, ranks and GPUs go under [scale]");
+  if (value.is_table() && value.find("command"))
+    value.refuse(fmt::format("each of several programs has a table such as [application.{}]", key));
+  return key == "data" ? value.factor(data_of) : value.factor(&Value::label);
+}
+
+// A command that has {key} among its words takes that key for its own.
+bool is_in_command(const Value& table, const std::string& key) {
+  const auto command = table.find("command");
+  return command && std::ranges::any_of(command_in(*command), [&](const std::string& word) {
+           return word.find('{' + key + '}') != std::string::npos &&
+                  word.find("{{" + key + "}}") == std::string::npos &&
+                  word.find("${" + key + '}') == std::string::npos;
+         });
+}
+
+std::vector<Case> read_cases(const Value& list, const Value::Readers& known) {
+  if (!list.is_list() || list.elements().empty())
+    list.refuse("each case is a table of its own, with two pairs of brackets: [[workload.cases]]");
+  std::vector<Case> cases;
+  std::set<Case> seen;
+  for (const auto& table : list.elements()) {
+    Case& values = cases.emplace_back();
+    for (const auto& [key, value] : table.entries()) {
+      if (known.contains(key)) value.refuse("this key is not a case's: write it above the first case");
+      if (value.is_list()) value.refuse("a case has one value for each key");
+      values[key] = own_values(key, value)[0];
+    }
+    if (values.empty() ||
+        !std::ranges::equal(values, cases[0], {}, &Case::value_type::first, &Case::value_type::first))
+      list.refuse(
+          fmt::format("case {} must have the same keys as the others, and at least one", cases.size()));
+    if (!seen.insert(values).second) list.refuse(fmt::format("case {} is there twice", cases.size()));
+  }
+  return cases;
+}
+
 // Beside a command, any other key is a factor or a label.
-void add_command_readers(const Value& table, Study& study, Value::Readers& readers) {
-  readers["directory"] = [&](const Value& value) { study.directory = value.path(); };
-  readers["estimate"] = [&](const Value& value) { study.estimate = value.duration(); };
-  readers["pack"] = [&](const Value& list) {
-    study.pack = list.each([](const Value& value) {
-      return value.text().find('/') == std::string::npos ? value.text() : value.path();
-    });
-  };
-  readers["folder"] = [&](const Value& value) { study.folder = value.path(); };
-  readers["prepare"] = [&](const Value& list) { study.prepare = list.each(&Value::word); };
-  readers["stdin"] = text_into(study.input);
-  readers["templates"] = [&](const Value& list) { study.templates = list.each(&Value::text); };
-  readers["keep"] = [&](const Value& list) { study.keep = list.each(&Value::text); };
-  for (const auto& entry : table.entries()) {
-    const auto& key = entry.first;
-    readers.try_emplace(key, [&study, key](const Value& value) {
-      constexpr std::array kTaken{"runtime",        "study",         "workload", "nodes",        "ranks",
-                                  "ranks_per_node", "cpus_per_rank", "gpus",     "gpus_per_node"};
-      if (!is_word(key, "_")) value.refuse("a factor's name is a letter, then letters, digits or _");
-      if (std::ranges::count(kTaken, key) > 0) value.refuse("tare uses this name itself");
-      study.workload[key] = key == "data" ? value.factor(data_of) : value.factor(&Value::label);
-    });
+void read_program(const Value& table, Value::Readers readers, Factors& factors, std::vector<Case>& cases) {
+  readers["cases"] = [&](const Value& list) { cases = read_cases(list, readers); };
+  for (const char* key : {"cases", "expect", "folder", "forbid", "keep", "prepare", "result", "scaling",
+                          "stdin", "templates"}) {
+    if (is_in_command(table, key)) readers.erase(key);
+  }
+  for (const auto& [key, value] : table.entries()) {
+    if (readers.contains(key)) {
+      readers.at(key)(value);
+    } else {
+      factors[key] = own_values(key, value);
+    }
   }
 }
 
-void refuse_launchers(const StudyFile& file, const std::string& key, const std::filesystem::path& program) {
-  const auto name = program.filename().string();
-  if (std::ranges::count(std::array{"mpirun", "mpiexec", "srun", "horovodrun"}, name) > 0)
-    file.refuse(
-        key,
-        fmt::format("tare starts each rank itself. Leave {} out, and give the nodes and ranks as the scale",
-                    name));
+// Each of `cases` with each of `others`. An empty list stands for one case without values.
+std::vector<Case> crossed(const Value& table, const std::vector<Case>& cases,
+                          const std::vector<Case>& others) {
+  if (cases.empty() || others.empty()) return cases.empty() ? others : cases;
+  check_cells_fit(table, static_cast<double>(cases.size()) * static_cast<double>(others.size()),
+                  bytes_of(cases) + bytes_of(others));
+  std::vector<Case> product;
+  for (const auto& one : cases) {
+    for (const auto& other : others) {
+      product.push_back(one);
+      for (const auto& [key, value] : other) {
+        if (!product.back().emplace(key, value).second)
+          table.refuse(fmt::format("`{}` is given in two places", key));
+      }
+    }
+  }
+  return product;
+}
+
+void read_applications(const Value& tables, Study& study) {
+  const auto shared_cases = std::exchange(study.cases, {});
+  for (const auto& [name, table] : tables.entries()) {
+    if (!is_word(name, "_-."))
+      table.refuse("an application's name is a letter, then up to 63 letters, digits, - _ or .");
+    auto& application = study.applications[name] = static_cast<const Application&>(study);
+    auto readers = readers_of(application);
+    for (const char* key : {"directory", "folder", "pack", "probes", "stage"})
+      readers[key] = [](const Value& value) {
+        value.refuse("all applications share this key: put it under [workload]");
+      };
+    Factors factors;
+    std::vector<Case> cases;
+    read_program(table, readers, factors, cases);
+    if (application.command.empty()) table.refuse("an application needs a `command`");
+    cases = crossed(table, crossed(table, {{{kApplication, name}}}, shared_cases), cases);
+    for (const auto& [key, values] : factors) {
+      std::vector<Case> levels;
+      for (const auto& value : values) levels.push_back({{key, value}});
+      cases = crossed(table, cases, levels);
+    }
+    std::ranges::move(cases, std::back_inserter(study.cases));
+    check_cells_fit(table, static_cast<double>(study.cases.size()), bytes_of(study.cases));
+  }
+  if (study.applications.empty()) tables.refuse("name each program, as in [application.lammps]");
+  static_cast<Application&>(study) = study.applications.begin()->second;
 }
 
 }  // namespace
 
-void read_workload(const Value& table, const TrainerOptions& options, Study& study) {
-  Value::Readers readers{{"command",
-                          [&](const Value& list) {
-                            if (!list.is_list() || list.elements().empty())
-                              list.refuse(R"(a command is a list of words, such as ["./app", "input"])");
-                            study.command = list.each(&Value::word);
-                          }},
-                         {"metric", [&](const Value& list) { study.metrics = read_metrics(list); }},
-                         {"probes",
-                          [&](const Value& value) {
-                            if (value.flag()) study.builtins = {runlog::kProbes};
-                          }},
-                         {"stage", [&](const Value& list) {
-                            study.workload["stage"] = list.factor([](const Value& value) {
-                              return value.choice({"none", "data", "image", "both"});
-                            });
-                          }}};
-  if (table.find("command")) {
-    add_command_readers(table, study, readers);
-  } else {
-    add_trainer_readers(options, study, readers);
-  }
-  table.read_table(readers);
-  study.builtins_only = !study.builtins.empty() && table.entries().size() == 1;
+template <>
+const Keys<Application>& keys_of() {
+  static const Keys<Application> keys{{"command", fixed, &Application::command, command_in},
+                                      {"directory", fixed, &Application::directory, &Value::path},
+                                      {"prepare", fixed, &Application::prepare, command_in},
+                                      {"stdin", fixed, &Application::input, file_name, "input"},
+                                      {"templates", fixed, &Application::templates, list_of(relative_name)},
+                                      {"keep", free, &Application::keep, list_of(relative_name)},
+                                      {"metric", fixed, &Application::metrics, read_metrics, "metrics"},
+                                      {"expect", fixed, &Application::expect, read_lines},
+                                      {"forbid", fixed, &Application::forbid, read_lines},
+                                      {"result", fixed, &Application::results, read_results, "results"},
+                                      {"scaling", fixed, &Application::scaling, one_of({"strong", "weak"})},
+                                      {"estimate", free, &Application::estimate, &Value::duration}};
+  return keys;
 }
 
-void check_commands(const StudyFile& file) {
-  const Study& study = file.study;
-  const bool has_pattern =
-      std::ranges::any_of(study.metrics, [](const auto& metric) { return !metric.pattern.empty(); });
-  if (study.command.empty() && has_pattern)
-    file.refuse("workload.metric",
-                R"(a pattern goes with `command`. For the trainer, name a figure, such as "accuracy")");
-  const auto cell = first_cell(study);
-  for (const auto& runtime : study.runtimes) {
-    const auto key =
-        runtime.command.empty() ? "workload.command" : fmt::format("runtime.{}.command", runtime.name);
-    if (study.command.empty()) {
-      if (!runtime.command.empty())
-        file.refuse(key, "there is no `command` under [workload] for it to replace");
-      continue;
-    }
-    const auto& command = runtime.command.empty() ? study.command : runtime.command;
-    refuse_launchers(file, key, command[0]);
-    std::set<std::string> used{"stage"};
-    try {
-      for (const auto& word : command) fill_placeholders(word, cell.placeholders(), &used);
-    } catch (const std::invalid_argument& error) {
-      file.refuse(key, error.what());
-    }
-    for (const auto& [factor, values] : study.workload) {
-      if (values.size() > 1 && !used.contains(factor))
-        file.refuse(
-            key, fmt::format("it has no {{{}}}, so that factor's values would all do the same work", factor));
+void read_workload(const Value& root, const TrainerOptions& options, Study& study) {
+  const auto table = root.find("workload");
+  const auto applications = root.find(kApplication);
+  auto readers = readers_of<Application>(study);
+  readers.merge(readers_of(study, "workload."));
+  readers["stage"] = [&](const Value& list) {
+    study.workload["stage"] = list.factor(one_of({"none", "data", "image", "both"}));
+  };
+  if (table && (applications || table->find("command"))) {
+    read_program(*table, readers, study.workload, study.cases);
+  } else if (table) {
+    std::erase_if(readers, [](const auto& reader) {
+      return std::ranges::count(std::array{"command", "metric", "probes", "scaling", "stage"},
+                                reader.first) == 0;
+    });
+    add_trainer_readers(options, study, readers);
+    table->read_table(readers);
+    study.builtins_only = !study.builtins.empty() && table->entries().size() == 1;
+  }
+  if (applications) read_applications(*applications, study);
+  for (const auto& values : study.cases) {
+    for (const auto& [key, value] : values) {
+      if (study.workload.contains(key))
+        table->refuse(fmt::format("`{}` is given here, and again for a case or an application", key));
     }
   }
 }

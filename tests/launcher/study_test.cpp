@@ -1,10 +1,12 @@
 #include "launcher/study/study.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "analysis/common/files.hpp"
 #include "launcher/plan/cells.hpp"
 #include "launcher/study/placeholders.hpp"
+#include "launcher/study/stored.hpp"
 #include "launcher/text.hpp"
 #include "tests/support/support.hpp"
 
@@ -87,6 +89,103 @@ BOOST_AUTO_TEST_CASE(bad_studies_are_refused_with_their_place) {
   BOOST_TEST(!fs::exists(folder / "results"));
 }
 
+BOOST_AUTO_TEST_CASE(a_programs_keys_are_checked) {
+  std::string huge = "v = '" + std::string(60'000, 'x') + "'\nprepare = ['";
+  for (int count = 0; count < 20'000; ++count) huge += "{v}";
+  write("in.dat", "{n} {typo}");
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"repeats = 10", "s.toml:4: workload.repeats: this key belongs under [design]"},
+      {"timeout = '5'", "belongs under [design]"},
+      {"partition = 'gpu'", "belongs under [site]"},
+      {"metrics = 'cpu_s'", "Did you mean 'metric'"},
+      {"expected = ['PASSED', 'OK']", "Did you mean 'expect'"},
+      {"metric = { name = 'nodes', pattern = '(1)', better = 'lower' }", "tare records `nodes` itself"},
+      {"metric = { name = 'wall_s', pattern = '(1)', better = 'lower' }", "tare records `wall_s` itself"},
+      {"metric = { pattern = '(?P<ranks>1) (1)', better = 'lower' }", "'ranks' is taken"},
+      {"scaling = 'linear'", "not one of strong, weak"},
+      {"expect = '('", "not a valid pattern"},
+      {"result = { pattern = '(1)', reference = 'low' }", "is not a number"},
+      {"stdin = 'absent'", "absent is not a file"},
+      {"templates = '../in.dat'", "not a relative name"},
+      {"n = 1\ntemplates = 'in.dat'", "in in.dat: unknown placeholder {typo}"},
+      {"prepare = 'make input'", "a list of words"},
+      {"n = [1, 0]\nprepare = ['echo', '{ranks / n}']", "divides by zero"},
+      {huge + "']", "more than the limit of 1 MiB"},
+      {"[[workload.cases]]\nn = 1\n[[workload.cases]]\nn = 2", "it has no {n}"},
+      {"[[workload.cases]]\nn = 1\n[[workload.cases]]\np = 2", "the same keys"},
+      {"n = 1\n[[workload.cases]]\nn = 2", "and again for a case"},
+      {"[[workload.cases]]\nn = 2\nmetric = 'cpu_s'", "above the first case"},
+      {"[application.a]\nrepeats = 3", "application.a.repeats: this key belongs under [design]"}};
+  const std::string start =
+      "[runtime.native]\n[workload]\ncommand = ['true', '{run}{study}{runtime}{block}']\n";
+  for (const auto& [text, message] : cases) BOOST_TEST(refused(plan(start + text), message));
+  write("in.dat", "{b}");
+  const auto outcome = plan(start +
+                            "a = [1, 2]\nb = [1, 2]\nseed = [1, 2]\nmodel = 'x'\ntemplates = 'in.dat'\n"
+                            "prepare = ['echo', '{a * 2}']\nexpect = '{seed}'");
+  BOOST_TEST(contains(outcome.output + outcome.errors, "only label the runs: model."));
+  BOOST_TEST(
+      succeeded(plan("[runtime.native]\n[workload]\ncommand = ['true', '{scaling}']\nscaling = [1, 2]")));
+}
+
+BOOST_AUTO_TEST_CASE(cases_and_applications_make_cells_and_are_stored) {
+  const auto study = launcher::read_study(write("s.toml", R"([runtime.native]
+[workload]
+size = [1, 2]
+expect = 'OK'
+[application.a]
+command = ['a', '{size}', '{n}']
+n = [5, 6, 7]
+[application.b]
+command = ['b', '{size}', '{p}']
+result = { pattern = 'e (\S+)', reference = '{q}', tolerance = 0.5 }
+cases = [{ p = 1, q = 2 }, { p = 2, q = 1 }])"),
+                                          {})
+                         .study;
+  const launcher::Study stored = nlohmann::json(study);
+  const auto cells = launcher::cells_of(stored);
+  BOOST_TEST_REQUIRE(cells.size() == 10U);
+  BOOST_TEST(cells.back().describe(stored) == "nodes=1 application=b p=2 q=1 size=2");
+  const auto& last = launcher::application_of(stored, cells.back());
+  BOOST_TEST(last.command.at(0) == "b");
+  BOOST_TEST(last.expect.at(0).pattern == "OK");
+  BOOST_TEST(last.results.at(0).tolerance == 0.5);
+  BOOST_TEST(launcher::application_of(stored, cells.front()).results.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_begun_study_may_gain_cases_and_applications) {
+  const std::string first = "[runtime.native]\n[application.b]\ncommand = ['echo', '{n}']\n";
+  BOOST_TEST_REQUIRE(succeeded(plan(first + "n = 1")));
+  const auto cell = launcher::cells_of(launcher::read_study(folder / "s.toml", {}).study).at(0);
+  write(fs::path("results/runs") / cell.id / "1/job1/native.h5", "");
+  BOOST_TEST(refused(plan(first + "n = 2"), "application: changed"));
+  for (const std::string key :
+       {"expect = 'OK'", "prepare = ['true']", "stdin = 's.toml'", "result = '(1)'", "scaling = 'weak'"})
+    BOOST_TEST(refused(plan(fmt::format("{}n = 1\n{}", first, key)),
+                       "application.b." + key.substr(0, key.find(' '))));
+  BOOST_TEST(succeeded(plan(first + "n = [1, 2]\n[application.a]\ncommand = ['true']")));
+  BOOST_TEST(succeeded(plan(first + "n = 1")), "what never ran can be withdrawn");
+}
+
+BOOST_AUTO_TEST_CASE(placeholders_do_arithmetic_and_leave_other_languages_alone) {
+  const std::map<std::string, std::string> values{
+      {"n", "7"}, {"ranks", "4"}, {"lr", "0.5"}, {"block", "1"}, {"N", "1.5"}};
+  std::set<std::string> used;
+  BOOST_TEST(launcher::fill_placeholders("{n - 2 - 1} {2+n*3} {(n + 1) / ranks} {n%ranks} {-n/2} {{n * 2}}",
+                                         values, &used) == "4 23 2 3 -3 {n * 2}");
+  BOOST_TEST(used == (std::set<std::string>{"n", "ranks"}));
+  for (const char* text :
+       {"{print $1}", "{s+=n}", "{n++}", "{exit -1}", "${n-1}", "${block}", "{3}", "{1,2}", "{1+2}"})
+    BOOST_TEST(launcher::fill_placeholders(text, values) == text);
+  for (const auto& [text, message] :
+       std::map<std::string, std::string>{{"{rank * 2}", "unknown placeholder {rank}"},
+                                          {"{lr * 2}", "not a whole number"},
+                                          {"{n * 9000000000000000000}", "too large"}})
+    BOOST_TEST(
+        contains(refusal_of([&, word = text] { launcher::fill_placeholders(word, values); }), message));
+  BOOST_TEST(launcher::fill_pattern(R"(\p{N}{2} {N})", values) == R"(\p{N}{2} 1\.5)");
+}
+
 BOOST_AUTO_TEST_CASE(a_begun_study_may_only_grow) {
   const auto study = [](std::string_view workload, int repeats, std::string_view more = "") {
     return fmt::format("[workload]\n{}\n[design]\nrepeats = {}\n[runtime.native]\n{}", workload, repeats,
@@ -141,7 +240,7 @@ BOOST_AUTO_TEST_CASE(escaped_text_has_no_placeholders) {
   for (int round = 0; round < 2000; ++round) {
     std::string text;
     for (int count = dice.between(0, 8); count > 0; --count)
-      text += std::array{"{", "}", "x", "{x}", "{y}", "$"}.at(dice.between(0, 5));
+      text += std::array{"{", "}", "x", "{x}", "{y}", "$", "+1", "{x * 2}", "{y-z}"}.at(dice.between(0, 8));
     BOOST_TEST(launcher::fill_placeholders(launcher::escape_placeholders(text), {{"x", "!"}}) == text);
   }
 }

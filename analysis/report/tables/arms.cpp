@@ -105,11 +105,13 @@ Table throughput_table(const Analysis& analysis) {
        .title = measurements.value_name == runlog::kImagesPerSecond ? "Throughput"
                                                                     : "Measured " + measurements.value_name,
        .caption =
-           fmt::format("The geometric mean of {} ({}{} is better) over n repeats. Low and high bound its 95% "
+           fmt::format("The geometric mean of {} ({}{}) over n repeats. Low and high bound its 95% "
                        "interval, and CV is the "
                        "spread between the repeats (their coefficient of variation).",
                        measurements.value_name, measurements.unit.empty() ? "" : measurements.unit + "; ",
-                       measurements.better == Better::higher ? "higher" : "lower"),
+                       measurements.value_name == kMixedFigures ? "as the column `measured` names it"
+                       : measurements.better == Better::higher  ? "higher is better"
+                                                                : "lower is better"),
        .columns = {{"n", "n"},
                    {"mean", "mean"},
                    {"low", "low"},
@@ -124,6 +126,7 @@ Table ranking_table(const Analysis& analysis) {
   auto table = throughput_table(analysis);
   table.name = "ranking";
   table.title = "Ranking";
+  if (analysis.measurements.value_name == kMixedFigures) table.rows.clear();  // they have no common order
   table.caption = fmt::format(
       "The best comes first{}. Where intervals overlap, the order may be chance. {}",
       analysis.measurements.failures.empty() ? "" : ", and those with failed runs last", table.caption);

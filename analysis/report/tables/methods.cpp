@@ -28,6 +28,7 @@ std::string meaning_of_figure(const Measurements& measurements, const std::vecto
   }
   if (name == runlog::kWallTime && all_logs(runs, &Details::own))
     return "the wall time of its slowest rank, without the time to launch it";
+  if (name == kMixedFigures) return "the one that its application gives";
   auto text = fmt::format("the figure '{}' ({}{} is better)", name,
                           measurements.unit.empty() ? "" : "in " + measurements.unit + "; ",
                           measurements.better == Better::higher ? "higher" : "lower");

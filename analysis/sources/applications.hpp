@@ -1,0 +1,20 @@
+// The logs of real applications: a run may give many rows, and a study's programs may have different figures.
+#pragma once
+
+#include <set>
+
+#include "analysis/sources/measurements.hpp"
+
+namespace tare::analysis {
+
+inline constexpr const char* kApplication = "application";
+// The label that says which figure an application's runs have, such as "loop (s, lower is better)".
+inline constexpr const char* kMeasured = "measured";
+
+// A summary for each row of the figure that the query asks for, with the row's labels among its factors.
+std::vector<runlog::Summary> rows_of(runlog::Summary summary, const Query& query);
+
+// Whether this is the column of commands, and the application already tells those apart.
+bool follows_application(const std::string& column, const std::set<Labels>& all);
+
+}  // namespace tare::analysis
