@@ -58,8 +58,9 @@ class Slurm final : public Scheduler {
                   fmt::format("--ntasks={}", shape.ranks()),
                   fmt::format("--cpus-per-task={}", shape.cpus_per_rank),
                   "--kill-on-bad-exit=1"};
-    // tare-rank binds, and needs all ranks of a node to start from the same CPUs.
-    if (site_.binds_ranks()) words.emplace_back("--cpu-bind=none");
+    // tare-rank gives each rank whole cores, and needs to see all of its node for that. Slurm would confine
+    // the step to as many hardware threads as it asks for, which may be half the cores.
+    if (site_.binds_ranks()) words.insert(words.end(), {"--whole", "--cpu-bind=none"});
     return words;
   }
 

@@ -106,6 +106,12 @@ BOOST_AUTO_TEST_CASE(a_job_loads_the_sites_modules_and_names_its_interface) {
                                   {"BASH_FUNC_module%%", R"sh(() { eval "$(modulecmd bash "$@")"; })sh"}})));
 }
 
+BOOST_AUTO_TEST_CASE(a_step_on_a_whole_node_may_choose_from_all_its_cpus) {
+  BOOST_TEST_REQUIRE(
+      succeeded(run(shell_study("scontrol show step $SLURM_JOB_ID.$SLURM_STEP_ID", "[runtime.native]"))));
+  BOOST_TEST(contains(read_text(logs().at(0).replace_extension(".out")), " CPUs=2 Tasks=1 "));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace tare::test
