@@ -76,18 +76,7 @@ class Weighing {
     }
     if (either(runlog::kFiles).empty() && is_different("libraries_hash"))
       object("the arms loaded different libraries; their logs have the hashes", "files");
-    const auto own = recorded(arm_->runs, "left_behind");
-    if (is_different("left_behind") && own.size() == 1 &&
-        recorded(baseline_->runs, "left_behind").size() == 1) {
-      object(fmt::format("only under {} were processes still at work when the command ended",
-                         own.contains("yes") ? arm_->name : baseline_->name),
-             "commands");
-    } else if (std::ranges::any_of(either("left_behind"),
-                                   [](const auto& ranks) { return ranks.ends_with("yes"); })) {
-      note(
-          "processes were still at work when the command ended. They were stopped, and their work is in no "
-          "figure");
-    }
+    compare_leftovers();
     if (const auto written = either(runlog::kWrittenFiles); !written.empty())
       note(fmt::format("the runs write files that outlast them, or that were there before: {}",
                        *written.rbegin()));
@@ -162,6 +151,25 @@ class Weighing {
                        any_log(*baseline_, declares);
     if (are_own_logs() && !meant) objections.push_back(text);
     note(meant ? "as intended, " + text : text);
+  }
+
+  void compare_leftovers() {
+    const auto runs_with = [](const Side* side) {
+      return std::ranges::count_if(side->runs, [](const Sample& run) {
+        return label(run.details->provenance, "left_behind").ends_with("yes");
+      });
+    };
+    if (runs_with(arm_) + runs_with(baseline_) == 0) return;
+    const auto [fewer, more] = std::minmax(
+        {arm_, baseline_}, [&](auto one, auto other) { return runs_with(one) < runs_with(other); });
+    if (runs_with(fewer) == 0 && runs_with(more) == std::ssize(more->runs)) {
+      object(fmt::format("only under {} were processes still at work when the command ended", more->name),
+             "commands");
+    } else {
+      note(
+          "processes were still at work when the command ended, and what they did after that is in no "
+          "figure");
+    }
   }
 
   void compare_with_baseline(const char* item, const char* aspect, fmt::string_view sentence) {

@@ -111,20 +111,19 @@ bool has_children() {
   return ended == 0;
 }
 
-// Helpers such as `tee` get a moment to finish. Returns whether any process outlived that. The children of
-// one that is ended become this process's own, and are ended in the next turn.
-bool end_the_rest(Printing& printing, const Signals& signals, Seconds grace) {
-  const auto deadline = Clock::now() + grace;
-  bool outlived = false;
-  while (has_children() && Clock::now() < deadline + 10s) {
-    if (Clock::now() > deadline) {
-      outlived = true;
+// Helpers such as `tee` get a moment to finish, and then all that is left is ended. The children of a process
+// that is ended become this one's own, and are ended in the next turn. Returns how long any of them was
+// there.
+Seconds end_the_rest(Printing& printing, const Signals& signals, Seconds grace) {
+  const auto began = Clock::now();
+  while (has_children() && Clock::now() < began + grace + 10s) {
+    if (Clock::now() > began + grace) {
       for (const pid_t child : runlog::children_of(getpid())) kill(child, SIGKILL);
     }
     printing.move();
     std::ignore = signals.wait(10, printing.source());
   }
-  return outlived;
+  return Clock::now() - began;
 }
 
 double seconds_of(const timeval& time) {
@@ -161,7 +160,7 @@ runlog::Labels run_and_time(const Order& order, const std::filesystem::path& out
 
   auto seen = cpus.read();
   if (signal == SIGTERM) kill(child, SIGTERM);
-  seen["left_behind"] = end_the_rest(printing, signals, signal == SIGTERM ? 0.3s : 1s) ? "yes" : "no";
+  seen["left_behind"] = end_the_rest(printing, signals, signal == SIGTERM ? 0.3s : 1s) > 0.2s ? "yes" : "no";
   printing.finish();
   seen["began_unix_s"] = fmt::to_string(began_unix.count());
   seen[runlog::kWallTime] = fmt::to_string(wall.count());
