@@ -1,4 +1,7 @@
-"""Makes COUNT runs to report on: `logs COUNT FOLDER`, `journal COUNT FOLDER` or `table COUNT FILE`."""
+"""Makes COUNT runs to report on.
+
+It takes `logs COUNT FOLDER`, `year COUNT FOLDER`, `journal COUNT FOLDER` or `table COUNT FILE`.
+"""
 
 import itertools
 import json
@@ -15,9 +18,9 @@ RUNTIMES = ["native", "apptainer", "singularity", "udocker"]
 BLOCKS = 10
 
 
-def make_logs(rates, folder):
+def make_logs(rates, folder, week=None):
     """Copies of one real log, with other labels and figures. In a results folder, they are its study's."""
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     roster = folder / "roster.json"
     planned = json.loads(roster.read_text()) if roster.exists() else None
     original = folder / ".original.h5"
@@ -28,7 +31,7 @@ def make_logs(rates, folder):
         path = folder / "runs" / cell / str(block) / "job1" / f"{runtime}.h5"
         path.parent.mkdir(parents=True, exist_ok=True)
         design = {
-            "study": planned["study"] if planned else "s",
+            "study": planned["study"] if planned else f"s{week}",
             "name": "s",
             "cell": cell,
             "block": block,
@@ -44,6 +47,13 @@ def make_logs(rates, folder):
                 factors=np.bytes_(json.dumps(factors)),
             )
             log.attrs["design"] = np.bytes_(json.dumps(design | {"wave": 1, "margin_pct": 2, "differs": []}))
+
+
+def make_year(rates, folder):
+    """52 weekly folders. From the 40th on, udocker is 5% slower."""
+    for week, part in enumerate(np.split(rates, 52)):
+        part[3::4] /= 1.05 if week >= 39 else 1
+        make_logs(part, folder / str(np.datetime64("2027-01-04") + 7 * week), week)
 
 
 def make_journal(rates, folder):
@@ -70,6 +80,6 @@ def make_table(rates, file):
 
 
 kind, count, target = sys.argv[1:]
-{"logs": make_logs, "journal": make_journal, "table": make_table}[kind](
+{"logs": make_logs, "year": make_year, "journal": make_journal, "table": make_table}[kind](
     np.random.default_rng(1).lognormal(7, 0.02, int(count)), Path(target)
 )

@@ -35,3 +35,7 @@ def run(folder, arguments):
         measure([*MAKER, "table", count, folder / "runs.csv"])
         rows.append(compare(f"{count:,} CSV rows", folder / "runs.csv", TABLE_OPTIONS, arguments.rounds))
     print_table(["Input", "tare s", "tare MB", "Script s", "Script MB", "tare's lead"], rows)
+    measure([*MAKER, "year", 52_000, folder / "year"])
+    command = ["tare", "report", folder / "year", "--table", "changes"]
+    year = alternate({"tare": (command,)}, arguments.rounds)["tare"]
+    print(f"52 weekly folders of 1,000 logs: {seconds(year):.2f} s, {megabytes(year):.0f} MB")
