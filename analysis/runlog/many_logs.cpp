@@ -110,11 +110,15 @@ class Worker {
 
 }  // namespace
 
-std::vector<Reading> read_apart(Files files, const Reader& reader) {
+size_t workers_for(size_t files) {
   constexpr size_t kFilesWorthAWorker = 100;
   constexpr size_t kMostWorkers = 8;  // a login node is shared
-  const size_t count = std::min({(files.size() + kFilesWorthAWorker - 1) / kFilesWorthAWorker, kMostWorkers,
-                                 size_t{std::max(std::thread::hardware_concurrency(), 1U)}});
+  return std::min({(files + kFilesWorthAWorker - 1) / kFilesWorthAWorker, kMostWorkers,
+                   size_t{std::max(std::thread::hardware_concurrency(), 1U)}});
+}
+
+std::vector<Reading> read_apart(Files files, const Reader& reader) {
+  const size_t count = workers_for(files.size());
   std::vector<std::unique_ptr<Worker>> workers;
   for (size_t index = 0; index < count; ++index) {
     const size_t first = files.size() * index / count;

@@ -14,6 +14,9 @@ struct Reading {
 
 using Reader = std::function<Summary(const std::filesystem::path&)>;
 
+// How many processes or threads should read this many files.
+size_t workers_for(size_t files);
+
 // Reads in worker processes: HDF5 serves one thread at a time, and a damaged file can crash it. Such a file
 // gets an error like any other.
 std::vector<Reading> read_apart(std::span<const std::filesystem::path> files, const Reader& reader);

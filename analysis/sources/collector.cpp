@@ -130,12 +130,24 @@ void Collector::count_failure(const Labels& labels) {
   }
 }
 
-std::vector<Sample>* Collector::outside_series(Labels labels) {
+// Gives each value the spelling in which it was first seen.
+void Collector::respell(Labels& labels) {
   for (auto& [column, value] : labels) {
     if (const auto number = column == query_->scale ? to_number(value) : std::nullopt)
       value = fmt::to_string(*number);
     value = spellings_[column].try_emplace(lower_case(value), value).first->second;
   }
+}
+
+void Collector::count_outside_failure(const Labels& labels) {
+  auto row = labels;
+  std::erase_if(row, [&](const auto& entry) { return !is_grouping(entry.first); });
+  respell(row);
+  ++result_.failures[row];
+}
+
+std::vector<Sample>* Collector::outside_series(Labels labels) {
+  respell(labels);
   if (!is_selected(labels)) return nullptr;
 
   Labels further;
@@ -187,9 +199,10 @@ void Collector::check_query() const {
     throw std::invalid_argument(
         fmt::format("there is no column '{}'. The columns are {}", name, listed(columns_)));
   }
-  for (const auto& [column, wanted] : query_->where) {
+  for (const auto& condition : query_->where) {
+    const std::string& column = condition.first;
     const auto& offered = offered_.at(column);
-    for (const auto& value : wanted) {
+    for (const auto& value : condition.second) {
       if (std::ranges::any_of(offered, [&](const std::string& one) { return names(value, column, one); }))
         continue;
       throw std::invalid_argument(

@@ -35,6 +35,7 @@ class Collector {
   // Whether --where keeps tare's own runs with these labels.
   [[nodiscard]] bool selects(const Labels& labels) const;
   void count_failure(const Labels& labels);
+  void count_outside_failure(const Labels& labels);
   // One run of another benchmark's log.
   void add_outside(const Labels& labels, double value, const Details* details);
 
@@ -56,6 +57,7 @@ class Collector {
  private:
   [[nodiscard]] bool meets(const std::string& column, const std::string& value,
                            const std::vector<std::string>& wanted) const;
+  void respell(Labels& labels);
   void check_query() const;
   [[nodiscard]] bool is_frameworks_own(const std::string& column) const;
   [[nodiscard]] std::vector<std::string> group_columns() const;

@@ -29,19 +29,23 @@ constexpr std::array kTraits{Trait{"cpu", false, true},
                              Trait{"libraries_hash", true, false},
                              Trait{kMetricRanks, false, true}};
 
-std::string_view value_of(const runlog::Summary& log, const std::string& item) {
-  if (item == kMetricRanks) {
-    if (log.ranks == 1 || log.metrics.empty()) return "";
-    return log.metrics[0].ranks.empty() ? "worst" : std::string_view(log.metrics[0].ranks);
-  }
-  const auto& value = label(log.provenance, item);
+std::string_view value_of(const Labels& provenance, const std::string& item) {
+  const auto& value = label(provenance, item);
   // Each study makes its own twin, from the program and the libraries that are compared here.
-  return item == "image_hash" && value == label(log.provenance, "twin") ? "" : std::string_view(value);
+  return item == "image_hash" && value == label(provenance, "twin") ? "" : std::string_view(value);
 }
 
 using Values = std::set<std::string_view>;
 using ByScale = std::map<std::string, Values>;
 using ByArm = std::map<std::string, ByScale>;
+
+Values values_of(const LabelledLogs& batch, const std::string& item) {
+  Values values;
+  for (const auto* provenance : batch.provenances)
+    values.insert(item == kMetricRanks ? batch.combined_ranks : value_of(*provenance, item));
+  values.erase("");
+  return values;
+}
 
 Values all_of(const ByScale& scales) {
   Values all;
@@ -128,9 +132,7 @@ std::map<Labels, Origins> by_work(std::span<LabelledLogs> batches, const Query& 
     if (query.compare == kFramework) work.erase("command");
     auto& origin = works[work][batch.origin];
     origin.batches.push_back(&batch);
-    Values values;
-    for (const auto* log : batch.logs) values.insert(value_of(*log, item));
-    values.erase("");
+    auto values = values_of(batch, item);
     if (!values.empty()) origin.values[label(batch.labels, query.compare)][scale].merge(values);
   }
   return works;
@@ -142,9 +144,8 @@ bool varies_between_origins(std::span<const LabelledLogs> batches, const std::st
   Values origins;
   for (const auto& batch : batches) {
     origins.insert(batch.origin);
-    for (const auto* log : batch.logs) values.insert(value_of(*log, item));
+    values.merge(values_of(batch, item));
   }
-  values.erase("");
   return values.size() > 1 && origins.size() > 1;
 }
 
@@ -175,11 +176,16 @@ std::optional<std::string> label_by(const Trait& trait, std::span<LabelledLogs> 
 
 }  // namespace
 
-std::string origin_of(const runlog::Summary& log) {
+std::string origin_of(const runlog::Summary& log, const Labels& provenance) {
   if (log.design) return log.design->study;
   std::string origin;
-  for (const auto& trait : kTraits) origin.append("\n").append(value_of(log, trait.item));
+  for (const auto& trait : kTraits) origin.append("\n").append(value_of(provenance, trait.item));
   return origin;
+}
+
+std::string combined_ranks_of(const runlog::Summary& log) {
+  if (log.ranks == 1 || log.metrics.empty()) return "";
+  return log.metrics[0].ranks.empty() ? "worst" : log.metrics[0].ranks;
 }
 
 std::vector<std::string> label_unlike_runs(std::span<LabelledLogs> batches, const Query& query) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "analysis/sources/measurements.hpp"
@@ -11,12 +12,14 @@ namespace tare::analysis {
 struct LabelledLogs {
   Labels labels;
   std::string origin;
-  std::vector<const runlog::Summary*> logs;
+  std::set<const Labels*> provenances;
+  std::string combined_ranks;  // how the values of several ranks became the figure
 };
 
 // Runs of one origin are never kept apart. It is the study, whose blocks pair its arms on whatever nodes they
 // get. For a log outside any study, it is what the log recorded of its program and hardware.
-std::string origin_of(const runlog::Summary& log);
+std::string origin_of(const runlog::Summary& log, const Labels& provenance);
+std::string combined_ranks_of(const runlog::Summary& log);
 
 // Adds a label for each thing in which origins differ whose runs would share a row or a scaling curve.
 // Returns the columns of those labels.

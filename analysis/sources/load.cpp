@@ -106,7 +106,7 @@ class Loader {
     std::error_code error;
     std::vector entries(fs::directory_iterator(folder, error), fs::directory_iterator());
     if (error) collector_.exclude(folder, error.message());
-    std::ranges::sort(entries, std::less{});
+    std::ranges::sort(entries, {}, [](const auto& entry) -> const auto& { return entry.path().native(); });
     const bool is_results =
         std::ranges::count(entries, folder / runlog::kRosterFile, &fs::directory_entry::path) > 0;
     if (is_results) runs_.rosters.push_back(folder / runlog::kRosterFile);

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "analysis/query.hpp"
-#include "analysis/runlog/run_log.hpp"
+#include "analysis/runlog/shared_labels.hpp"
 
 // The runs that a report is about, from whatever source they came.
 namespace tare::analysis {
@@ -18,7 +18,7 @@ struct Details {
   std::optional<double> unix_time;
   std::optional<runlog::Design> design;
   runlog::Figures figures;
-  Labels provenance;
+  runlog::SharedLabels provenance;
   int ranks = 0;                 // 0 where the log does not say
   double images_per_second = 0;  // of the whole job; 0 for a program that counts none
   std::string combined_ranks;    // how the ranks' values became the figure, as in runlog::Metric

@@ -1,11 +1,12 @@
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "analysis/common/text.hpp"
-#include "analysis/runlog/many_logs.hpp"
 #include "analysis/runlog/probes.hpp"
+#include "analysis/runlog/quick_logs.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "analysis/sources/applications.hpp"
 #include "analysis/sources/likeness.hpp"
@@ -21,8 +22,10 @@ namespace {
 struct Log {
   const SourceFile* file;
   runlog::Summary summary;
+  runlog::SharedLabels provenance;
   int block = Sample::kNoBlock;
   size_t batch = 0;             // the place of its labels among all that differ
+  bool repeats_labels = false;  // an earlier log of its cell has the same
   bool is_further_row = false;  // of a run that gives many
 };
 
@@ -37,17 +40,18 @@ double start_of(const Log& log) {
 std::vector<Log> read_each_once(const std::vector<SourceFile>& files, Cells& cells, Collector& collector) {
   std::vector<Log> logs;
   logs.reserve(files.size());
-  std::map<std::string, const SourceFile*> originals;
+  std::unordered_map<std::string, const SourceFile*> originals(files.size());
   std::vector<std::filesystem::path> paths(files.size());
   std::ranges::transform(files, paths.begin(), &SourceFile::path);
-  auto readings = runlog::read_summaries(paths);
+  auto readings = runlog::read_for_report(paths);
   for (auto reading = readings.begin(); const auto& file : files) {
-    auto& [summary, fault] = *reading++;
+    auto& [summary, provenance, fault] = *reading++;
     try {
       if (!fault.empty()) throw std::runtime_error(fault);
-      Log log{&file, std::move(summary)};
+      Log log{&file, std::move(summary), std::move(provenance)};
       const auto& design = log.summary.design;
-      if (design) cells.by_folder.try_emplace(cell_folder(file.path), design->study, design->cell);
+      if (const auto folder = cell_folder(file.path); design && !cells.by_folder.contains(folder))
+        cells.by_folder.try_emplace(std::string(folder), design->study, design->cell);
       const auto identity = design ? fmt::format("{} {} {} {} {}", design->study, design->cell, design->block,
                                                  design->attempt, log.summary.runtime)
                                    : fmt::format("{} {} {}", start_of(log),
@@ -108,7 +112,7 @@ Rosters read_rosters(const std::vector<std::filesystem::path>& files, Cells& cel
       const auto& [folder, roster] = rosters.emplace_back(file.parent_path(), runlog::read_roster(file));
       cells.planned.insert(roster.study);
       for (const auto& cell : roster.cells)
-        cells.by_folder.try_emplace(folder / "runs" / cell.id, roster.study, cell.id);
+        cells.by_folder.try_emplace((folder / "runs" / cell.id).string(), roster.study, cell.id);
     } catch (const std::runtime_error& error) {
       collector.exclude(file, error.what());
     }
@@ -122,14 +126,18 @@ std::vector<StudyRecord> studies_of(const std::vector<Log>& logs, const Rosters&
     const auto& design = log.summary.design;
     if (!design) continue;
     auto& study = by_id[design->study];
-    if (study.id.empty()) study = {.id = design->study, .name = design->name, .unix_time = start_of(log)};
+    if (study.id.empty()) {
+      const auto runs = std::filesystem::path(cell_folder(log.file->path)).parent_path();
+      study = {.id = design->study,
+               .name = design->name,
+               .folder = runs.filename() == "runs" ? runs.parent_path() : runs,
+               .unix_time = start_of(log)};
+    }
     study.unix_time = std::min(study.unix_time, start_of(log));
   }
   for (const auto& [folder, roster] : rosters) {
-    if (const auto study = by_id.find(roster.study); study != by_id.end() && study->second.folder.empty()) {
-      study->second.folder = folder;
+    if (const auto study = by_id.find(roster.study); study != by_id.end())
       study->second.baseline = roster.baseline;
-    }
   }
   std::vector<StudyRecord> studies;
   studies.reserve(by_id.size());
@@ -138,7 +146,7 @@ std::vector<StudyRecord> studies_of(const std::vector<Log>& logs, const Rosters&
   return studies;
 }
 
-// Also sets the log's block.
+// Also sets the block of a log outside any study.
 Labels labels_of(Log& log, const std::vector<StudyRecord>& studies, Collector& collector) {
   const auto& summary = log.summary;
   Labels labels = log.file->labels;
@@ -147,7 +155,6 @@ Labels labels_of(Log& log, const std::vector<StudyRecord>& studies, Collector& c
   labels["ranks"] = std::to_string(summary.ranks);
   if (const auto& design = summary.design) {
     labels.try_emplace(kStudy, std::ranges::find(studies, design->study, &StudyRecord::id)->label);
-    log.block = collector.block(fmt::format("{} {} {}", design->study, design->cell, design->block));
   } else if (const auto& column = collector.query().block; column && labels.contains(*column)) {
     collector.saw_column(*column);
     log.block = collector.block(labels.extract(*column).mapped());
@@ -162,16 +169,38 @@ Labels labels_of(Log& log, const std::vector<StudyRecord>& studies, Collector& c
   return labels;
 }
 
+bool have_same_labels(const Log& one, const Log& other) {
+  const auto parts = [](const Log& log) {
+    return std::tie(log.file->labels, log.summary.factors, log.summary.ranks);
+  };
+  const auto& first = one.summary.design;
+  const auto& second = other.summary.design;
+  return first && second && first->study == second->study && first->cell == second->cell &&
+         parts(one) == parts(other);
+}
+
 std::vector<LabelledLogs> label_logs(std::vector<Log>& logs, const std::vector<StudyRecord>& studies,
                                      Collector& collector) {
   std::vector<LabelledLogs> batches;
   std::map<std::pair<std::string, Labels>, size_t> places;
+  // Most logs have the labels of their arm's last one, and finding that out is quicker than making them.
+  std::map<std::string, const Log*> last_of_arm;
   for (auto& log : logs) {
-    const auto [place, is_new] =
-        places.try_emplace({origin_of(log.summary), labels_of(log, studies, collector)}, batches.size());
-    if (is_new) batches.push_back({place->first.second, place->first.first});
-    log.batch = place->second;
-    batches[log.batch].logs.push_back(&log.summary);
+    const auto& summary = log.summary;
+    const Log* last = std::exchange(last_of_arm[summary.runtime], &log);
+    log.repeats_labels = last != nullptr && have_same_labels(log, *last);
+    if (log.repeats_labels) {
+      log.batch = last->batch;
+    } else {
+      const auto [place, is_new] = places.try_emplace(
+          {origin_of(summary, log.provenance), labels_of(log, studies, collector)}, batches.size());
+      if (is_new)
+        batches.push_back({place->first.second, place->first.first, {}, combined_ranks_of(summary)});
+      log.batch = place->second;
+    }
+    batches[log.batch].provenances.insert(&log.provenance.get());
+    if (const auto& design = summary.design)
+      log.block = collector.block(fmt::format("{} {} {}", design->study, design->cell, design->block));
   }
   return batches;
 }
@@ -181,8 +210,10 @@ std::vector<Log> with_a_log_for_each_row(std::vector<Log> logs, const Query& que
   rows.reserve(logs.size());
   for (auto& log : logs) {
     for (bool is_further = false; auto& row : rows_of(std::move(log.summary), query))
-      rows.push_back(
-          {.file = log.file, .summary = std::move(row), .is_further_row = std::exchange(is_further, true)});
+      rows.push_back({.file = log.file,
+                      .summary = std::move(row),
+                      .provenance = log.provenance,
+                      .is_further_row = std::exchange(is_further, true)});
   }
   return rows;
 }
@@ -196,9 +227,9 @@ bool mixes_figures(const std::vector<LabelledLogs>& batches, const Collector& co
   return figures.size() > 1 && !figures.contains("");
 }
 
-void add(Log log, const Labels& labels, bool is_mixed, Collector& collector) {
+// `series` is where the last log with these labels went, or null.
+void add(Log log, const Labels& labels, bool is_mixed, std::vector<Sample>*& series, Collector& collector) {
   auto& summary = log.summary;
-  std::vector<Sample>* series = nullptr;
   double value = 1;
   runlog::Metric metric;
   if (label(labels, "workload") == runlog::kProbes) {
@@ -209,7 +240,7 @@ void add(Log log, const Labels& labels, bool is_mixed, Collector& collector) {
     metric = chosen_metric(summary, collector.query());
     const auto common = is_mixed ? runlog::Metric{kMixedFigures} : metric;
     collector.measure(common.name, common.higher_is_better ? Better::higher : Better::lower, common.unit);
-    series = collector.own_series(labels);
+    if (series == nullptr) series = collector.own_series(labels);
     value = summary.figure(metric.name).value_or(0);
     if (series != nullptr && value <= 0)
       throw std::invalid_argument(
@@ -230,7 +261,7 @@ void add(Log log, const Labels& labels, bool is_mixed, Collector& collector) {
                                      .unix_time = start > 0 ? std::optional(start) : std::nullopt,
                                      .design = std::move(summary.design),
                                      .figures = std::move(summary.figures),
-                                     .provenance = std::move(summary.provenance),
+                                     .provenance = std::move(log.provenance),
                                      .ranks = summary.ranks,
                                      .images_per_second = summary.images_per_second,
                                      .combined_ranks = metric.ranks,
@@ -250,13 +281,16 @@ void read_run_logs(const RunFiles& files, Collector& collector) {
   auto batches = label_logs(sound, studies, collector);
   collector.set_studies(std::move(studies), label_unlike_runs(batches, collector.query()));
   const bool is_mixed = mixes_figures(batches, collector);
+  std::vector<std::vector<Sample>*> series(batches.size());
   for (auto& log : sound) {
     const auto& labels = batches[log.batch].labels;
     if (const auto& design = log.summary.design) {
       auto& cell = cells.records[{design->study, design->cell}];
-      auto row = labels;
-      if (auto& runtime = row[std::string(kRuntime)]; runtime == log.summary.runtime) runtime.clear();
-      cell.rows.insert(std::move(row));
+      if (!log.repeats_labels) {
+        auto row = labels;
+        if (auto& runtime = row[std::string(kRuntime)]; runtime == log.summary.runtime) runtime.clear();
+        cell.rows.insert(std::move(row));
+      }
       if (const auto& chosen = attempts.at({design->study, design->cell, design->block});
           chosen != design->attempt) {
         if (log.is_further_row || !collector.selects(labels)) continue;
@@ -268,7 +302,8 @@ void read_run_logs(const RunFiles& files, Collector& collector) {
       }
       cell.blocks_of[log.summary.runtime].insert(design->block);
     }
-    add(std::move(log), labels, is_mixed, collector);
+    auto& known = series[log.batch];
+    add(std::move(log), labels, is_mixed, known, collector);
   }
   account_for_unfinished(files, cells, collector);
   for (const auto& [folder, roster] : plans) {

@@ -194,12 +194,16 @@ void add(Entry entry, Collector& collector) {
 void exclude(const Entry& entry, const std::string& reason, Collector& collector) {
   std::vector<std::string> work;
   for (const auto& [column, text] : entry.run.work) work.push_back(fmt::format("{}={}", column, text));
-  collector.exclude(entry.file->path,
-                    work.empty() ? reason : fmt::format("{} ({})", reason, fmt::join(work, " ")));
+  collector.exclude({entry.file->path,
+                     work.empty() ? reason : fmt::format("{} ({})", reason, fmt::join(work, " ")),
+                     entry.run.has_failed ? Omission::Cause::failed : Omission::Cause::other,
+                     label(entry.labels, collector.query().compare)});
 }
 
-// The runs that --where keeps and that did not fail. They point into `files`.
-std::vector<Entry> sound_entries(std::vector<ToolFile>& files, Collector& collector) {
+// The runs that --where keeps and that did not fail. They point into `files`. Those that failed
+// by their own fault leave their labels in `failures`.
+std::vector<Entry> sound_entries(std::vector<ToolFile>& files, std::vector<Labels>& failures,
+                                 Collector& collector) {
   std::vector<Entry> entries;
   std::set<std::string> remarks;
   for (auto& [file, runs] : files) {
@@ -212,6 +216,7 @@ std::vector<Entry> sound_entries(std::vector<ToolFile>& files, Collector& collec
         entries.push_back(std::move(entry));
       } else {
         exclude(entry, entry.run.fault, collector);
+        if (entry.run.has_failed) failures.push_back(entry.labels);
       }
     }
   }
@@ -222,7 +227,8 @@ std::vector<Entry> sound_entries(std::vector<ToolFile>& files, Collector& collec
 }  // namespace
 
 void add_tool_runs(std::vector<ToolFile> files, Collector& collector) {
-  auto entries = sound_entries(files, collector);
+  std::vector<Labels> failures;
+  auto entries = sound_entries(files, failures, collector);
   if (entries.empty()) return;
   choose_figure(entries, collector);
   drop_copies(entries, collector);
@@ -250,6 +256,7 @@ void add_tool_runs(std::vector<ToolFile> files, Collector& collector) {
     collector.group_by(column);
   }
   for (auto& entry : entries) add(std::move(entry), collector);
+  for (const auto& labels : failures) collector.count_outside_failure(labels);
 }
 
 }  // namespace tare::analysis

@@ -55,12 +55,14 @@ bool CellRecord::is_selected(const std::string& arm, const Collector& collector)
          std::ranges::any_of(rows, [&](const Labels& row) { return collector.selects(of_arm(row, arm)); });
 }
 
-std::filesystem::path cell_folder(const std::filesystem::path& run) {
-  return run.parent_path().parent_path().parent_path();
+std::string_view cell_folder(const std::filesystem::path& run) {
+  std::string_view folder = run.native();
+  for (int level = 0; level < 3; ++level) folder = folder.substr(0, folder.rfind('/'));
+  return folder;
 }
 
 void account_for_unfinished(const RunFiles& files, const Cells& cells, Collector& collector) {
-  std::set<std::pair<Cells::Key, std::filesystem::path>> seen;
+  std::set<std::pair<Cells::Key, std::string>> seen;
   for (const auto& [path, failure] : read_failures(files, collector)) {
     const auto folder = cells.by_folder.find(cell_folder(path));
     const auto key = folder != cells.by_folder.end() ? folder->second : Cells::Key{};
@@ -68,7 +70,7 @@ void account_for_unfinished(const RunFiles& files, const Cells& cells, Collector
     const auto arm = (path.extension() == runlog::kFailureExtension ? path.stem() : path.filename()).string();
     // A copy of a results folder holds the same failures again.
     const bool is_copy =
-        !key.first.empty() && !seen.emplace(key, path.lexically_relative(cell_folder(path))).second;
+        !key.first.empty() && !seen.emplace(key, path.native().substr(cell_folder(path).size())).second;
     if (is_copy || !cell.is_selected(arm, collector)) continue;
 
     Omission omission{path, "the run failed: " + failure.reason, Cause::failed, arm, key.first};

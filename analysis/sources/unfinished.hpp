@@ -22,12 +22,12 @@ struct Cells {
   using Key = std::pair<std::string, std::string>;  // the ids of a study and of a cell
 
   std::map<Key, CellRecord> records;
-  std::map<std::filesystem::path, Key> by_folder;
+  std::map<std::string, Key, std::less<>> by_folder;
   std::set<std::string> planned;  // the studies whose list of planned runs was read
 };
 
 // The folder CELL of a run's file CELL/BLOCK/ATTEMPT/ARM.
-std::filesystem::path cell_folder(const std::filesystem::path& run);
+std::string_view cell_folder(const std::filesystem::path& run);
 
 // Lists the runs without a log as excluded, and counts those that failed against their rows.
 void account_for_unfinished(const RunFiles& files, const Cells& cells, Collector& collector);

@@ -49,8 +49,11 @@ std::optional<double> logarithm(const Sample& sample) { return std::log(sample.v
 
 std::set<std::string> recorded(const std::vector<Sample>& samples, const std::string& item) {
   std::set<std::string> values;
+  const Labels* previous = nullptr;
   for (const auto& sample : samples) {
-    if (sample.details != nullptr) values.insert(label(sample.details->provenance, item));
+    if (sample.details == nullptr || &sample.details->provenance.get() == previous) continue;
+    previous = &sample.details->provenance.get();
+    values.insert(label(*previous, item));
   }
   values.erase("");
   return values;
@@ -58,8 +61,9 @@ std::set<std::string> recorded(const std::vector<Sample>& samples, const std::st
 
 Measure figure(std::string name) {
   return [name = std::move(name)](const Sample& sample) -> std::optional<double> {
-    if (sample.details == nullptr || !sample.details->figures.contains(name)) return std::nullopt;
-    return sample.details->figures.at(name);
+    if (sample.details == nullptr) return std::nullopt;
+    const auto found = sample.details->figures.find(name);
+    return found != sample.details->figures.end() ? std::optional(found->second) : std::nullopt;
   };
 }
 

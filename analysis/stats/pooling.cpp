@@ -13,8 +13,8 @@ namespace {
 std::optional<std::string> studies_note(const Arm& arm) {
   std::map<std::string_view, std::vector<double>> by_study;
   for (const auto& run : arm.samples) {
-    if (run.details != nullptr && run.details->design)
-      by_study[run.details->design->study].push_back(std::log(run.value));
+    if (run.details == nullptr) continue;
+    if (const auto& design = run.details->design) by_study[design->study].push_back(std::log(run.value));
   }
   if (by_study.size() < 2) return std::nullopt;
   std::vector<double> levels;

@@ -132,6 +132,17 @@ BOOST_AUTO_TEST_CASE(failures_go_to_the_row_of_their_own_study_and_cell) {
   BOOST_TEST(gate({"--where", "nodes=2"}) == 1);
 }
 
+BOOST_AUTO_TEST_CASE(another_tools_failed_runs_count_too) {
+  for (const std::string state : {"TIMEOUT", "CANCELLED by 7"}) {
+    std::string text = "JobID|JobName|ElapsedRaw|State\n99|box|9000|" + state + '\n';
+    for (int job = 0; job < 10; ++job)
+      text += fmt::format("{}|{}|{}|COMPLETED\n", job, job % 2 == 0 ? "native" : "box", 1000 + job);
+    const auto row = report({write("jobs.txt", text)})["overhead"][0];
+    BOOST_TEST(row["failed"] == (state == "TIMEOUT" ? 1 : 0));
+    BOOST_TEST(row["verdict"] == (state == "TIMEOUT" ? "confounded" : "equivalent"));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace tare::test

@@ -82,6 +82,7 @@ BOOST_AUTO_TEST_CASE(a_gain_passes_and_a_large_loss_needs_no_long_history) {
 
 BOOST_AUTO_TEST_CASE(dates_in_the_folders_names_come_before_those_of_the_runs) {
   add_weeks(2);
+  fs::remove(folder / "w0" / runlog::kRosterFile);
   fs::rename(folder / "w0", folder / "nightly-2026-05-02");
   fs::rename(folder / "w1", folder / "nightly-2026-05-01");
   const auto rows = report({folder})["history"];

@@ -1,8 +1,9 @@
 #include "analysis/common/files.hpp"
 #include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/figures.hpp"
-#include "analysis/runlog/hdf5_file.hpp"
-#include "analysis/runlog/many_logs.hpp"
+#include "analysis/runlog/flat_json.hpp"
+#include "analysis/runlog/plain_header.hpp"
+#include "analysis/runlog/quick_logs.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "tests/analysis/reports.hpp"
 
@@ -55,7 +56,10 @@ BOOST_AUTO_TEST_CASE(a_runs_figure_is_its_slowest_ranks) {
 }
 
 BOOST_AUTO_TEST_CASE(a_sound_study_has_no_remarks) {
-  const auto row = row_after([](auto& run, auto&) { run.startup_s = run.runtime == "box" ? 0.75 : 0.5; });
+  const auto row = row_after([](auto& run, auto&) {
+    run.startup_s = run.runtime == "box" ? 0.75 : 0.5;
+    run.provenance["unverified"] = "nothing";
+  });
   BOOST_TEST(row["group"] == (json{{"model", "resnet50"}, {"nodes", "1"}}));
   BOOST_TEST(row["verdict"] == "slower");
   BOOST_TEST(row["notes"].empty());
@@ -94,16 +98,39 @@ BOOST_AUTO_TEST_CASE(a_flipped_bit_is_noticed_or_harmless) {
     bytes[place] ^= 0x10;
     files.push_back(write(fmt::format("{}.h5", place), bytes));
   }
-  const auto readings = runlog::read_summaries(files);
+  const auto readings = runlog::read_for_report(files);
   BOOST_TEST_REQUIRE(readings.size() == files.size());
   size_t noticed = 0;
-  for (const auto& [summary, error] : readings) {
+  for (const auto& [summary, provenance, error] : readings) {
     noticed += error.empty() ? 0 : 1;
     if (!error.empty()) continue;
     BOOST_TEST((summary.images_per_second == 123.456 && summary.runtime == "native" &&
-                summary.factors == log.summary.factors));
+                summary.factors == log.summary.factors && provenance.get() == log.summary.provenance));
   }
   BOOST_TEST(noticed > 100U);
+}
+
+BOOST_AUTO_TEST_CASE(the_quick_reader_agrees_with_the_library) {
+  // The lengths move the pieces of the header about, and leave each remainder to the checksum.
+  for (size_t length = 0; length < 20'000; length += 1 + length / 8) {
+    auto log = example_log("native", 3, 123.456, 2);
+    log.summary.provenance["long"] = std::string(length, 'x') + (length % 2 == 0 ? "" : "\"\\\u00e9");
+    log.summary.figures["odd"] = -1e-7 / static_cast<double>(length + 3);
+    runlog::write(folder / "log.h5", log);
+    const auto attributes = runlog::read_plain_header(folder / "log.h5");
+    BOOST_TEST_REQUIRE(attributes.has_value());
+    const runlog::Attributes slow(runlog::open_hdf5(folder / "log.h5"));
+    const auto quick = attributes.value_or(runlog::Attributes());
+    for (const char* name : {"runtime", "design", "factors", "figures", "provenance"})
+      BOOST_TEST(quick.text(name) == slow.text(name));
+    for (const char* name : {"ranks", "images_per_second", "startup_s"})
+      BOOST_TEST(quick.number(name) == slow.number(name));
+    const auto summary = runlog::summary_in(quick);
+    BOOST_TEST((summary.figures == log.summary.figures && summary.provenance == log.summary.provenance));
+  }
+  for (const char* text :
+       {"", "{", "{\"a\":1", "{\"a\":1,}", "{\"a\":null}", "{\"a\":nan}", "{\"a\":1}}", "}"})
+    BOOST_TEST(!runlog::flat_figures(text), text);
 }
 
 BOOST_AUTO_TEST_CASE(runs_pair_only_within_a_study_and_an_attempt) {

@@ -23,8 +23,9 @@ def make_logs(rates, folder, week=None):
     folder.mkdir(parents=True, exist_ok=True)
     roster = folder / "roster.json"
     planned = json.loads(roster.read_text()) if roster.exists() else None
-    original = folder / ".original.h5"
-    subprocess.run(["tare-train", "--batch-size", "1", "--log", original], check=True)
+    original = (folder if week is None else folder.parent) / ".original.h5"
+    if not original.exists():
+        subprocess.run(["tare-train", "--batch-size", "1", "--log", original], check=True)
     for index, rate in enumerate(rates):
         runtime, block, number = RUNTIMES[index % 4], index // 4 % BLOCKS + 1, index // 4 // BLOCKS
         cell = planned["cells"][number]["id"] if planned else str(number)
@@ -53,7 +54,7 @@ def make_year(rates, folder):
     """52 weekly folders. From the 40th on, udocker is 5% slower."""
     for week, part in enumerate(np.split(rates, 52)):
         part[3::4] /= 1.05 if week >= 39 else 1
-        make_logs(part, folder / str(np.datetime64("2027-01-04") + 7 * week), week)
+        make_logs(part, folder / str(np.datetime64("2027-01-04") + np.timedelta64(week, "W")), week)
 
 
 def make_journal(rates, folder):

@@ -52,7 +52,7 @@ std::string failures_in_words(const std::vector<Omission>& excluded) {
   std::vector<std::string> parts;
   parts.reserve(failed.size());
   for (const auto& [arm, count] : failed)
-    parts.push_back(fmt::format("{} of {}", counted(count, "run"), arm));
+    parts.push_back(counted(count, "run") + (arm.empty() ? "" : " of " + arm));
   return parts.empty() ? "" : in_words(parts) + " failed or timed out.";
 }
 

@@ -70,7 +70,7 @@ void drop_summaries(std::vector<Labels>& rows) {
 ToolRun run_of(Labels row, Form form) {
   ToolRun run{.work = {{"name", label(row, "name")}}, .form = form};
   if (label(row, "error_occurred") == "true")
-    run.fault = "it ended with the error: " + label(row, "error_message");
+    run.fail("it ended with the error: " + label(row, "error_message"));
   for (const char* name : {"real_time", "cpu_time"}) {
     auto& figure = run.figures.emplace_back(printed_figure(name, label(row, name), label(row, "time_unit")));
     figure.is_coarse = false;  // every form has at least three digits, and drops only zeros

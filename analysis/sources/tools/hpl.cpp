@@ -30,7 +30,7 @@ std::vector<ToolRun> read_hpl(std::string_view text, const std::filesystem::path
     } else if (!runs.empty() && line.text.starts_with("HPL_pdgesv() start time")) {
       runs.back().identity = last_row + std::string(line.text);
     } else if (!runs.empty() && line.text.starts_with("||Ax-b||") && line.text.ends_with("FAILED")) {
-      runs.back().fault = "its residual check failed";
+      runs.back().fail("its residual check failed");
     }
   }
   if (runs.empty() && has(text, "HPLinpack")) runs.push_back({.fault = "HPL ended without a result"});

@@ -72,8 +72,8 @@ void add_result(const json& result, const std::string& command, const std::files
     auto& run = runs.emplace_back(common);
     run.figures = {{"seconds", seconds, "", Better::lower}};
     if (index < statuses.size() && statuses[index] != 0) {
-      run.fault = fmt::format("run {} of '{}' ended with status {}", index + 1, command,
-                              statuses[index].is_null() ? "of a signal" : statuses[index].dump());
+      run.fail(fmt::format("run {} of '{}' ended with status {}", index + 1, command,
+                           statuses[index].is_null() ? "of a signal" : statuses[index].dump()));
     } else if (seconds <= 0) {
       throw std::invalid_argument(
           fmt::format("{}: run {} of '{}' took {} s. For commands so quick, give hyperfine --shell=none",

@@ -32,7 +32,7 @@ void read_row(const std::vector<std::string>& headings, const std::vector<std::s
     if (heading == "#bytes") {
       run.work["size"] = fields[index];
     } else if (heading == "defects") {
-      if (to_number(fields[index]) != 0) run.fault = "its check found defects";
+      if (to_number(fields[index]) != 0) run.fail("its check found defects");
     } else if (std::ranges::count(kMain, heading) > 0) {
       auto time = printed_figure("time", fields[index], "us", heading);
       if (heading == "Msg/sec") {

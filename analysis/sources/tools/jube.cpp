@@ -44,7 +44,7 @@ std::vector<ToolRun> runs_of(const std::vector<Labels>& rows) {
       } else if (column.starts_with("jube_") || counts_repeats(column)) {
         run.others[column] = text;
       } else if (marks_failure(column, text)) {
-        run.fault = fmt::format("its {} is {}", column, text);
+        run.fail(fmt::format("its {} is {}", column, text));
       } else {
         (with_decimals.contains(column) ? run.unclear : run.settings)[column] = text;
       }

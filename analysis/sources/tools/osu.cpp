@@ -43,7 +43,7 @@ void read_row(const std::vector<std::string>& headings, const std::vector<std::s
     if (heading == "Size") {
       run.work["size"] = field;
     } else if (heading == "Validation") {
-      if (field != "Pass") run.fault = "its validation failed";
+      if (field != "Pass") run.fail("its validation failed");
     } else if (run.figures.empty() || heading.starts_with("Pure Comm")) {
       // The overall time of a non-blocking collective includes computing that only fills the wait.
       if (!run.figures.empty()) run.figures[0].name = "overall";

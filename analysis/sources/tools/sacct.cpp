@@ -79,6 +79,9 @@ ToolRun run_of(const Labels& row, bool is_fixed_width) {
   static const std::set<std::string> settings{"JobName",    "Cluster", "Partition", "NNodes",
                                               "AllocNodes", "NCPUS",   "AllocCPUS", "NTasks"};
   ToolRun run{.arm_column = "JobName", .fault = fault_of(row)};
+  static const std::set<std::string> own_faults{"FAILED", "TIMEOUT", "OUT_OF_MEMORY", "OUT_OF_ME+"};
+  run.has_failed = row.contains("State") ? own_faults.contains(row.at("State"))
+                                         : !run.fault.empty() && !label(row, "ExitCode").starts_with("0:");
   for (const auto& [name, text] : row) {
     // The columns of sacct itself begin with a capital.
     (settings.contains(name)     ? run.settings

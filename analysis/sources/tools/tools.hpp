@@ -33,6 +33,13 @@ struct ToolRun {
 
   Labels provenance;
   std::optional<double> unix_time;
+
+  bool has_failed = false;  // the fault is the run's own, and not a cancellation or a damaged record
+
+  void fail(std::string reason) {
+    fault = std::move(reason);
+    has_failed = true;
+  }
 };
 
 // Gives no runs for a file that is not its tool's. Throws std::runtime_error for a damaged one.
