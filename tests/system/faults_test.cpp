@@ -134,6 +134,8 @@ BOOST_AUTO_TEST_CASE(no_block_starts_once_the_budget_is_spent) {
 BOOST_AUTO_TEST_CASE(a_fall_back_to_another_transport_fails) {
   expect_failure(run(study("retries = 0\n[runtime.native]\n[scale]\nnodes = 2\n[site]\ntransport = 'verbs'")),
                  "without the 'verbs'");
+  BOOST_TEST(succeeded(run(study("[runtime.native]\n[scale]\nnodes = 2\n[site]\ntransport = 'ob1'"))),
+             "a layer of MPI counts too");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

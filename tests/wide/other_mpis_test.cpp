@@ -126,18 +126,20 @@ BOOST_AUTO_TEST_CASE(python_and_fortran_show_their_mpi) {
 BOOST_AUTO_TEST_CASE(open_mpi_5_shows_ucx_and_a_fall_back_from_it) {
   write("ring.py", kRing);
   const auto file = study_of(without_sites_mpi({provided("openmpi5/bin/python"), "ring.py"}), R"([scale]
-    nodes = 2
+    ranks_per_node = 2
     [runtime.native]
-    [runtime.apptainer]
+    [runtime.udocker]
     [runtime.fallen]
-    kind = 'apptainer'
+    kind = 'udocker'
     env = { OMPI_MCA_pml = 'ob1' }
     [site]
-    transport = 'ucx'
     env = { OMPI_MCA_pml = 'ucx', OMPI_MCA_pml_ucx_tls = 'any', OMPI_MCA_pml_ucx_devices = 'any', UCX_TLS = 'sysv,self' })");
-  BOOST_TEST(contains(run(file).errors, "without the 'ucx'"));
-  BOOST_TEST(!logs().empty());
-  for (const auto& log : logs()) BOOST_TEST(runlog::read_summary(log).provenance.at("mpi_layer") == "ucx");
+  BOOST_TEST_REQUIRE(succeeded(run(file)));
+  for (const auto& log : logs())
+    BOOST_TEST(runlog::read_summary(log).provenance.at("mpi_layer") ==
+               (log.stem() == "fallen" ? "ob1" : "ucx"));
+  for (const auto tables = report({results}); const auto& row : tables["overhead"])
+    BOOST_TEST((row["verdict"] == "confounded") == (row["runtime"] == "fallen"), row.dump());
 }
 
 BOOST_AUTO_TEST_CASE(the_pytorch_starter) {

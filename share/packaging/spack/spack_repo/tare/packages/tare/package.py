@@ -27,6 +27,8 @@ class Tare(CMakePackage, CudaPackage):
         "libarchive",
         "libjpeg-turbo",
         "libpng",
+        "libtiff@4.5:",
+        "libwebp",
         "nlohmann-json",
         "openmpi",
         "re2",
