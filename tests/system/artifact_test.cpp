@@ -107,7 +107,7 @@ BOOST_AUTO_TEST_CASE(an_archive_repeats_its_study_elsewhere) {
   fs::create_symlink(folder / "home/private.txt", folder / "site/link.txt");
   const auto file =
       write("site/s.toml",
-            fmt::format("[workload]\ncommand = ['sh', 'app.sh', 'size.txt', 'large.bin', "
+            fmt::format("[workload]\ncommand = ['sh', 'app.sh', '{}/site/size.txt', 'large.bin', "
                         "'link.txt', 's.toml']\nmetric = {{ pattern = 'took (.+)', better = 'lower' }}\n"
                         "[runtime.native]\n[site]\nenv = {{ FACTOR = 3 }}\nsbatch = "
                         "['--comment=here']\n[design]\nrepeats = 1\n",
