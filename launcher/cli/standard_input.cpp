@@ -45,7 +45,7 @@ size_t copy_input(const fs::path& copy, off_t position) {
 StandardInput keep_standard_input(const fs::path& folder) {
   struct stat input{};
   if (fstat(STDIN_FILENO, &input) != 0 ||
-      !(S_ISREG(input.st_mode) || S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
+      (!S_ISREG(input.st_mode) && !S_ISFIFO(input.st_mode) && !S_ISSOCK(input.st_mode)))
     return {};
   const off_t position = lseek(STDIN_FILENO, 0, SEEK_CUR);
   if (position >= input.st_size) return {};

@@ -18,12 +18,12 @@ template <typename Owner>
 struct Key {
   // `convert` takes a Value, and returns the member's value. To add to that instead, it takes the member too.
   template <typename Member, typename Convert>
-  Key(std::string key, Role its_role, Member Owner::* member, Convert convert,
+  Key(std::string key, Role its_role, Member Owner::* member, const Convert& convert,
       const std::string& stored_as = "")
       : Key(stored_as.empty() ? key.substr(key.find('.') + 1) : stored_as, its_role, member) {
     name = std::move(key);
-    read = [member, convert](const Value& value, Owner& owner) {
-      if constexpr (std::is_invocable_v<Convert, const Value&, Member&>) {
+    read = [member, convert = std::decay_t<Convert>(convert)](const Value& value, Owner& owner) {
+      if constexpr (std::is_invocable_v<const Convert&, const Value&, Member&>) {
         convert(value, owner.*member);
       } else {
         owner.*member = std::invoke(convert, value);

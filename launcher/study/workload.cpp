@@ -193,7 +193,7 @@ void read_workload(const Value& root, const TrainerOptions& options, Study& stud
   if (applications) read_applications(*applications, study);
   for (const auto& values : study.cases) {
     for (const auto& [key, value] : values) {
-      if (study.workload.contains(key))
+      if (table && study.workload.contains(key))
         table->refuse(fmt::format("`{}` is given here, and again for a case or an application", key));
     }
   }

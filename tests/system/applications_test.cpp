@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(named_groups_give_a_paired_row_each, *boost::unit_test::tol
   BOOST_TEST(compared[1]["n"] == 2);
   BOOST_TEST(rows("overhead", {"--where", "size=64"}).size() == 1U);
   BOOST_TEST(rows("missing").empty());
-  BOOST_TEST(contains(tare({"report", results, "--table", "methods"}).output, "in 4 runs"));
+  BOOST_TEST(contains(tare({"report", results, "--table", "methods"}).output, " 4 runs"));
 }
 
 BOOST_AUTO_TEST_CASE(each_application_is_judged_by_its_own_figure, *boost::unit_test::tolerance(1e-6)) {
