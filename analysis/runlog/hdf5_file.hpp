@@ -23,11 +23,7 @@ void write_hdf5_in_place();
 // each by name takes twice as long, which shows over thousands of files.
 class Attributes {
  public:
-  Attributes() = default;
   explicit Attributes(const HighFive::File& file);
-
-  void set(std::string name, std::string text) { texts_[std::move(name)] = std::move(text); }
-  void set(std::string name, double number) { numbers_[std::move(name)] = number; }
 
   [[nodiscard]] bool has(const std::string& name) const {
     return texts_.contains(name) || numbers_.contains(name);

@@ -7,9 +7,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "analysis/runlog/flat_json.hpp"
 #include "analysis/runlog/hdf5_file.hpp"
-#include "analysis/runlog/plain_header.hpp"
 
 namespace tare::runlog {
 
@@ -46,11 +44,7 @@ void write_json(HighFive::File& file, const std::string& name, const nlohmann::j
 
 template <typename Value>
 Value json_attribute(const Attributes& attributes, const std::string& name) {
-  const auto& text = attributes.text(name);
-  std::optional<Value> flat;
-  if constexpr (std::is_same_v<Value, Figures>) flat = flat_figures(text);
-  if constexpr (std::is_same_v<Value, Labels>) flat = flat_labels(text);
-  return flat ? std::move(*flat) : nlohmann::json::parse(text).get<Value>();
+  return nlohmann::json::parse(attributes.text(name)).get<Value>();
 }
 
 void write_summary(HighFive::File& file, const Summary& summary) {
@@ -69,11 +63,8 @@ void write_summary(HighFive::File& file, const Summary& summary) {
   write_json(file, "provenance", summary.provenance);
 }
 
-Summary summary_of(const HighFive::File& file) { return summary_in(Attributes(file)); }
-
-}  // namespace
-
-Summary summary_in(const Attributes& root) {
+Summary summary_of(const HighFive::File& file) {
+  const Attributes root(file);
   if (!root.has("format") || root.text("format") != kFormatName) {
     throw std::runtime_error("an HDF5 file, but not a tare run log");
   }
@@ -100,11 +91,9 @@ Summary summary_in(const Attributes& root) {
   return summary;
 }
 
-namespace {
-
 RunLog log_of(const HighFive::File& file) {
   const Attributes root(file);
-  RunLog log{.summary = summary_in(root),
+  RunLog log{.summary = summary_of(file),
              .startup_phases = json_attribute<Figures>(root, "startup_phases"),
              .library_hashes = json_attribute<Labels>(root, "library_hashes")};
   const auto steps = file.getGroup("steps");

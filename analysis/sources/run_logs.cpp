@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "analysis/common/text.hpp"
+#include "analysis/runlog/cached_logs.hpp"
 #include "analysis/runlog/probes.hpp"
-#include "analysis/runlog/quick_logs.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "analysis/sources/applications.hpp"
 #include "analysis/sources/likeness.hpp"

@@ -1,9 +1,10 @@
+#include <fstream>
+
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/cached_logs.hpp"
 #include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/figures.hpp"
-#include "analysis/runlog/flat_json.hpp"
-#include "analysis/runlog/plain_header.hpp"
-#include "analysis/runlog/quick_logs.hpp"
+#include "analysis/runlog/hdf5_file.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "tests/analysis/reports.hpp"
 
@@ -110,27 +111,36 @@ BOOST_AUTO_TEST_CASE(a_flipped_bit_is_noticed_or_harmless) {
   BOOST_TEST(noticed > 100U);
 }
 
-BOOST_AUTO_TEST_CASE(the_quick_reader_agrees_with_the_library) {
-  // The lengths move the pieces of the header about, and leave each remainder to the checksum.
-  for (size_t length = 0; length < 20'000; length += 1 + length / 8) {
-    auto log = example_log("native", 3, 123.456, 2);
-    log.summary.provenance["long"] = std::string(length, 'x') + (length % 2 == 0 ? "" : "\"\\\u00e9");
-    log.summary.figures["odd"] = -1e-7 / static_cast<double>(length + 3);
-    runlog::write(folder / "log.h5", log);
-    const auto attributes = runlog::read_plain_header(folder / "log.h5");
-    BOOST_TEST_REQUIRE(attributes.has_value());
-    const runlog::Attributes slow(runlog::open_hdf5(folder / "log.h5"));
-    const auto quick = attributes.value_or(runlog::Attributes());
-    for (const char* name : {"runtime", "design", "factors", "figures", "provenance"})
-      BOOST_TEST(quick.text(name) == slow.text(name));
-    for (const char* name : {"ranks", "images_per_second", "startup_s"})
-      BOOST_TEST(quick.number(name) == slow.number(name));
-    const auto summary = runlog::summary_in(quick);
-    BOOST_TEST((summary.figures == log.summary.figures && summary.provenance == log.summary.provenance));
-  }
-  for (const char* text :
-       {"", "{", "{\"a\":1", "{\"a\":1,}", "{\"a\":null}", "{\"a\":nan}", "{\"a\":1}}", "}"})
-    BOOST_TEST(!runlog::flat_figures(text), text);
+BOOST_AUTO_TEST_CASE(nothing_that_is_cached_goes_stale) {
+  const auto runs = folder / "runs";
+  const auto publish = [&](int block, double rate) {
+    auto log = example_log(block % 2 == 0 ? "native" : "box", 1 + block / 2, rate);
+    const auto file = runs / "n1" / std::to_string(1 + block / 2) / "job1" / (log.summary.runtime + ".h5");
+    fs::create_directories(file.parent_path());
+    runlog::write(file, log);
+    return file;
+  };
+  for (int block = 0; block < 120; ++block) publish(block, 100 + block % 7);
+  launcher::pause_for(launcher::Seconds(3));  // until the files are old enough to be cached
+  const auto tables_with = [&](const std::string& cache) {
+    return tare({"report", runs, "--table", "all"}, {{"XDG_CACHE_HOME", folder / cache}}).output;
+  };
+  const auto first = tables_with("cache");
+  const fs::path stored = fs::directory_iterator(folder / "cache/tare")->path();
+  const auto written = fs::last_write_time(stored);
+  BOOST_TEST(tables_with("cache") == first);
+  BOOST_TEST((fs::last_write_time(stored) == written), "the second report found all in the cache");
+  fs::resize_file(stored, fs::file_size(stored) / 2);
+  BOOST_TEST(tables_with("cache") == first);
+
+  // This changes a log in place, and leaves its size and date as they were.
+  const auto changed = runs / "n1/1/job1/native.h5";
+  const auto date = fs::last_write_time(changed);
+  std::ofstream(changed, std::ios::binary) << read_text(publish(120, 5));
+  fs::last_write_time(changed, date);
+  fs::remove(runs / "n1/2/job1/box.h5");
+  BOOST_TEST(tables_with("cache") != first);
+  BOOST_TEST(tables_with("cache") == tables_with("empty"));
 }
 
 BOOST_AUTO_TEST_CASE(runs_pair_only_within_a_study_and_an_attempt) {

@@ -4,7 +4,8 @@
 
 #include "analysis/runlog/shared_labels.hpp"
 
-// Reads the tens of thousands of logs of a report. Nothing is kept between reports, so nothing can go stale.
+// Reads the tens of thousands of logs of a report. HDF5 takes long to open a file, so the summaries of each
+// large results folder are kept in the user's cache folder.
 namespace tare::runlog {
 
 struct SharedReading {
@@ -13,7 +14,8 @@ struct SharedReading {
   std::string error;  // why the file is not a sound run log
 };
 
-// Gives what read_summaries gives, which it calls for the files that are not as tare writes them.
+// Gives what read_summaries gives, which it calls for each file that has been touched in any way since it was
+// last read.
 std::vector<SharedReading> read_for_report(std::span<const std::filesystem::path> files);
 
 }  // namespace tare::runlog
