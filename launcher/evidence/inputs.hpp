@@ -20,7 +20,7 @@ struct Input {
 struct Inputs {
   std::map<std::string, Input> files;  // by path
   std::map<std::string, bool>
-      written;  // the files that runs write themselves, and whether they also read them
+      written;  // the files that runs write themselves, and whether they need what was in them
 
   // A file that is known already stays as it was first seen.
   void add(const Sighting& file, const std::string& study_folder);

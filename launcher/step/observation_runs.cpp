@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <fstream>
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "analysis/common/files.hpp"
 #include "launcher/os/folders.hpp"
@@ -34,6 +36,14 @@ Files sightings_of(const Run& run) {
     }
   }
   return files;
+}
+
+// It is false where the file system does not know when a file was made.
+bool was_made_after(const std::string& path, int64_t nanoseconds) {
+  struct statx status{};
+  return statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &status) == 0 &&
+         (status.stx_mask & STATX_BTIME) != 0 &&
+         status.stx_btime.tv_sec * 1'000'000'000 + status.stx_btime.tv_nsec >= nanoseconds;
 }
 
 class Observer {
@@ -127,7 +137,8 @@ class Observer {
         continue;
       } else if (file.touched_ns >= launched_ns) {
         // It is a temporary file, or one that the run has changed.
-        if (file.is_written && look_at(path)) inputs_.add_written(path, file.is_read);
+        if (file.is_written && look_at(path))
+          inputs_.add_written(path, file.is_read && !was_made_after(path, launched_ns));
         continue;
       }
       if (file.is_read) trace.files[file.path] = file;

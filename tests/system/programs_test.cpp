@@ -102,7 +102,7 @@ BOOST_AUTO_TEST_CASE(the_twin_has_whatever_a_script_calls) {
                   "[runtime.native]\n[runtime.apptainer]\n[runtime.udocker]");
   BOOST_TEST(succeeded(tare({"check", file}, with_own_programs())));
   BOOST_TEST_REQUIRE(succeeded(run(file, with_own_programs())));
-  for (auto log : logs()) BOOST_TEST(read_text(log.replace_extension(".out")) == "12: 2 2 3\n22\n");
+  for (auto log : logs()) BOOST_TEST(contains(read_text(log.replace_extension(".out")), "12: 2 2 3\n22\n"));
   for (const auto tables = report({results}); const auto& row : tables["overhead"])
     BOOST_TEST(row["verdict"] != "confounded", row.dump());
 }

@@ -52,6 +52,13 @@ BOOST_AUTO_TEST_CASE(a_script_that_writes_beside_itself_finds_nothing_there) {
   expect_figure(1);
 }
 
+BOOST_AUTO_TEST_CASE(a_folder_that_is_linked_whole_keeps_no_restart_file_either) {
+  write("study/.state/other", "");
+  BOOST_TEST_REQUIRE(
+      succeeded(run(counting("echo >>.state/restart; echo got $(wc -l <.state/restart)", kArms))));
+  expect_figure(1);
+}
+
 BOOST_AUTO_TEST_CASE(a_directory_is_shared_by_all_runs) {
   BOOST_TEST_REQUIRE(
       succeeded(run(counting("echo >>count; echo got 1", fmt::format("directory = '.'\n{}", kOneArm)))));
