@@ -170,9 +170,12 @@ class TableReader {
                (is_chosen || is_summary_word(text));
       });
     }
-    for (const size_t index : may_mark_summary_) {
+    for (size_t index = 0; index < header_.size(); ++index) {
       const auto text = field(records_, index);
-      if (!is_summary_word(text)) continue;
+      // A benchmark may be named "sum" or "total", but none is named as the mean of a suite is.
+      if (std::ranges::count(may_mark_summary_, index) > 0 ? !is_summary_word(text)
+                                                           : !same_column(text, "geomean"))
+        continue;
       refuse(*file_, records_,
              fmt::format("'{}' marks a summary of other rows, not a run. Remove the row", text));
     }
@@ -246,6 +249,11 @@ void TableFiles::read(const SourceFile& file, std::string_view text, Collector& 
   const auto header = find_header(file, text, collector);
   if (!query.better) throw std::invalid_argument("say whether --better is higher or lower for this column");
   collector.measure(header.value_name, *query.better);
+  if (!header.unlike_headings.empty()) {
+    collector.remark(
+        fmt::format("These columns are no arms, since their headings are unlike the baseline's: {}",
+                    listed(header.unlike_headings)));
+  }
   const auto rows = TableReader(file, header, collector).read();
   const auto [original, is_first] = originals_.try_emplace({rows.fingerprint, file.labels}, file.path);
   if (!is_first) throw std::runtime_error("a copy of " + original->second.string());

@@ -86,6 +86,21 @@ bool holds_only_words(CsvRecords records, size_t column) {
   return has_word;
 }
 
+// Such as the number of atoms beside times: whole numbers, where the baseline's are not or are far off.
+bool looks_like_count(CsvRecords records, size_t column, size_t baseline) {
+  constexpr double kFarOff = 100;
+  bool is_unlike = false;
+  for (int row = 0; row < kMostTitleRows && records.next(); ++row) {
+    const auto text = records.unquoted(column);
+    const auto base = records.unquoted(baseline);
+    if (text.empty() || !is_figure(base)) continue;
+    if (text.find_first_not_of("0123456789") != std::string::npos) return false;
+    is_unlike |= base.find_first_of(".,") != std::string::npos ||
+                 to_number(text).value_or(0) > kFarOff * to_number(base).value_or(0);
+  }
+  return is_unlike;
+}
+
 TableHeader wide_header(const SourceFile& file, const CsvRecords& records, const Affixes& baseline,
                         const Collector& collector) {
   const Query& query = collector.query();
@@ -99,14 +114,24 @@ TableHeader wide_header(const SourceFile& file, const CsvRecords& records, const
     std::string arm;
     if (is_unnamed(name) || collector.is_grouping(name) || name == query.block ||
         query.where.contains(name) || counts_repeats(name) || tells_outcome(name) || is_derived(name) ||
-        (index != baseline.column && holds_only_words(records, index)) ||
-        !RE2::FullMatch(records.unquoted(index), heading, &arm))
+        (index != baseline.column && holds_only_words(records, index)))
       continue;
+    if (!RE2::FullMatch(records.unquoted(index), heading, &arm)) {
+      header.unlike_headings.push_back(records.unquoted(index));
+      continue;
+    }
     if (index < baseline.column && words.empty() && !query.by) {
       refuse(file, records,
              fmt::format("the column '{0}' may be an arm, or may tell work apart. Give --by '{0}' if it "
                          "does, and --by '' if it is an arm",
                          arm));
+    }
+    if (words.empty() && looks_like_count(records, index, baseline.column)) {
+      refuse(
+          file, records,
+          fmt::format("the column '{}' holds whole numbers that are unlike the baseline's. If it tells work "
+                      "apart, add it to --by. If it is an arm, write its figures with decimals",
+                      arm));
     }
     header.figures.push_back({index, arm});
   }

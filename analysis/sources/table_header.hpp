@@ -15,6 +15,8 @@ struct TableHeader {
   CsvRecords records;  // at the header's row
   std::vector<FigureColumn> figures;
   std::string value_name;
+  std::vector<std::string>
+      unlike_headings;  // of a wide table's columns of numbers that were not taken as arms
 };
 
 // Throws std::invalid_argument.

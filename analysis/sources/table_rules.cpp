@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "analysis/common/text.hpp"
 
 namespace tare::analysis {
@@ -29,11 +31,10 @@ bool tells_outcome(std::string_view column) {
 bool marks_failure(std::string_view column, std::string_view text) {
   // Slurm writes 0:0, for the status and the signal.
   if (gives_status(column)) return text.find_first_of("123456789") != std::string_view::npos;
-  return tells_outcome(column) &&
-         is_one_of(
-             text.substr(0, text.find(" by ")),
-             {"fail", "failed", "failure", "error", "timeout", "timed_out", "cancelled", "canceled", "killed",
-              "crashed", "aborted", "oom", "out_of_memory", "node_fail", "preempted", "running", "pending"});
+  static const RE2 failure(
+      R"((?i)^(?:fail|err|tim(?:ed?)[ _-]?(?:out|limit)|cancel|kill|crash|abort|oom|out.of.mem|(?:node|boot).fail|)"
+      R"(preempt|running|pending|seg(?:v|f|mentation)|sig[a-z]{3,4}$|core.dump|hung|hang|invalid|incomplete|deadline|dnf|nok$|bad$))");
+  return tells_outcome(column) && RE2::PartialMatch({text.data(), text.size()}, failure);
 }
 
 bool counts_repeats(std::string_view column) {

@@ -12,7 +12,7 @@ namespace tare::analysis {
 namespace {
 
 // The items of provenance that can explain a step, with their names for people. So can any version.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 17> kTitles{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 18> kTitles{
     {{"kernel", "kernel"},
      {"cpu", "processor"},
      {"gpu", "GPU"},
@@ -25,6 +25,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 17> kTitles{
      {"locked_memory", "limit on locked memory"},
      {"root_file_system", "root file system"},
      {"settings", "settings"},
+     {"modules", "modules"},
      {"own_command", "command"},
      {"image_hash", "image"},
      {"program_hash", "program"},

@@ -85,8 +85,8 @@ std::vector<const Sighting*> read_by_one_side(const Trace& one, const Trace& oth
   const bool other_picks = picks(other.files) || picks(other.read_only_second);
   std::vector<const Sighting*> files;
   for (const auto& [path, file] : one.files) {
-    if (!others.has(file) && !is_runtimes_own(path) && !(other_picks && is_by_chance(path) && !file.is_code))
-      files.push_back(&file);
+    const bool is_a_pick = other_picks && is_by_chance(path) && !file.is_code;
+    if (!others.has(file) && !is_runtimes_own(path) && !is_a_pick) files.push_back(&file);
   }
   // A side that read nothing where the other picks its files has missed them all.
   if (!other_picks && !chance.empty() && !one.read_only_second.empty())
@@ -128,7 +128,8 @@ bool is_runtimes_own(const fs::path& path) {
   constexpr std::array kReplaced{"/etc/passwd",   "/etc/group",       "/etc/hosts",
                                  "/etc/hostname", "/etc/resolv.conf", "/etc/localtime"};
   return std::ranges::count(kReplaced, path) > 0 || path.native().starts_with("/.") ||
-         path.filename().string().starts_with("libfakechroot");
+         path.filename().string().starts_with("libfakechroot") ||
+         path.native().find("/pmix_dstor_") != std::string::npos;
 }
 
 Trace of_two_runs(Trace first, const Trace& second) {
@@ -150,6 +151,19 @@ fs::path folder_of_chance(const Trace& trace) {
          std::ranges::none_of(trace.read_only_first, is_in_folder))
     folder = folder.parent_path();
   return folder != "/" ? folder : fs::path();
+}
+
+Files inputs_of(const Trace& trace, const Scope& scope) {
+  const Software software(trace, trace, scope);
+  auto inputs = trace.files;
+  std::erase_if(inputs, [&](const auto& entry) {
+    const auto& [path, file] = entry;
+    if (fs::path(path).extension() == ".pyc") return true;
+    const bool is_a_pick = !scope.chance.empty() && is_below(path, scope.chance);
+    return !is_below(path, scope.study) &&
+           (file.is_code || is_a_pick || is_runtimes_own(path) || software.holds(path));
+  });
+  return inputs;
 }
 
 Differences compare(const Trace& arm, const Trace& baseline, const Scope& scope) {

@@ -45,11 +45,14 @@ struct Differences {
   [[nodiscard]] bool has_files() const { return !missed.empty() || !extra.empty(); }
 };
 
+// The files that an arm read in the study's folder, and those elsewhere that belong to no software.
+Files inputs_of(const Trace& trace, const Scope& scope);
+
 Differences compare(const Trace& arm, const Trace& baseline, const Scope& scope);
 
 // Whether a file holds instructions and not data, going by its name.
 bool is_source(const std::filesystem::path& path);
-// Container runtimes write their own versions of a few files.
+// Container runtimes write their own versions of a few files, and the launcher of MPI has some of its own.
 bool is_runtimes_own(const std::filesystem::path& path);
 
 }  // namespace tare::launcher

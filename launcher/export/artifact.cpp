@@ -97,7 +97,8 @@ std::vector<std::string> contents_of(const ArchiveFacts& facts, const Privacy& p
         "Note: not all that the runs read was observed, so a file that the study does not name may be "
         "lacking.");
   if (facts.manifest->text.find(kWithheld) != std::string::npos)
-    lines.emplace_back("Withheld the values of `env`, and any secret in a command.");
+    lines.emplace_back(
+        "Withheld the values of `env`, and the tokens and passwords that were recognised in commands.");
   if (privacy.holds_name(facts.manifest->text))
     lines.emplace_back(
         "Note: the study's own labels or commands still hold a name or an e-mail address. Read the archive's "

@@ -48,11 +48,14 @@ bool looks_secret(const std::string& name, const std::string& value) {
 
 std::set<std::string> secrets_in_commands(const Study& study) {
   static const RE2 option(R"((?i)(?:token|secret|password|passwd|(?:api|access)[-_]?key)=([^\s'"{}$/]{6,}))");
+  static const RE2 login(R"(://([^\s/:@{}$]+:[^\s/@{}$]+)@)");
   std::set<std::string> secrets;
   nlohmann::json stored = study;
   change_strings(stored, [&](const std::string& text) {
-    re2::StringPiece rest(text);
-    for (std::string secret; RE2::FindAndConsume(&rest, option, &secret);) secrets.insert(secret);
+    for (const RE2* form : {&option, &login}) {
+      re2::StringPiece rest(text);
+      for (std::string secret; RE2::FindAndConsume(&rest, *form, &secret);) secrets.insert(secret);
+    }
     return text;
   });
   return secrets;

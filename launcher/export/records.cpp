@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/evidence_items.hpp"
 #include "analysis/runlog/failure.hpp"
 #include "analysis/runlog/hdf5_file.hpp"
 #include "analysis/runlog/many_logs.hpp"
@@ -66,6 +67,11 @@ void copy_log(const fs::path& from, const fs::path& to, const Privacy& privacy) 
       text = name == "host" || name.ends_with("_host") ? privacy.hosts(text) : privacy.value(std::move(text));
   };
   for (auto& [name, text] : log.summary.factors) text = privacy.value(std::move(text));
+  if (auto& provenance = log.summary.provenance; privacy.anonymizes()) {
+    provenance.erase("cluster");
+    // These paths lie outside the study's folder, and may name anything.
+    if (provenance.contains(runlog::kWrittenFiles)) provenance[runlog::kWrittenFiles] = kWithheld;
+  }
   clean(log.summary.provenance);
   std::ranges::for_each(log.ranks, clean);
   runlog::write(to, log);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "analysis/report/formats/formats.hpp"
+#include "launcher/plan/arms.hpp"
 #include "launcher/rounds/round.hpp"
 #include "launcher/text.hpp"
 
@@ -48,6 +49,8 @@ std::string Round::describe() const {
                               runs < planned ? fmt::format(" left of {}", planned) : "",
                               counted(blocks, "block"), counted(allocations, "allocation"),
                               study.warm_up ? ", with one more run a block to warm up" : "");
+  if (observed_runs(study, study.runtimes.size()) > 0)
+    table.caption += " Each cell starts with an untimed run of each arm, whose files are followed.";
   table.caption +=
       is_guess_
           ? " How long the command takes is not known: run `tare check`, or give `estimate` under [workload]."

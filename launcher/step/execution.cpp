@@ -71,7 +71,7 @@ void prepare(const Run& run, Environment environment, const Descriptor& output, 
 Environment with_modules(const Run& run, const Environment& environment) {
   const auto& modules = run.runtime().modules;
   if (modules.empty()) return environment;
-  const auto module = [](const char* action, Command names) {
+  const auto module = [](const char* action, const Command& names) {
     std::string line = names.empty() ? "true" : fmt::format("module {}", action);
     for (const auto& name : names) line += ' ' + shell_quote(name);
     return line + " >&2";

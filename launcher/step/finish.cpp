@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/common/environment.hpp"
 #include "analysis/common/files.hpp"
 #include "analysis/runlog/evidence_items.hpp"
 #include "analysis/runlog/provenance.hpp"
@@ -39,6 +40,10 @@ void add_provenance(const Run& run, const Expectation& expected, runlog::Labels&
     settings.push_back(is_own ? name : fmt::format("{}={}", name, value));
   }
   provenance["settings"] = fmt::to_string(fmt::join(settings, " "));
+  if (const auto cluster = variable("SLURM_CLUSTER_NAME"); !cluster.empty()) provenance["cluster"] = cluster;
+  if (const auto& modules = spec.modules.empty() ? manifest.study.site.modules : spec.modules;
+      !modules.empty())
+    provenance["modules"] = fmt::to_string(fmt::join(modules, ", "));
   if (spec.kind != "native") provenance["runtime_version"] = manifest.runtime_versions.at(spec.name);
   if (spec.has_image())
     provenance["image_hash"] = spec.image.empty() ? expected.twin : manifest.image_hashes.at(spec.name);

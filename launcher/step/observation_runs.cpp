@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "analysis/common/files.hpp"
+#include "launcher/evidence/package.hpp"
 #include "launcher/os/folders.hpp"
 #include "launcher/prepare/launch.hpp"
 #include "launcher/step/execution.hpp"
@@ -137,7 +138,7 @@ class Observer {
         continue;
       } else if (file.touched_ns >= launched_ns) {
         // It is a temporary file, or one that the run has changed.
-        if (file.is_written && look_at(path))
+        if (file.is_written && look_at(path) && !is_runtimes_own(path))
           inputs_.add_written(path, file.is_read && !was_made_after(path, launched_ns));
         continue;
       }
@@ -164,16 +165,27 @@ class Observer {
   Inputs inputs_;
 };
 
-// Of the files that the study names for this cell, and those of the study's folder that the baseline read.
-std::string hash_inputs(const Run& run, const Files& read) {
+// Of the files that the study names for this cell, and the inputs that the baseline read.
+std::string hash_inputs(const Run& run, Files read) {
   auto files = named_files(run.manifest, std::span(&run.cell, 1));
-  for (const auto& [path, file] : read) {
-    if (is_below(path, run.manifest.study.home()) && fs::path(path).extension() != ".pyc")
-      files.try_emplace(path, file);
-  }
+  files.merge(read);
   const auto written = read_inputs(run.folder).written;
   std::erase_if(files, [&](const auto& file) { return written.contains(file.first); });
   return digest_of(files);
+}
+
+// Of the arms whose program is one of the host's.
+void add_packages(Run run, CellEvidence& evidence) {
+  runlog::Labels packages;
+  for (run.arm = 0; run.arm < run.arms.size(); ++run.arm) {
+    const auto& spec = run.runtime();
+    if (!run.runs_users_program() || !spec.image.empty() || !spec.modules.empty()) continue;
+    const auto program = run.manifest.programs.find(run.command()[0]);
+    if (program == run.manifest.programs.end()) continue;
+    if (!packages.contains(program->second)) packages[program->second] = package_of(program->second);
+    if (const auto& package = packages[program->second]; !package.empty())
+      evidence.arms[run.arms[run.arm].name].provenance["program_version"] = package;
+  }
 }
 
 }  // namespace
@@ -185,9 +197,8 @@ Observed evidence_for(const Run& run, const Environment& environment) {
   const auto tries = run.folder.failed_observations(run.cell.id);
   // A block's runs follow each other without a gap, so only its first step tries again.
   const bool is_first = study.warm_up ? run.warms_up() : run.arm == run.order.front();
-  if (auto stored = read_evidence(file);
-      stored && !(is_first && fs::exists(tries) && fs::file_size(tries) < kMostTries))
-    return {std::move(*stored)};
+  const bool tries_again = is_first && fs::exists(tries) && fs::file_size(tries) < kMostTries;
+  if (auto stored = read_evidence(file); stored && !tries_again) return {std::move(*stored)};
 
   Observed observed{{.uses_mpi = run.cell.shape.ranks() > 1}};
   Files read;
@@ -206,14 +217,15 @@ Observed evidence_for(const Run& run, const Environment& environment) {
     // An MPI that is not the planned one may be why an observed run failed.
     observed.evidence.uses_mpi |= !observer.failures.empty() && run.cell.shape.ranks() > 1;
     update_inputs(run.folder, [&](Inputs& inputs) { observer.add_to(inputs); });
-    read = observer.traces[study.baseline()].files;
+    read = inputs_of(observer.traces[study.baseline()], scope);
     if (observer.failures.empty()) {
       fs::remove(tries);
     } else {
       std::ofstream(tries, std::ios::app) << '.';
     }
   }
-  observed.evidence.inputs_hash = hash_inputs(run, read);
+  add_packages(run, observed.evidence);
+  observed.evidence.inputs_hash = hash_inputs(run, std::move(read));
   write_evidence(file, observed.evidence);
   return observed;
 }

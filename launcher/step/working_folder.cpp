@@ -83,9 +83,21 @@ Names small_files(const fs::path& study, const std::vector<fs::path>& names) {
   }
   Names small;
   for (uintmax_t bytes = 0; const auto& [size, name] : by_size) {
-    if ((bytes += size) <= kMostCopiedBytes) small.insert(name);
+    bytes += size;
+    if (bytes <= kMostCopiedBytes) small.insert(name);
   }
   return small;
+}
+
+// The names in a command that start with "../".
+std::vector<std::string> names_above(const Command& command) {
+  std::vector<std::string> names;
+  for (const auto& word : command) {
+    for (const auto& part : split(word, " \t\n=;|&<>()'\",")) {
+      if (part.starts_with("../")) names.push_back(part);
+    }
+  }
+  return names;
 }
 
 bool is_script(const fs::path& path) {
@@ -165,10 +177,7 @@ void WorkingFolder::link_surroundings(const Inputs& inputs) const {
          input != inputs.files.end() && input->first.starts_with(start); ++input)
       if (!input->second.is_code || real != "/") add(input->first);
     for (const auto& [path, is_read] : inputs.written) add(path);
-    for (const auto& word : run_->command()) {
-      for (const auto& part : split(word, " \t\n=;|&<>()'\","))
-        if (part.starts_with("../")) add((study_ / part).lexically_normal());
-    }
+    for (const auto& name : names_above(run_->command())) add((study_ / name).lexically_normal());
     names.erase(copy.filename());
     for (const auto& name : names) fs::create_symlink(real / name, copy.parent_path() / name);
   }
@@ -217,7 +226,8 @@ std::vector<std::string> WorkingFolder::keep_outputs() const {
     });
     // Even an empty file takes a block of the disk.
     constexpr uintmax_t kBlock = 4096;
-    if (!is_wanted && (bytes += std::max(output.first, kBlock)) > kMostKeptBytes) {
+    if (!is_wanted) bytes += std::max(output.first, kBlock);
+    if (!is_wanted && bytes > kMostKeptBytes) {
       dropped.push_back(name);
       continue;
     }

@@ -100,15 +100,22 @@ BOOST_AUTO_TEST_CASE(aligned_and_wide_tables_give_the_long_tables_result) {
   }
   BOOST_TEST(refused(attempt("native,box,other\n1,2,n/a\n1,2,3\n"), "its other is 'n/a'"));
   BOOST_TEST(refused(attempt("size,native,box\n1,2,3\n"), "may be an arm"));
+  for (const char* counted : {"native,box,atoms\n4.0,4.4,8\n", "native,box,atoms\n4,5,32000\n"})
+    BOOST_TEST(refused(attempt(counted), "'atoms' holds whole numbers"));
+  BOOST_TEST(contains(
+      attempt("native (s),box (s),other (ms)\n4,5,6000\n", {"--by", "", "--table", "remarks"}).output,
+      "other (ms)"));
+  BOOST_TEST(refused(attempt("app,native,box\nbt,4,5\nGeomean,4,5\n", {"--by", "app"}), "marks a summary"));
   BOOST_TEST(
       refused(attempt("runtime size seconds\nnative 1 2\nbox 3\n", {"--by", ""}), "runs.csv:3: 2 fields"));
 }
 
 BOOST_AUTO_TEST_CASE(failed_runs_and_summaries_never_count) {
   const auto result = tables(
-      "runtime,status,exit code,seconds\nnative,ok,0,10\nbox,ok,0,11\nbox,TIMEOUT,0,99\nbox,ok,139,\n");
+      "runtime,status,exit "
+      "code,seconds\nnative,ok,0,10\nbox,ok,0,11\nbox,TIMEOUT,0,99\nbox,ok,139,\nbox,Segfault,0,1\n");
   BOOST_TEST(near(result["overhead"][0]["overhead_pct"], 10));
-  BOOST_TEST(result["excluded"].size() == 2U);
+  BOOST_TEST(result["excluded"].size() == 3U);
   BOOST_TEST(refused(attempt("runtime,run,seconds\nnative,a,1\nnative,stddev,2\n", {"--by", ""}),
                      "marks a summary"));
 }

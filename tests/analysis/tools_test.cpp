@@ -189,6 +189,38 @@ BOOST_AUTO_TEST_CASE(sacct_counts_each_completed_job_once) {
   BOOST_TEST(near(report({steps})["overhead"][0]["overhead_pct"], 10));
 }
 
+BOOST_AUTO_TEST_CASE(sacct_heeds_failed_steps_and_resources) {
+  const auto result = report(
+      {write("jobs.txt",
+             "JobID|JobName|State|ElapsedRaw|AllocTRES\n1|native|COMPLETED|100|cpu=8,gres/gpu=1,node=1\n"
+             "2|native|COMPLETED|25|cpu=8,gres/gpu=4,node=1\n3|box|COMPLETED|110|cpu=8,gres/gpu=1,node=1\n"
+             "4|box|COMPLETED|3|cpu=8,gres/gpu=1,node=1\n4.0|app|FAILED|2|cpu=8,gres/gpu=1,node=1\n")});
+  BOOST_TEST((near(result["overhead"][0]["overhead_pct"], 10) && result["overhead"][0]["failed"] == 1));
+  BOOST_TEST(contains(result["excluded"].dump(), "step 4.0 of job 4 failed"));
+}
+
+BOOST_AUTO_TEST_CASE(a_table_goes_on_after_a_warning_and_an_empty_line) {
+  const auto sizes = analysis::read_osu(
+      "# OSU MPI Latency Test v7.4\n# Size  Latency (us)\n4  2.20\nWARN x\n\n8  3.30\n\n2027  12\n", "");
+  BOOST_TEST_REQUIRE(sizes.size() == 2U);
+  BOOST_TEST(sizes[1].figures[0].value == 3.3);
+  const auto rows = analysis::read_intel_mpi_benchmarks(
+      "# Benchmarking PingPong\n# #processes = 2\n# ( 6 additional processes waiting in MPI_Barrier)\n"
+      "#bytes #repetitions t[usec]\n4 1000 2.20\nWARN x\n\n8 1000 3.30\n\n2 jobs\n",
+      "");
+  BOOST_TEST_REQUIRE(rows.size() == 2U);
+  BOOST_TEST((rows[1].figures[0].value == 3.3 && rows[1].settings.at("job_ranks") == "8"));
+}
+
+BOOST_AUTO_TEST_CASE(reframe_does_not_pool_runs_with_other_variables) {
+  const auto log = write("T.log",
+                         "job_completion_time|environ|env_vars|t_value|t_unit\n1|native|OMP=1|80|s\n2|native|"
+                         "OMP=8|10|s\n3|box|OMP=8|11|s\n");
+  BOOST_TEST(refused(tare({"report", log, "--compare", "environ"}), "env_vars"));
+  BOOST_TEST(
+      near(report({log, "--compare", "environ", "--by", "env_vars"})["overhead"][0]["overhead_pct"], 10));
+}
+
 BOOST_AUTO_TEST_CASE(reframe_keeps_a_test_that_missed_its_reference) {
   const auto row = [](std::string_view result, int size, std::string_view environment,
                       std::string_view rate) {
@@ -254,11 +286,12 @@ BOOST_AUTO_TEST_CASE(hyperfines_names_keep_their_digits) {
 
 BOOST_AUTO_TEST_CASE(a_unit_tells_which_way_is_better) {
   using analysis::Better;
-  for (const char* unit : {"s", "us", "s/step", "hour/ns"})
+  for (const char* unit : {"s", "us", "s/step", "hour/ns", "days/ns", "Hours/ns", "secs"})
     BOOST_TEST((analysis::better_for(unit) == Better::lower), unit);
   for (const char* unit : {"GB/s", "ns/day", "GFLOPS", "Gflops/seconds"})
     BOOST_TEST((analysis::better_for(unit) == Better::higher), unit);
-  for (const char* unit : {"", "J", "%", "s/s"}) BOOST_TEST(!analysis::better_for(unit), unit);
+  for (const char* unit : {"", "J", "%", "s/s", "s/day", "J/ns"})
+    BOOST_TEST(!analysis::better_for(unit), unit);
 }
 
 BOOST_AUTO_TEST_CASE(a_file_that_cannot_be_read_is_named_for_what_it_is) {

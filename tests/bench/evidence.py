@@ -12,7 +12,7 @@ from statistics import mean, stdev
 from tests.bench.timing import measure, on_test_cluster, print_table
 
 PAIRS = 40
-MELT = Path(__file__).parents[2] / "share/examples/melt.lammps"
+MELT = str(Path(__file__).parents[2] / "share/examples/melt.lammps")
 # Each prints its own seconds last, so that both sides are timed by one clock.
 CLOCKED = 'start=$EPOCHREALTIME; "$@"; echo; echo took $start $EPOCHREALTIME'
 PROGRAMS = {
@@ -46,12 +46,12 @@ def watched(folder, command, witness):
 
 def time_watching(folder):
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    installed = Path(str(shutil.which("tare"))).parents[1]
     rows = []
     for name, program in PROGRAMS.items():
         command = ["bash", "-c", CLOCKED, "-", *program]
-        witness = (
-            Path(shutil.which("tare")).parents[1] / "lib/libtare-witness.so" if program[0] == "lmp" else ""
-        )
+        # A timed run has the witness only if its program uses MPI.
+        witness = installed / "lib/libtare-witness.so" if program[0] == "lmp" else ""
         ratios, times = [], []
         for pair in range(PAIRS):
             if pair % 2:

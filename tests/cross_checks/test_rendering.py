@@ -145,7 +145,8 @@ class Rendering(InFolder):
         self.assertEqual(tables.count("table*"), 0)
         run("tare", "export", study[0], "-o", self.folder / "study.tar.gz")
         with tarfile.open(self.folder / "study.tar.gz") as archive:
-            description = archive.extractfile("tare-study/artifact-description.tex").read().decode()
+            archive.extract("tare-study/artifact-description.tex", self.folder, filter="data")
+        description = (self.folder / "tare-study/artifact-description.tex").read_text()
         for document_class in CLASSES:
             text = self.pdflatex(document_class, r"\sloppy " + description + tables)
             for part in ("charliecloud", "Datasets / Inputs", "tare run study.tar.gz"):

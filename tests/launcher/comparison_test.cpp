@@ -88,6 +88,15 @@ BOOST_AUTO_TEST_CASE(a_source_that_only_filled_a_cache_is_not_missed) {
   BOOST_TEST(!compare(cached, of_two_runs(trace_of({data("/lib/x.py", "1")}), cached)).has_files());
 }
 
+BOOST_AUTO_TEST_CASE(inputs_are_the_studys_files_and_data_from_elsewhere) {
+  const auto trace =
+      trace_of({data("/home/u/s/in", "a"), data("/scratch/mesh", "b"), data("/etc/app.conf", "c"),
+                data("/home/u/.cache/x", "d"), data("/images/7.jpg", "e")});
+  const auto inputs =
+      launcher::inputs_of(trace, {.study = "/home/u/s", .home = "/home/u", .chance = "/images"});
+  BOOST_TEST((inputs.size() == 2 && inputs.contains("/home/u/s/in") && inputs.contains("/scratch/mesh")));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace tare::test

@@ -80,6 +80,20 @@ BOOST_AUTO_TEST_CASE(named_groups_give_a_paired_row_each, *boost::unit_test::tol
   BOOST_TEST(contains(tare({"report", results, "--table", "methods"}).output, " 4 runs"));
 }
 
+BOOST_AUTO_TEST_CASE(the_methods_name_the_cluster_and_the_programs_release) {
+  fs::permissions(write("study/env/bin/app", "#!/bin/sh\n"), fs::perms::owner_all);
+  write("study/env/conda-meta/a.json", R"({"name": "a", "version": "1", "files": [], "x": "bin/app"})");
+  write("study/env/conda-meta/b.json", R"({"name": "b", "version": "2.5", "files": ["bin/app"]})");
+  BOOST_TEST_REQUIRE(succeeded(
+      run(write("study/study.toml",
+                "[workload]\ncommand = ['env/bin/app']\n[runtime.native]\n[design]\nrepeats = 1\n"))));
+  const std::string methods = rows("methods");
+  BOOST_TEST(contains(methods, "from the package b 2.5."));
+  BOOST_TEST(contains(methods, "of the cluster tare-test "));
+  BOOST_TEST_REQUIRE(succeeded(tare({"export", results, "-o", folder / "a.tar.gz", "--anonymize"})));
+  BOOST_TEST(!contains(tare({"report", folder / "a.tar.gz", "--table", "methods"}).output, "of the cluster"));
+}
+
 BOOST_AUTO_TEST_CASE(each_application_is_judged_by_its_own_figure, *boost::unit_test::tolerance(1e-6)) {
   BOOST_TEST_REQUIRE(succeeded(run_here(R"([workload]
 scaling = 'strong'

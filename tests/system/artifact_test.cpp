@@ -69,7 +69,8 @@ BOOST_AUTO_TEST_CASE(an_export_gives_the_same_tables_with_or_without_names) {
 
 BOOST_AUTO_TEST_CASE(an_export_keeps_labels_and_withholds_secrets) {
   const auto file = shell_study(
-      "env; case {compiler}$SLOW in gcc@12.2yes) echo took 12;; *) echo took 10;; esac # --token=T0K3N-ARG",
+      "env; case {compiler}$SLOW in gcc@12.2yes) echo took 12;; *) echo took 10;; esac # --token=T0K3N-ARG "
+      "x://me:T0K3N@y",
       "compiler = ['gcc@12.2', 'gcc@13.1']\nmetric = { pattern = '^took (.+)', better = 'lower' }\n"
       "[runtime.native]\n[runtime.other]\nkind = 'native'\n"
       "env = { SLOW = 'yes', NOTE = \"it's private\" }\n[site.env]\nHF_TOKEN = 'T0K3N-ENV' # or T0K3N-OLD");

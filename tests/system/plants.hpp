@@ -47,7 +47,8 @@ struct Planting : Cluster {
         BOOST_TEST(contains(row["notes"].dump(), sign), name << ": " << row.dump());
       }
       // A run that failed for this reason is no verdict either.
-      const bool has_failed = rows == 0 && !sign.empty() && contains(tables["excluded"].dump(), sign);
+      const bool has_failed =
+          rows == 0 && !sign.empty() && tables["excluded"].dump().find(sign) != std::string::npos;
       BOOST_TEST((rows == 2 || has_failed), name << ": " << rows << " rows\n" << outcome.errors);
     }
   }

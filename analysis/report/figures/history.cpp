@@ -58,15 +58,18 @@ class Drawing {
     }
     x.place(corner.x, opposite.x, 0.02);
     y.place(opposite.y, corner.y);
+    const StudyRecord* latest_step = nullptr;
     for (const auto& line : cell) {
       for (const auto& change : line.changes) {
         if (change.of_overhead != of_overhead) continue;
-        const double place = x(line.points[change.first].study->unix_time);
+        const StudyRecord* study = line.points[change.first].study;
+        if (latest_step == nullptr || study->unix_time > latest_step->unix_time) latest_step = study;
+        const double place = x(study->unix_time);
         canvas_->line({place, corner.y}, {place, opposite.y}, 0.8, 2);
       }
     }
     y.draw_left(*canvas_, corner.x);
-    draw_dates(x, {corner.x, opposite.y}, opposite.x);
+    draw_dates(x, {corner.x, opposite.y}, opposite.x, latest_step);
     for (const auto& line : cell) {
       std::vector<Point> points;
       for (const auto& point : line.points) {
@@ -78,11 +81,17 @@ class Drawing {
   }
 
  private:
-  // The ends are dated, and each study has a tick.
-  void draw_dates(const Axis& x, Point start, double end) const {
+  // Each study has a tick. A date below a step would be read as the step's, so the ends are dated only where
+  // there is none.
+  void draw_dates(const Axis& x, Point start, double end, const StudyRecord* step) const {
     canvas_->line(start, {end, start.y});
     for (const auto& study : studies_)
       canvas_->line({x(study.unix_time), start.y}, {x(study.unix_time), start.y + 1.5}, 0, 0.3);
+    if (step != nullptr) {
+      const double place = x(step->unix_time);
+      canvas_->text({place, start.y + 7}, step->date, (place - start.x) / (end - start.x));
+      return;
+    }
     canvas_->text({start.x, start.y + 7}, studies_.front().date, 0);
     canvas_->text({end, start.y + 7}, studies_.back().date, 1);
   }
@@ -125,12 +134,11 @@ std::string history_figure(const Analysis& analysis, ImageFormat format) {
       drawing.panel(cell, /*of_overhead=*/true, {width + 24, y + 12}, {2 * width - 4, y + kRow - 14});
     y += kRow;
   }
-  canvas.text({Canvas::kWidth - 4, bottom + 4},
-              cells.size() > shown.size()
-                  ? fmt::format("grey: a step; {} of {} cells are shown, changed ones first", shown.size(),
-                                cells.size())
-                  : "grey: a step",
-              1);
+  auto footer = fmt::format("{} to {}; grey: a step", measurements.studies.front().date,
+                            measurements.studies.back().date);
+  if (cells.size() > shown.size())
+    footer += fmt::format("; {} of {} cells, changed first", shown.size(), cells.size());
+  canvas.text({Canvas::kWidth - 4, bottom + 4}, footer, 1);
   return canvas.finish();
 }
 

@@ -127,6 +127,8 @@ Phrases differences(const Runs& arm, const Runs& baseline) {
   if (const auto place = place_of(arm); !place.empty()) found.push_back("ran " + place);
   add_item("had the command '{}'", "own_command");
   add_item("ran another program (hash {})", "program_hash");
+  add_item("took it from the package {}", "program_version");
+  add_item("loaded the modules {}", "modules");
   add("used {}", without(software_of(arm), software_of(baseline)));
   add_item("differed in the programs and libraries {}", "other_software");
   add_item("ran on {}", "cpu");
@@ -161,6 +163,10 @@ void add_work(const Analysis& analysis, Sentences& sentences) {
   }
   if (const auto nodes = take("nodes"); !nodes.empty()) text += " on " + count_of(nodes, "node");
   sentences.push_back(fmt::format("{}, with {} in all.", text, count_of(take("ranks"), "rank")));
+  if (const auto packages = phrases_of(runs, "program_version"); !packages.empty())
+    sentences.push_back(fmt::format("The program came from the package {}.", in_words(packages)));
+  if (const auto modules = phrases_of(runs, "modules"); !modules.empty())
+    sentences.push_back(fmt::format("We loaded the modules {}.", in_words(modules)));
   Phrases parameters;
   for (const auto& [column, values] : factors) {
     if (column == kRuntime || column == kStudy) continue;
@@ -181,7 +187,11 @@ void add_machine(const Analysis& analysis, Sentences& sentences) {
   Phrases machine;
   if (!hardware.empty()) machine.push_back("had " + in_words(hardware));
   if (!system.empty()) machine.push_back("ran " + in_words(system));
-  if (!machine.empty()) sentences.push_back(fmt::format("The nodes {}.", fmt::join(machine, ", and ")));
+  if (!machine.empty()) {
+    sentences.push_back(fmt::format("The nodes{} {}.",
+                                    in_words(phrases_of(runs, "cluster", " of the cluster {}")),
+                                    fmt::join(machine, ", and ")));
+  }
   if (shared_machine_note(runs))
     sentences.emplace_back("They shared one physical machine, so no network was measured.");
   if (const auto software = software_of(runs); !software.empty())

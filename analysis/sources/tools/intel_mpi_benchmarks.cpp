@@ -1,6 +1,7 @@
 // The Intel MPI Benchmarks print a table for each benchmark and number of processes.
 #include <algorithm>
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "analysis/common/text.hpp"
@@ -14,6 +15,7 @@ void read_setting(const std::string& line, ToolRun& run) {
   static const RE2 processes(R"(#processes = (\d+))");
   static const RE2 groups(R"((\d+) groups of +(\d+) processes)");
   static const RE2 mode(R"(MODE: (\S+))");
+  static const RE2 waiting(R"((\d+) additional process)");
   std::string first;
   std::string second;
   if (RE2::PartialMatch(line, version, &first)) run.provenance["logged_version"] = first;
@@ -21,6 +23,13 @@ void read_setting(const std::string& line, ToolRun& run) {
   if (RE2::PartialMatch(line, groups, &first, &second))
     run.work.insert({{"groups", first}, {"ranks", second}});
   if (RE2::PartialMatch(line, mode, &first)) run.work["mode"] = first;
+  // Where a job has more ranks than a table uses, they lie on other nodes and share other CPUs.
+  const auto count = [&](const char* name) { return to_number(label(run.work, name)).value_or(1); };
+  const bool has_waiting = RE2::PartialMatch(line, waiting, &first);
+  if (has_waiting || has(line, "processes")) {
+    run.settings["job_ranks"] =
+        fmt::to_string((count("ranks") * count("groups")) + (has_waiting ? to_number(first).value_or(0) : 0));
+  }
 }
 
 void read_row(const std::vector<std::string>& headings, const std::vector<std::string>& fields,
@@ -59,10 +68,12 @@ std::vector<ToolRun> read_intel_mpi_benchmarks(std::string_view text, const std:
   ToolRun common;
   std::vector<std::string> headings;
   size_t table_start = 0;
+  bool is_after_gap = false;  // a table goes on after a warning, but other output may follow its end
   const auto end_table = [&] {
     identify_table(std::span(runs).subspan(table_start));
     table_start = runs.size();
     headings.clear();
+    is_after_gap = false;
   };
   for (const auto& line : lines_by_printer(text)) {
     const auto fields = split(line.text, " \t");
@@ -75,8 +86,9 @@ std::vector<ToolRun> read_intel_mpi_benchmarks(std::string_view text, const std:
     } else if (line.text.starts_with('#')) {
       read_setting(std::string(line.text), common);
     } else if (fields.empty()) {
-      if (runs.size() > table_start) end_table();
-    } else if (!headings.empty() && to_number(fields[0])) {
+      is_after_gap = runs.size() > table_start;
+    } else if (!headings.empty() && to_number(fields[0]) &&
+               (!is_after_gap || fields.size() == headings.size())) {
       auto& run = runs.emplace_back(common);
       read_row(headings, fields, run);
       if (line.is_last_unended) run.fault = "the file ends within a row";

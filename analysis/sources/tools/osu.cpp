@@ -1,5 +1,6 @@
 // The OSU micro-benchmarks print a title, some settings, and a table with a row for each message size.
 #include <algorithm>
+#include <cmath>
 
 #include <re2/re2.h>
 
@@ -67,29 +68,34 @@ void read_row(const std::vector<std::string>& headings, const std::vector<std::s
     run.figures.push_back({"time", time.value, "us", Better::lower, "", time.is_coarse});
 }
 
+bool is_power_of_two(double size) { return size == std::exp2(std::round(std::log2(size))); }
+
 // The lines after a title, up to the next.
 std::vector<ToolRun> read_benchmark(ToolRun common, std::span<const Line> lines) {
   std::vector<ToolRun> runs;
   std::vector<std::string> headings;
   size_t last_length = 0;
   double last_size = -1;
+  bool is_after_gap = false;  // a table goes on after a warning, but other output may follow its end
   for (const auto& line : lines) {
     const auto fields = split(line.text, " \t");
-    const auto size = fields.empty() ? std::nullopt : to_number(fields[0]);
-    if (line.text.starts_with("# Size") || (!size && has(line.text, "(us)"))) {
+    const double size = to_number(fields.empty() ? "" : fields[0]).value_or(-1);
+    const bool is_row = size >= 0 && !headings.empty() && (!is_after_gap || is_power_of_two(size));
+    if (line.text.starts_with("# Size") || (size < 0 && has(line.text, "(us)"))) {
       headings = headings_of(std::string(trim(line.text.substr(line.text.starts_with('#') ? 1 : 0))));
       last_size = -1;
+      is_after_gap = false;
     } else if (line.text.starts_with('#')) {
       read_setting(std::string(line.text), common.settings);
-    } else if (size && !headings.empty() && line.is_last_unended && line.text.size() < last_length) {
+    } else if (is_row && line.is_last_unended && line.text.size() < last_length) {
       runs.emplace_back(common).fault = "the file ends within a row";
-    } else if (size && fields.size() == headings.size() && *size > last_size) {
+    } else if (is_row && fields.size() == headings.size() && size > last_size) {
       read_row(headings, fields, runs.emplace_back(common));
       last_length = line.text.size();
-      last_size = *size;
+      last_size = size;
       if (headings[0] != "Size") headings.clear();
     } else if (fields.empty() && last_size >= 0) {
-      headings.clear();
+      is_after_gap = true;
     }
   }
   identify_table(runs);

@@ -38,10 +38,17 @@ std::vector<Line> lines_by_printer(std::string_view text) {
 
 std::optional<double> seconds_in(std::string_view unit) {
   static const std::map<std::string, double> units{
-      {"ns", 1e-9},   {"us", 1e-6},    {"µs", 1e-6}, {"usec", 1e-6}, {"ms", 1e-3},
-      {"msec", 1e-3}, {"s", 1},        {"sec", 1},   {"second", 1},  {"seconds", 1},
-      {"min", 60},    {"minutes", 60}, {"h", 3600},  {"hour", 3600}, {"day", 86400}};
-  const auto found = units.find(lower_case(trim(unit)));
+      {"fs", 1e-15},  {"ps", 1e-12},        {"ns", 1e-9},
+      {"nsec", 1e-9}, {"nanosecond", 1e-9}, {"us", 1e-6},
+      {"µs", 1e-6},   {"usec", 1e-6},       {"microsecond", 1e-6},
+      {"ms", 1e-3},   {"msec", 1e-3},       {"millisecond", 1e-3},
+      {"s", 1},       {"sec", 1},           {"second", 1},
+      {"min", 60},    {"minute", 60},       {"h", 3600},
+      {"hr", 3600},   {"hour", 3600},       {"d", 86400},
+      {"day", 86400}};
+  auto name = lower_case(trim(unit));
+  if (!units.contains(name) && name.ends_with('s')) name.pop_back();
+  const auto found = units.find(name);
   return found != units.end() ? std::optional(found->second) : std::nullopt;
 }
 
@@ -49,9 +56,15 @@ std::optional<Better> better_for(std::string_view unit) {
   const size_t slash = std::min(unit.find('/'), unit.size());
   const auto above = seconds_in(unit.substr(0, slash));
   const auto below = seconds_in(unit.substr(std::min(slash + 1, unit.size())));
-  // With a time on both sides, the shorter one is simulated: ns/day is a rate, and hour/ns a cost.
-  if (above && below && above != below) return above < below ? Better::higher : Better::lower;
-  if (above.has_value() != below.has_value()) return above ? Better::lower : Better::higher;
+  // A time as short as a molecule's is simulated: ns/day is a rate, and days/ns a cost. Of s/day, either time
+  // could be the simulated one.
+  constexpr double kLongestSimulated = 1e-6;
+  if (above && below) {
+    if (std::min(*above, *below) > kLongestSimulated || std::max(*above, *below) < 1) return std::nullopt;
+    return above < below ? Better::higher : Better::lower;
+  }
+  if (above) return Better::lower;
+  if (below) return below > kLongestSimulated ? std::optional(Better::higher) : std::nullopt;
   return lower_case(unit).ends_with("flops") ? std::optional(Better::higher) : std::nullopt;
 }
 

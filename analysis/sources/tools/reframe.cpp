@@ -38,8 +38,12 @@ ToolRun test_of(const Labels& row, const std::filesystem::path& path) {
   static const std::set<std::string> settings{
       "system",    "partition",          "system:partition",  "environ",          "spack_spec",
       "num_tasks", "num_tasks_per_node", "num_cpus_per_task", "num_gpus_per_node"};
+  static const std::set<std::string> unclear{
+      "env_vars",          "variables", "executable_opts", "num_tasks_per_core", "num_tasks_per_socket",
+      "use_multithreading"};
   ToolRun run;
-  for (const auto& [name, text] : row) (settings.contains(name) ? run.settings : run.others)[name] = text;
+  for (const auto& [name, text] : row)
+    (settings.contains(name) ? run.settings : unclear.contains(name) ? run.unclear : run.others)[name] = text;
   std::string name = path.stem();
   for (const char* column : {"unique_name", "name", "info", "display_name"}) {
     if (!label(row, column).empty()) name = row.at(column);

@@ -50,6 +50,32 @@ const std::string& id_of(const Labels& row) {
 
 bool is_step(const Labels& row) { return has(id_of(row), "."); }
 
+// By its own fault, and not by a cancellation or a node's.
+bool has_failed(const Labels& row) {
+  static const std::set<std::string> own_faults{"FAILED", "TIMEOUT", "OUT_OF_MEMORY", "OUT_OF_ME+"};
+  if (row.contains("State")) return own_faults.contains(row.at("State"));
+  return row.contains("ExitCode") && !row.at("ExitCode").starts_with("0:");
+}
+
+// The ids of failed steps, by those of their jobs. A job is COMPLETED if its script went on after one.
+Labels failed_steps(const std::vector<Labels>& rows) {
+  Labels steps;
+  for (const auto& row : rows) {
+    const auto& id = id_of(row);
+    if (is_step(row) && has_failed(row)) steps.try_emplace(id.substr(0, id.find('.')), id);
+  }
+  return steps;
+}
+
+// Of a text such as "billing=8,cpu=8,gres/gpu=1,mem=5G,node=1".
+void add_resources(const std::string& text, Labels& settings) {
+  static const Labels columns{{"node", "NNodes"}, {"cpu", "NCPUS"}, {"gres/gpu", "GPUs"}};
+  for (const auto& resource : split(text, ",")) {
+    if (const auto parts = split(resource, "="); parts.size() == 2 && columns.contains(parts[0]))
+      settings.try_emplace(columns.at(parts[0]), parts[1]);
+  }
+}
+
 // A job is a run. But where all jobs have one name and srun's steps have several, the steps are.
 void keep_runs(std::vector<Labels>& rows) {
   // Slurm's own steps have a word for their number. In columns of fixed width, the id may be cut short.
@@ -76,12 +102,10 @@ std::string fault_of(const Labels& row) {
 }
 
 ToolRun run_of(const Labels& row, bool is_fixed_width) {
-  static const std::set<std::string> settings{"JobName",    "Cluster", "Partition", "NNodes",
-                                              "AllocNodes", "NCPUS",   "AllocCPUS", "NTasks"};
-  ToolRun run{.arm_column = "JobName", .fault = fault_of(row)};
-  static const std::set<std::string> own_faults{"FAILED", "TIMEOUT", "OUT_OF_MEMORY", "OUT_OF_ME+"};
-  run.has_failed = row.contains("State") ? own_faults.contains(row.at("State"))
-                                         : !run.fault.empty() && !label(row, "ExitCode").starts_with("0:");
+  static const std::set<std::string> settings{"JobName",    "Cluster",  "Partition", "NNodes",
+                                              "AllocNodes", "ReqNodes", "NCPUS",     "AllocCPUS",
+                                              "ReqCPUS",    "NTasks",   "AllocGRES", "ReqGRES"};
+  ToolRun run{.arm_column = "JobName", .fault = fault_of(row), .has_failed = has_failed(row)};
   for (const auto& [name, text] : row) {
     // The columns of sacct itself begin with a capital.
     (settings.contains(name)     ? run.settings
@@ -94,6 +118,7 @@ ToolRun run_of(const Labels& row, bool is_fixed_width) {
     run.figures.insert(is_main ? run.figures.begin() : run.figures.end(),
                        printed_figure(is_main ? "seconds" : name, fmt::to_string(*seconds), "s", name));
   }
+  add_resources(label(row, row.contains("AllocTRES") ? "AllocTRES" : "ReqTRES"), run.settings);
   if (is_fixed_width && label(row, "JobName").ends_with('+'))
     run.fault = fmt::format("sacct cut the name '{}' short. Give it the option -P", row.at("JobName"));
   if (!row.contains("State") && !row.contains("ExitCode"))
@@ -113,10 +138,15 @@ std::vector<ToolRun> read_sacct(std::string_view text, const std::filesystem::pa
   auto header = header_with(text, "Elapsed");
   if (!header) header = header_with(text, "ElapsedRaw");
   auto rows = header ? rows_below(*header) : fixed_width_rows(text);
+  const auto failures = failed_steps(rows);
   keep_runs(rows);
   std::vector<ToolRun> runs;
   runs.reserve(rows.size());
-  for (const auto& row : rows) runs.push_back(run_of(row, !header));
+  for (const auto& row : rows) {
+    auto& run = runs.emplace_back(run_of(row, !header));
+    if (const auto step = failures.find(id_of(row)); step != failures.end() && run.fault.empty())
+      run.fail(fmt::format("step {} of job {} failed", step->second, step->first));
+  }
   return runs;
 }
 
