@@ -80,6 +80,19 @@ void add_efficiencies(ScalingCurve& curve, const std::vector<std::variant<double
     add_efficiency(point, std::get<double>(*ideal++), point.scale / curve.reference_scale);
 }
 
+// Another scale may rightly compute another result, so only a missed reference counts.
+std::optional<std::string> why_incomparable(const Arm& arm, const Arm& reference) {
+  for (const Arm* side : {&arm, &reference}) {
+    for (const auto& run : side->samples) {
+      if (run.details == nullptr) continue;
+      for (const auto& result : run.details->results) {
+        if (auto note = missed_reference(result, side->name)) return note;
+      }
+    }
+  }
+  return switched_units(arm, reference);
+}
+
 void add_curves(std::span<const Group> groups, const Measurements& measurements, const Query& query,
                 const std::string& baseline, Scaling& result) {
   const Sample& any_run = groups[0].arms[0].samples[0];
@@ -105,7 +118,7 @@ void add_curves(std::span<const Group> groups, const Measurements& measurements,
     std::vector<std::variant<double, Doubt>> ideals;
     std::vector<std::string> left_out;
     for (const auto& [scale, arm] : steps) {
-      if (const auto note = switched_units(*arm, *reference)) {
+      if (const auto note = why_incomparable(*arm, *reference)) {
         left_out.push_back(fmt::format("no speed-up at {}, since {}", scale, *note));
         continue;
       }

@@ -5,6 +5,7 @@
 #include "analysis/common/files.hpp"
 #include "analysis/runlog/failure.hpp"
 #include "analysis/stats/evidence.hpp"
+#include "analysis/stats/results.hpp"
 #include "launcher/check/short_study.hpp"
 #include "launcher/runtime/runtime.hpp"
 #include "launcher/text.hpp"
@@ -31,11 +32,12 @@ class Examiner {
     } else if (logs.contains(arm_.name)) {
       marks.try_emplace(trial, "ok");
       if (cell.cell.builtin.empty()) examine_evidence(cell, logs);
-    } else if (const auto failure = failure_in(cell);
+    } else if (auto failure = failure_in(cell);
                !study_->trains() && failure.kind == runlog::Failure::Kind::timed_out) {
       if (marks[trial] != kFailed) marks[trial] = "still ran after " + format_duration(kLongestCheck);
     } else {
       may_need_other_mpi |= failures.empty() && !study_->command.empty() && cell.cell.shape.ranks() > 1;
+      failure.reason.insert(0, place_of(cell));
       fail(trial, failure);
     }
   }
@@ -107,24 +109,40 @@ class Examiner {
   // The check objects to all that would make a report's row confounded.
   void examine_evidence(const CellProgress& cell, const std::map<std::string, runlog::Summary>& logs) {
     mark_ranks(cell.cell.shape, logs.at(arm_.name));
-    if (arm_.name == study_->baseline() || !logs.contains(study_->baseline())) return;
     const auto details_of = [&](const std::string& arm) {
       const auto& log = logs.at(arm);
-      return analysis::Details{
-          .own = true, .design = log.design, .figures = log.figures, .provenance = log.provenance};
+      return analysis::Details{.own = true,
+                               .design = log.design,
+                               .figures = log.figures,
+                               .provenance = log.provenance,
+                               .results = log.results};
     };
+    // Held against itself, the baseline can still miss a reference.
+    const auto baseline = logs.contains(study_->baseline()) ? study_->baseline() : arm_.name;
     const auto own = details_of(arm_.name);
-    const auto base = details_of(study_->baseline());
+    const auto base = details_of(baseline);
+    const std::vector<analysis::Sample> own_runs{{.value = 1, .details = &own}};
+    const std::vector<analysis::Sample> base_runs{{.value = 1, .details = &base}};
+    analysis::Findings results;
+    analysis::compare_results({arm_.name, own_runs}, {baseline, base_runs}, results);
+    for (const auto& note : results.notes)
+      fail("workload", {fmt::format("{}{}. The comparison would be confounded", place_of(cell), note)});
+    if (arm_.name == baseline) return;
     analysis::Findings found;
-    for (const auto& objection :
-         analysis::weigh_evidence({arm_.name, {{.value = 1, .details = &own}}},
-                                  {study_->baseline(), {{.value = 1, .details = &base}}},
-                                  std::string(analysis::kRuntime), found)) {
+    for (const auto& objection : analysis::weigh_evidence({arm_.name, own_runs}, {baseline, base_runs},
+                                                          std::string(analysis::kRuntime), found)) {
       fail("workload",
            {fmt::format("{}. The comparison would be confounded. Remove the difference or, if it is what "
                         "you study, declare it with `differs`",
                         objection)});
     }
+  }
+
+  // Says which case or application is meant, where the study has several.
+  [[nodiscard]] std::string place_of(const CellProgress& cell) const {
+    return study_->cases.size() > 1 && cell.cell.builtin.empty()
+               ? fmt::format("at {}, ", cell.cell.describe(*study_))
+               : "";
   }
 
   const Folder* folder_;

@@ -14,6 +14,12 @@ namespace fs = std::filesystem;
 
 std::string date_of(const Sighting& file) { return fmt::format("{} {}", file.size, file.changed_ns); }
 
+// By more than 2%, and by more than a kilobyte.
+bool are_far_apart(uint64_t one, uint64_t other) {
+  const auto [least, most] = std::minmax(one, other);
+  return most - least > std::max<uint64_t>(most / 50, 1000);
+}
+
 // All that one side read, by content. A file without a hash goes by its name, size and date.
 class Contents {
  public:
@@ -48,8 +54,8 @@ class Contents {
 class Software {
  public:
   Software(const Trace& arm, const Trace& baseline, const Scope& scope) : scope_(&scope) {
-    for (const Trace* trace : {&arm, &baseline}) {
-      for (const auto& [path, file] : trace->files) {
+    for (const Files* files : {&arm.files, &baseline.files, &baseline.read_to_prepare}) {
+      for (const auto& [path, file] : *files) {
         for (const char* part : {"/bin/", "/lib/", "/lib64/", "/libexec/"}) {
           if (const auto end = path.find(part); file.is_code && end != std::string::npos)
             installations_.insert(path.substr(0, end));
@@ -156,6 +162,7 @@ fs::path folder_of_chance(const Trace& trace) {
 Files inputs_of(const Trace& trace, const Scope& scope) {
   const Software software(trace, trace, scope);
   auto inputs = trace.files;
+  inputs.insert(trace.read_to_prepare.begin(), trace.read_to_prepare.end());
   std::erase_if(inputs, [&](const auto& entry) {
     const auto& [path, file] = entry;
     if (fs::path(path).extension() == ".pyc") return true;
@@ -183,6 +190,12 @@ Differences compare(const Trace& arm, const Trace& baseline, const Scope& scope)
     } else if (file->is_code || is_studys) {
       found.software.push_back(fs::path(file->path).filename());
     }
+  }
+  // A prepared file may hold a date, a path or random numbers, so only its size can be compared.
+  for (const auto& [name, size] : arm.prepared_sizes) {
+    const auto other = baseline.prepared_sizes.find(name);
+    if (other != baseline.prepared_sizes.end() && are_far_apart(size, other->second))
+      found.extra.push_back(fmt::format("a prepared {} of {} bytes, against {}", name, size, other->second));
   }
   // Programs say more than libraries, and a note has room for only a few names.
   std::ranges::stable_partition(found.software,

@@ -18,7 +18,9 @@ struct Trace {
   // files.
   Files read_only_first;
   Files read_only_second;
-  runlog::Labels items;  // its provenance
+  runlog::Labels items;   // its provenance
+  Files read_to_prepare;  // by `prepare`, which runs outside any container and so says nothing of the arm
+  std::map<std::string, uint64_t> prepared_sizes;  // of the files that were made for it and that it read
 };
 
 // Keeps in `files` what both runs read.

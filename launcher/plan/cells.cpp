@@ -46,6 +46,14 @@ Shape shape_of(const Study& study, const Values& scale) {
   return {number("gpus") / each, each, number("cpus_per_rank"), each};
 }
 
+std::string id_of(const Shape& shape, const Values& scale, const Values& workload, std::string builtin) {
+  std::string identity = std::move(builtin);
+  for (const auto* values : {&scale, &workload}) {
+    for (const auto& [key, value] : *values) identity.append(key).append("=").append(value) += '\n';
+  }
+  return fmt::format("n{}-{:.12}", shape.nodes, hash_text(identity));
+}
+
 // Builds only the cells with that id, or with any if it is empty: each run looks for its own among them all.
 std::vector<Cell> select_cells(const Study& study, std::string_view wanted, size_t most) {
   std::vector<Cell> cells;
@@ -53,11 +61,7 @@ std::vector<Cell> select_cells(const Study& study, std::string_view wanted, size
   do {
     const Shape shape = shape_of(study, scale.values());
     const auto add = [&](const Values& workload, const std::string& builtin) {
-      std::string identity = builtin;
-      for (const auto* values : {&scale.values(), &workload}) {
-        for (const auto& [key, value] : *values) identity.append(key).append("=").append(value) += '\n';
-      }
-      auto id = fmt::format("n{}-{:.12}", shape.nodes, hash_text(identity));
+      auto id = id_of(shape, scale.values(), workload, builtin);
       if (wanted.empty() || id == wanted)
         cells.push_back({std::move(id), workload, scale.values(), shape, builtin});
     };

@@ -57,8 +57,18 @@ void prepare(const Run& run, Environment environment, const Descriptor& output, 
   for (const auto& [name, value] : run.arms[run.arm].settings) environment[name] = value;
   // An MPI program must not take itself for a rank of the job.
   std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("SLURM_"); });
-  const pid_t child = spawn(joined({{"sh", "-c", R"(cd "$0" && exec "$@")", run.working_folder()}, words}),
-                            environment, Descriptor("/dev/null", O_RDONLY), output, output);
+  auto command = joined({{"sh", "-c", R"(cd "$0" && exec "$@")", run.working_folder()}, words});
+  if (run.is_observed()) {
+    std::filesystem::create_directories(preparation_folder(run));
+    write_order(preparation_folder(run), {.folder = run.working_folder(),
+                                          .study = run.manifest.study.home(),
+                                          .witness = run.folder.witness(),
+                                          .follows = true,
+                                          .command = words});
+    environment[kRankVariable] = "0";
+    command = {run.folder.programs() / "tare-observe", preparation_folder(run)};
+  }
+  const pid_t child = spawn(command, environment, Descriptor("/dev/null", O_RDONLY), output, output);
   const auto status = wait_for(child, Seconds(timeout));
   kill(-child, SIGKILL);
   throw_if_interrupted();

@@ -21,4 +21,7 @@ Environment with_modules(const Run& run, const Environment& environment);
 // std::runtime_error if the run fails.
 double execute(const Run& run, const Command& words, const Environment& environment, bool with_witness);
 
+// Where an observed run's `prepare` leaves the list of its files, as a rank 0 does.
+inline std::filesystem::path preparation_folder(const Run& run) { return run.trial / "prepare"; }
+
 }  // namespace tare::launcher

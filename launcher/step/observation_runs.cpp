@@ -25,10 +25,10 @@ namespace fs = std::filesystem;
 // arm.
 constexpr uintmax_t kMostTries = 2;
 
-Files sightings_of(const Run& run) {
+Files sightings_of(const fs::path& folder, int ranks) {
   Files files;
-  for (int rank = 0; rank < run.cell.shape.ranks(); ++rank) {
-    for (const auto& seen : read_sightings(run.claim(), rank)) {
+  for (int rank = 0; rank < ranks; ++rank) {
+    for (const auto& seen : read_sightings(folder, rank)) {
       auto& file = files.try_emplace(seen.path, seen).first->second;
       if (file.hash.empty()) file.hash = seen.hash;
       for (const auto use :
@@ -77,7 +77,8 @@ class Observer {
   // A file that the runs write differs from one run to the next, whichever arm reads it.
   void leave_out_written() {
     for (auto& [arm, trace] : traces) {
-      for (Files* files : {&trace.files, &trace.read_only_first, &trace.read_only_second})
+      for (Files* files :
+           {&trace.files, &trace.read_only_first, &trace.read_only_second, &trace.read_to_prepare})
         std::erase_if(*files, [&](const auto& file) { return inputs_.written.contains(file.first); });
     }
   }
@@ -85,7 +86,9 @@ class Observer {
   void add_to(Inputs& inputs) const {
     for (const auto& [path, is_read] : inputs_.written) inputs.add_written(path, is_read);
     for (const auto& [arm, trace] : traces) {
-      for (const auto& [path, file] : trace.files) {
+      auto files = trace.files;
+      files.insert(trace.read_to_prepare.begin(), trace.read_to_prepare.end());
+      for (const auto& [path, file] : files) {
         // What lies inside an image is held by the image's hash, and staged copies go with their allocation.
         const auto here = look_at(path);
         if (here && here->size == file.size && here->changed_ns == file.changed_ns &&
@@ -110,11 +113,12 @@ class Observer {
       const auto scheduler = make_scheduler(run.manifest.study, run.folder.output());
       auto environment = rendezvous(run.folder, *scheduler, run.cell.shape);
       environment.merge(Environment(*environment_));
+      const std::chrono::nanoseconds began = std::chrono::system_clock::now().time_since_epoch();
       const WorkingFolder folder(run, inputs_);
       const double launched =
           execute(run, run_words(run.folder, run.manifest, *scheduler, run.cell, run.arms[arm]),
                   with_modules(run, environment), /*with_witness=*/true);
-      trace = trace_of(run, folder, static_cast<int64_t>(1e9 * launched));
+      trace = trace_of(run, folder, began.count(), static_cast<int64_t>(1e9 * launched));
     } catch (const std::runtime_error& error) {
       if (interrupted()) throw;
       failures.try_emplace(run.name, error.what());
@@ -123,26 +127,20 @@ class Observer {
     return trace;
   }
 
-  Trace trace_of(const Run& run, const WorkingFolder& folder, int64_t launched_ns) {
+  Trace trace_of(const Run& run, const WorkingFolder& folder, int64_t began_ns, int64_t launched_ns) {
     const auto summary = collect_observations(run.claim(), run.cell.shape.ranks()).summary;
     Trace trace{.items = summary.provenance};
     if (summary.figures.contains("tcp_bytes"))
       trace.items["tcp_bytes"] = fmt::to_string(summary.figures.at("tcp_bytes"));
     if (run.cell.shape.gpus_per_node == 0) trace.items.erase("accelerators");
-    const auto files = sightings_of(run);
-    for (auto [path, file] : files) {
-      if (const auto original = folder.original_of(path)) {
-        file.path = *original;
-        if (file.hash.empty() && may_hash(file, run.manifest.study.home())) file.hash = hash_file(file.path);
-      } else if (is_tares_own(path)) {
-        continue;
-      } else if (file.touched_ns >= launched_ns) {
-        // It is a temporary file, or one that the run has changed.
-        if (file.is_written && look_at(path) && !is_runtimes_own(path))
-          inputs_.add_written(path, file.is_read && !was_made_after(path, launched_ns));
-        continue;
-      }
-      if (file.is_read) trace.files[file.path] = file;
+    const auto files = sightings_of(run.claim(), run.cell.shape.ranks());
+    trace.files = read_among(files, folder, launched_ns);
+    if (!run.application().prepare.empty())
+      trace.read_to_prepare = read_among(sightings_of(preparation_folder(run), 1), folder, began_ns);
+    for (const auto& [path, file] : files) {
+      if (run.has_fresh_folder() && is_below(path, run.working_folder()) && !folder.original_of(path) &&
+          file.is_read && file.touched_ns < launched_ns)
+        trace.prepared_sizes[fs::path(path).lexically_relative(run.working_folder())] = file.size;
     }
     // The copy of a file that no followed program wrote may have been read by one that was not followed.
     for (const auto& path : folder.changed_originals()) {
@@ -151,6 +149,30 @@ class Observer {
       inputs_.add_written(path, use == files.end() || use->second.is_read);
     }
     return trace;
+  }
+
+  // Those that were read and were there before, by the names of their originals.
+  Files read_among(const Files& files, const WorkingFolder& folder, int64_t began_ns) {
+    const auto& study = run_->manifest.study.home();
+    Files read;
+    for (auto [path, file] : files) {
+      // Another run's hard link touches one of the study's files, and changes nothing.
+      const bool was_linked = is_below(path, study) && !file.is_written && file.changed_ns < began_ns &&
+                              !was_made_after(path, began_ns);
+      if (const auto original = folder.original_of(path)) {
+        file.path = *original;
+        if (file.hash.empty() && may_hash(file, study)) file.hash = hash_file(file.path);
+      } else if (is_tares_own(path)) {
+        continue;
+      } else if (file.touched_ns >= began_ns && !was_linked) {
+        // It is a temporary file, or one that the run has changed.
+        if (file.is_written && look_at(path) && !is_runtimes_own(path))
+          inputs_.add_written(path, file.is_read && !was_made_after(path, began_ns));
+        continue;
+      }
+      if (file.is_read) read[file.path] = file;
+    }
+    return read;
   }
 
   [[nodiscard]] bool is_tares_own(const std::string& path) const {

@@ -1,6 +1,7 @@
 #include "launcher/step/readings.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include <fmt/ranges.h>
@@ -127,6 +128,15 @@ runlog::Result read_result(const ResultSpec& result, const std::vector<Source>& 
           sources, units)
           .begin()
           ->second;
+  // From here on, neighbouring whole numbers are stored as the same value.
+  constexpr double kFirstInexact = 0x1p53;
+  if (result.tolerance == 0 &&
+      std::ranges::any_of(values, [](double value) { return std::abs(value) >= kFirstInexact; })) {
+    throw std::runtime_error(fmt::format(
+        "the result {} has too many digits to be compared exactly. Give it a "
+        "`tolerance`, or take at most 15 digits into the pattern's group, and the rest as another result",
+        result.name));
+  }
   if (std::ranges::count(values, values[0]) == std::ssize(values)) values.resize(1);
   const auto reference = analysis::to_number(result.reference);
   return {result.name, values, reference ? std::vector{*reference} : std::vector<double>{}, result.tolerance,

@@ -123,6 +123,12 @@ class Step {
     inputs_.reset();
   }
 
+  // Later runs get a copy of it, and the report names it.
+  void note_written(const std::string& path) {
+    update_inputs(run_.folder, [&](Inputs& stored) { stored.add_written(path, /*is_read=*/true); });
+    written_.insert(path);
+  }
+
   // Where a program could not be followed, data that changed while it ran is taken for its own output.
   void check_inputs_after(const Inputs& inputs, double launched) {
     auto changed = inputs.changed(/*on_compute_node=*/true);
@@ -131,8 +137,7 @@ class Step {
       if (!run_.runs_users_program() || observed_.evidence.is_followed || inputs.files.at(path).is_code ||
           is_source(path) || !file || 1e-9 * static_cast<double>(file->touched_ns) < launched)
         return false;
-      update_inputs(run_.folder, [&](Inputs& stored) { stored.add_written(path, /*is_read=*/true); });
-      written_.insert(path);
+      note_written(path);
       return true;
     });
     refuse_changes(run_, changed);
@@ -151,6 +156,7 @@ class Step {
     try {
       const double launched = execute(run_, command, environment, observed_.evidence.uses_mpi);
       check_inputs_after(inputs, launched);
+      for (const auto& path : folder.overwritten_originals()) note_written(path);
       if (run_.warms_up()) {
         record(Ended::aside);
       } else {

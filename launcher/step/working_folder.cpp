@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <fstream>
 
 #include <fnmatch.h>
 #include <unistd.h>
@@ -19,8 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::set<fs::path>;
 
-// Making more links would delay each run. A subfolder that does not fit is one link as a whole.
+// More entries would delay each run. A subfolder that does not fit is one symbolic link as a whole.
 constexpr size_t kMostLinks = 1'000;
+// The smallest files are copied up to the first size in all, and the others get hard links. The second size
+// holds in an observed run, and on a file system where hard links cannot be made.
+constexpr uintmax_t kAlwaysCopiedBytes = uintmax_t{4} << 20;
 constexpr uintmax_t kMostCopiedBytes = uintmax_t{64} << 20;
 
 // Gives nothing for a folder with more than `most` entries.
@@ -38,22 +40,25 @@ std::optional<std::vector<fs::directory_entry>> entries_of(const fs::path& folde
 bool is_hidden(const fs::path& name) { return name.filename().native().starts_with('.'); }
 
 // Makes real subfolders, so that a file which a run writes into one stays its own. Those that lead to a name
-// in `own` are real whatever their size. Returns the names of the links to files.
+// in `own`, and those in `walked`, are real whatever their size. Returns the names of the files that are due.
 std::vector<fs::path> mirror(const fs::path& study, const fs::path& copy, const Names& own,
-                             const fs::path& results) {
+                             const Names& walked, const fs::path& results) {
   std::vector<fs::path> files;
   size_t links = 0;
   for (std::deque<fs::path> due{""}; !due.empty(); due.pop_front()) {
     const auto& name = due.front();
-    const auto next = own.lower_bound(name);
-    const bool is_needed = name.empty() || (next != own.end() && is_below(*next, name));
     const auto source = name.empty() ? study : study / name;
     std::error_code unreadable;
-    const bool stays_whole = is_hidden(name) || source == results || fs::is_symlink(source) ||
-                             fs::exists(source / "roster.json", unreadable);
-    const auto entries = is_needed     ? entries_of(source, SIZE_MAX)
-                         : stays_whole ? std::nullopt
-                                       : entries_of(source, kMostLinks - std::min(links, kMostLinks));
+    const bool is_foreign =
+        source == results || fs::is_symlink(source) || fs::exists(source / "roster.json", unreadable);
+    const auto next = own.lower_bound(name);
+    const auto is_related = [&](const fs::path& top) { return is_below(name, top) || is_below(top, name); };
+    const bool is_needed = name.empty() || (next != own.end() && is_below(*next, name)) ||
+                           (!is_foreign && std::ranges::any_of(walked, is_related));
+    const auto entries = is_needed ? entries_of(source, SIZE_MAX)
+                         : is_foreign || is_hidden(name)
+                             ? std::nullopt
+                             : entries_of(source, kMostLinks - std::min(links, kMostLinks));
     if (!entries) {
       fs::create_directory_symlink(source, copy / name);
       continue;
@@ -61,50 +66,39 @@ std::vector<fs::path> mirror(const fs::path& study, const fs::path& copy, const 
     fs::create_directories(copy / name);
     links += entries->size();
     for (const auto& entry : *entries) {
-      auto below = name / entry.path().filename();
       if (entry.is_directory(unreadable)) {
-        due.push_back(std::move(below));
+        due.push_back(name / entry.path().filename());
       } else {
-        fs::create_symlink(entry, copy / below);
-        files.push_back(std::move(below));
+        files.push_back(name / entry.path().filename());
       }
     }
   }
   return files;
 }
 
-// The smallest, as far as they fit. A link may lead to a private file elsewhere, and a hidden file may be
-// one.
-Names small_files(const fs::path& study, const std::vector<fs::path>& names) {
-  std::multimap<uintmax_t, fs::path> by_size;
-  for (const auto& name : names) {
-    const auto file = is_hidden(name) || fs::is_symlink(study / name) ? std::nullopt : look_at(study / name);
-    if (file && access(file->path.c_str(), R_OK) == 0) by_size.emplace(file->size, name);
-  }
-  Names small;
-  for (uintmax_t bytes = 0; const auto& [size, name] : by_size) {
-    bytes += size;
-    if (bytes <= kMostCopiedBytes) small.insert(name);
-  }
-  return small;
-}
-
-// The names in a command that start with "../".
-std::vector<std::string> names_above(const Command& command) {
+// The parts of a command's words that may be names of files.
+std::vector<std::string> names_in(const Command& command) {
   std::vector<std::string> names;
-  for (const auto& word : command) {
-    for (const auto& part : split(word, " \t\n=;|&<>()'\",")) {
-      if (part.starts_with("../")) names.push_back(part);
-    }
-  }
+  for (const auto& word : command)
+    std::ranges::move(split(word, " \t\n=;|&<>()'\","), std::back_inserter(names));
   return names;
 }
 
-bool is_script(const fs::path& path) {
-  if (is_source(path)) return path.extension() != ".pyc" && path.extension() != ".jar";
-  std::string start(2, '\0');
-  std::ifstream(path).read(start.data(), std::ssize(start));
-  return start == "#!";
+// The subfolders that the command names, and in which no observed run read a file. Programs such as find and
+// tar do not follow a symbolic link to a folder, and would do no work.
+Names unread_folders(const Run& run, const Inputs& inputs) {
+  const fs::path study = run.manifest.study.folder;
+  Names folders;
+  for (const auto& word : names_in(run.command())) {
+    const auto start = (study / word / "").lexically_normal().string();
+    const auto name = fs::path(start).parent_path().lexically_relative(study);
+    const auto input = inputs.files.lower_bound(start);
+    std::error_code absent;
+    if (!word.starts_with('/') && name != "." && is_below(start, study) && fs::is_directory(start, absent) &&
+        (input == inputs.files.end() || !input->first.starts_with(start)))
+      folders.insert(name);
+  }
+  return folders;
 }
 
 // Those of `keep`, and the weights and checkpoints of a command that calls the trainer.
@@ -138,18 +132,15 @@ WorkingFolder::WorkingFolder(const Run& run, const Inputs& inputs)
   for (const auto& [path, is_read] : inputs.written) {
     if (is_below(path, study_)) own.insert(fs::path(path).lexically_relative(study_));
   }
-  const auto files = mirror(study_, own_, own, run.folder.root());
+  auto files =
+      mirror(study_, own_, own, run.is_observed() ? Names{} : unread_folders(run, inputs), run.folder.root());
+  std::erase_if(files, [&](const fs::path& name) { return own.contains(name); });
+  bring(files);
   link_surroundings(inputs);
-  if (run.is_observed()) own.merge(small_files(study_, files));
-  // A script may follow its own link to find its folder, and would then write into the study's.
-  for (const auto& name : files) {
-    if (inputs.files.contains(study_ / name) && is_script(study_ / name)) own.insert(name);
-  }
   for (const auto& name : own) {
     if (*name.begin() == "..")
       throw std::runtime_error("a template must lie in the study's folder: " + name.string());
     const auto written = inputs.written.find(study_ / name);
-    fs::remove(own_ / name);
     if (to_fill.contains(name)) {
       publish_text(own_ / name, fill_placeholders(read_text(study_ / name), run.placeholders()));
       fs::permissions(own_ / name, fs::status(study_ / name).permissions());
@@ -159,10 +150,40 @@ WorkingFolder::WorkingFolder(const Run& run, const Inputs& inputs)
   }
 }
 
+// A symbolic link is the last resort, since programs such as find, tar and gzip do not treat it as a file. It
+// also stands for a hidden file and for a link, either of which may be private.
+void WorkingFolder::bring(const std::vector<fs::path>& names) {
+  std::multimap<uintmax_t, fs::path> by_size;
+  for (const auto& name : names) {
+    const auto file =
+        is_hidden(name) || fs::is_symlink(study_ / name) ? std::nullopt : look_at(study_ / name);
+    if (file && access(file->path.c_str(), R_OK) == 0) {
+      by_size.emplace(file->size, name);
+    } else {
+      fs::create_symlink(study_ / name, own_ / name);
+    }
+  }
+  const auto always_copied = run_->is_observed() ? kMostCopiedBytes : kAlwaysCopiedBytes;
+  for (uintmax_t bytes = 0; const auto& [size, name] : by_size) {
+    bytes += size;
+    if (bytes > always_copied && link((study_ / name).c_str(), (own_ / name).c_str()) == 0) {
+      copies_[name] = look_at(own_ / name).value_or(Sighting{});
+    } else if (bytes <= kMostCopiedBytes) {
+      copy(name);
+    } else {
+      fs::create_symlink(study_ / name, own_ / name);
+    }
+  }
+}
+
 // So that a name such as ../data leads where it does from the study's folder. Of a large folder above that
 // one, a timed run gets the entries that hold an input.
 void WorkingFolder::link_surroundings(const Inputs& inputs) const {
   const size_t most = run_->is_observed() ? 10 * kMostLinks : kMostLinks / 20;
+  std::vector<fs::path> named;
+  for (const auto& name : names_in(run_->command())) {
+    if (name.starts_with("../")) named.push_back((study_ / name).lexically_normal());
+  }
   auto real = study_;
   for (auto copy = own_; copy.parent_path() != run_->claim() && real != "/"; copy = copy.parent_path()) {
     real = real.parent_path();
@@ -177,16 +198,19 @@ void WorkingFolder::link_surroundings(const Inputs& inputs) const {
          input != inputs.files.end() && input->first.starts_with(start); ++input)
       if (!input->second.is_code || real != "/") add(input->first);
     for (const auto& [path, is_read] : inputs.written) add(path);
-    for (const auto& name : names_above(run_->command())) add((study_ / name).lexically_normal());
+    for (const auto& path : named) add(path);
     names.erase(copy.filename());
     for (const auto& name : names) fs::create_symlink(real / name, copy.parent_path() / name);
   }
 }
 
-void WorkingFolder::copy(const fs::path& name) {
+void WorkingFolder::copy(const fs::path& name) try {
   fs::copy_file(study_ / name, own_ / name);
   copy_time(study_ / name, own_ / name);
   copies_[name] = look_at(own_ / name).value_or(Sighting{});
+} catch (const fs::filesystem_error& error) {
+  // A file may vanish meanwhile, as an editor's do.
+  if (error.code() != std::errc::no_such_file_or_directory) throw;
 }
 
 bool WorkingFolder::is_unchanged_copy(const fs::path& name) const {
@@ -205,6 +229,15 @@ std::vector<std::string> WorkingFolder::changed_originals() const {
   for (const auto& [name, made] : copies_) {
     if (!is_unchanged_copy(name) && look_at(own_ / name)) paths.push_back(study_ / name);
   }
+  return paths;
+}
+
+std::vector<std::string> WorkingFolder::overwritten_originals() const {
+  auto paths = changed_originals();
+  std::erase_if(paths, [&](const fs::path& path) {
+    std::error_code gone;
+    return !fs::equivalent(path, own_ / path.lexically_relative(study_), gone);
+  });
   return paths;
 }
 

@@ -4,7 +4,7 @@
 #include "launcher/step/run.hpp"
 
 // The fresh folder in which a run works, so that nothing that it leaves behind reaches the next run. The
-// study's files are in it as links, under their relative names.
+// study's files are in it under their relative names.
 namespace tare::launcher {
 
 // A run's outputs stay up to this size in all, the smallest first. Those that `keep` names come on top.
@@ -12,20 +12,23 @@ inline constexpr uintmax_t kMostKeptBytes = uintmax_t{16} << 20;
 
 class WorkingFolder {
  public:
-  // Makes it, unless the study has a `directory`. A file that runs are known to change is copied, not linked.
-  // An observed run, which is the one that finds those files, gets copies of all that are small.
+  // Makes it, unless the study has a `directory`. Small files are copied, and so are those that runs are
+  // known to change. The others are linked.
   WorkingFolder(const Run& run, const Inputs& inputs);
 
-  // The study's file of which this path is a copy, or nothing.
+  // The study's file of which this path is a copy or a hard link, or nothing.
   [[nodiscard]] std::optional<std::filesystem::path> original_of(const std::filesystem::path& path) const;
   // The study's files whose copies the run has changed or replaced.
   [[nodiscard]] std::vector<std::string> changed_originals() const;
+  // Those of them that it has changed through a hard link, and so in the study's folder too.
+  [[nodiscard]] std::vector<std::string> overwritten_originals() const;
 
   // Moves the run's outputs into the results folder's work/. Returns the names of those that there was no
   // room for.
   [[nodiscard]] std::vector<std::string> keep_outputs() const;
 
  private:
+  void bring(const std::vector<std::filesystem::path>& names);
   void link_surroundings(const Inputs& inputs) const;
   void copy(const std::filesystem::path& name);
   [[nodiscard]] bool is_unchanged_copy(const std::filesystem::path& name) const;

@@ -137,7 +137,17 @@ void read_applications(const Value& tables, Study& study) {
       };
     Factors factors;
     std::vector<Case> cases;
+    // An application's own checks come on top of those that all share.
+    application.expect.clear();
+    application.forbid.clear();
+    application.results.clear();
     read_program(table, readers, factors, cases);
+    std::ranges::copy(study.expect, std::back_inserter(application.expect));
+    std::ranges::copy(study.forbid, std::back_inserter(application.forbid));
+    for (const auto& shared : study.results) {
+      if (std::ranges::count(application.results, shared.name, &ResultSpec::name) == 0)
+        application.results.push_back(shared);
+    }
     if (application.command.empty()) table.refuse("an application needs a `command`");
     cases = crossed(table, crossed(table, {{{kApplication, name}}}, shared_cases), cases);
     for (const auto& [key, values] : factors) {

@@ -38,7 +38,7 @@ BOOST_AUTO_TEST_CASE(gpus_are_asked_for_by_the_node) {
   const auto scale = [](std::string_view gpus) { return fmt::format("[runtime.native]\n[scale]\n{}", gpus); };
   BOOST_TEST(refused(run(shell_study("true", scale("gpus_per_node = 3\nranks_per_node = 1"))),
                      "3 GPUs a node, but"));
-  BOOST_TEST_REQUIRE(succeeded(run(shell_study("echo $CUDA_VISIBLE_DEVICES >seen-{gpus}-$RANK",
+  BOOST_TEST_REQUIRE(succeeded(run(shell_study("echo $CUDA_VISIBLE_DEVICES >{study}/seen-{gpus}-$RANK",
                                                scale("gpus = [1, 4]\ngpus_per_node = 2")))));
   BOOST_TEST(fs::exists(folder / "seen-1-0"));
   BOOST_TEST(read_text(folder / "seen-4-3") == "0,1\n", "a rank sees its peer's GPU");

@@ -15,7 +15,7 @@ constexpr int kRepeats = 8;
 
 // A run's figure tells which cell and arm it really was. It takes up a fault that has been laid out for it.
 constexpr const char* kRun =
-    "rmdir fail 2>/dev/null && exit 1; rmdir hang 2>/dev/null && sleep 100; "
+    "cd {study}; rmdir fail 2>/dev/null && exit 1; rmdir hang 2>/dev/null && sleep 100; "
     "rmdir crash 2>/dev/null && kill -KILL $PPID; touch running; sleep 0.2; echo label $(({cell} + ARM))";
 constexpr const char* kRest = R"(cell = [10, 20]
   estimate = '0:01'

@@ -80,6 +80,23 @@ BOOST_AUTO_TEST_CASE(named_groups_give_a_paired_row_each, *boost::unit_test::tol
   BOOST_TEST(contains(tare({"report", results, "--table", "methods"}).output, " 4 runs"));
 }
 
+BOOST_AUTO_TEST_CASE(results_count_in_the_check_and_in_scaling) {
+  BOOST_TEST_REQUIRE(succeeded(run_shell(
+      "echo sum {nodes}", "result = { pattern = 'sum (.+)', reference = 1 }\n[scale]\nnodes = [1, 2]")));
+  BOOST_TEST(contains(rows("scaling").dump(), "no speed-up at 2, since result is 2"));
+  BOOST_TEST_REQUIRE(
+      succeeded(run_shell("test $ARM && echo sum {a} || echo sum 1",
+                          "result = { pattern = 'sum (.+)' }\ncases = [{ a = 1 }, { a = 2 }]")));
+  const auto checked = tare({"check", folder / "study/study.toml"});
+  BOOST_TEST(failed(checked, "result differs: 2 under other, 1 under native"));
+  BOOST_TEST(failed(checked, "a=2"));
+  BOOST_TEST(failed(run_shell("echo sum 12345678901234567891", "result = { pattern = 'sum (.+)' }"),
+                    "too many digits"));
+  BOOST_TEST(failed(
+      run_here("[workload]\nforbid = ['NaN']\n[application.a]\ncommand = ['echo', 'NaN']\nforbid = ['x']"),
+      "NaN"));
+}
+
 BOOST_AUTO_TEST_CASE(the_methods_name_the_cluster_and_the_programs_release) {
   fs::permissions(write("study/env/bin/app", "#!/bin/sh\n"), fs::perms::owner_all);
   write("study/env/conda-meta/a.json", R"({"name": "a", "version": "1", "files": [], "x": "bin/app"})");

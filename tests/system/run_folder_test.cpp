@@ -59,6 +59,31 @@ BOOST_AUTO_TEST_CASE(a_folder_that_is_linked_whole_keeps_no_restart_file_either)
   expect_figure(1);
 }
 
+BOOST_AUTO_TEST_CASE(inputs_are_plain_files_and_large_ones_are_not_copied) {
+  for (int file = 0; file < 1100; ++file) write(fmt::format("study/many/{}", file), "1");
+  write("study/few/small", "1");
+  fs::resize_file(write("study/few/large", ""), 70 << 20);
+  write("study/out-2", "mine\n");
+  BOOST_TEST_REQUIRE(succeeded(run(counting(
+      "test few/large -ef {study}/few/large && cp -r few w && echo >>w/small && echo >>out-{block} && "
+      "echo got $(find few many -type f | wc -l)",
+      kArms))));
+  expect_figure(1102);
+  BOOST_TEST(read_text(folder / "study/few/small") + read_text(folder / "study/out-2") == "1mine\n");
+}
+
+BOOST_AUTO_TEST_CASE(what_prepare_reads_and_makes_is_evidence) {
+  write("study/make.sh", "seq $(($(cat size) * $(printf %s $1 | wc -c))) >made\n");
+  write("study/size", "1000\n");
+  const auto keys = fmt::format("prepare = ['sh', 'make.sh', '{{runtime}}']\n{}", kArms);
+  BOOST_TEST_REQUIRE(succeeded(run(counting("echo got $(wc -l <made)", keys, 1))));
+  const auto row = report({results})["overhead"][0];
+  BOOST_TEST((row["verdict"] == "confounded" && contains(row["notes"].dump(), "a prepared made")),
+             row.dump());
+  write("study/size", "9000\n");
+  BOOST_TEST(contains(run(counting("echo got $(wc -l <made)", keys, 2)).errors, "study/size changed"));
+}
+
 BOOST_AUTO_TEST_CASE(a_directory_is_shared_by_all_runs) {
   BOOST_TEST_REQUIRE(
       succeeded(run(counting("echo >>count; echo got 1", fmt::format("directory = '.'\n{}", kOneArm)))));

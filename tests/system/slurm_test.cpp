@@ -1,3 +1,4 @@
+#include "launcher/os/installation.hpp"
 #include "tests/system/cluster.hpp"
 
 namespace tare::test {
@@ -105,7 +106,8 @@ BOOST_AUTO_TEST_CASE(slurms_commands_stand_in_for_the_helper) {
     too_large([&](const fs::path& file) { return run(file, with_own_programs()); });
   }
   fs::create_directory(folder / "alone");
-  for (const char* program : {"tare", "tare-rank", "tare-train"})
+  fs::create_directory_symlink(launcher::installed_libraries(), folder / "lib");
+  for (const char* program : {"tare", "tare-observe", "tare-rank", "tare-train"})
     fs::copy(launcher::sibling_program(program), folder / "alone");
   const std::string alone = folder / "alone/tare";
   too_large([&](const fs::path& file) { return launcher::run({{alone, "run", file, "-o", results}}); });
@@ -129,7 +131,7 @@ BOOST_AUTO_TEST_CASE(without_slurm_a_study_is_planned_but_not_run) {
 BOOST_AUTO_TEST_CASE(a_detached_study_runs_its_second_wave_and_writes_its_report) {
   // The noisy cell's figure alternates between 100 and 104.
   const auto file =
-      shell_study("echo >>count{step}; echo took $((100 + {step} * ($(wc -l <count{step}) % 2)))",
+      shell_study("echo took $((100 + {step} * ({block} % 2)))",
                   "step = [0, 4]\nmetric = { pattern = 'took (.+)', better = 'lower' }\n[runtime.native]",
                   "precision = 2.0");
   BOOST_TEST_REQUIRE(succeeded(tare({"run", file, "-o", results, "--detach"})));
