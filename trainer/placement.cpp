@@ -26,8 +26,7 @@ std::vector<Seat> seat_ranks(std::span<const View> views, bool may_share) {
     if (seats[rank].sharers == 1 || may_share) continue;
     throw std::invalid_argument(
         fmt::format("{} ranks would share {}: {} has {} of the ranks, and they see {} of its GPUs. Start a "
-                    "rank a GPU and ask "
-                    "for GPUs by node (--gpus-per-node), or give --share-gpu",
+                    "rank a GPU and ask for GPUs by node (--gpus-per-node), or give --share-gpu",
                     seats[rank].sharers, uuid, host, ranks_of_host[host], uuids.size()));
   }
   return seats;

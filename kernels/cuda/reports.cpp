@@ -12,8 +12,7 @@ namespace tare::kernels::cuda {
 std::string explain_no_gpu(int driver_version, int needed_version, std::string_view error) {
   if (driver_version == 0) {
     return "no GPU: there is no NVIDIA driver here (libcuda.so.1). Run on a GPU node, and give a container "
-           "its "
-           "driver (apptainer --nv, udocker setup --nvidia)";
+           "its driver (apptainer --nv, udocker setup --nvidia)";
   }
   if (driver_version / 1000 < needed_version / 1000) {
     return fmt::format(

@@ -155,8 +155,7 @@ void forget_inputs(const Folder& folder) {
 std::string describe_change(const std::vector<std::string>& changed) {
   return fmt::format(
       "{} changed since the study's runs began, so new runs would not do the same work. Bring back what was "
-      "there, or "
-      "start a new results folder with -o",
+      "there, or start a new results folder with -o",
       some_of(changed));
 }
 

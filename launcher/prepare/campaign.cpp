@@ -72,12 +72,12 @@ Campaign::Campaign(const fs::path& study_file, const fs::path& results,
 void Campaign::join_folder() {
   if (!stored_) return;
   if (stored_->is_of_first_format && has_runs(folder_)) {
-    throw std::invalid_argument(fmt::format(
-        "{0} was begun by an earlier tare, whose runs worked in another way and cannot be mixed with this "
-        "one's. "
-        "`tare report {0}` reads it as it is. To finish it, use the tare that it keeps: {1} run {2} -o {0}",
-        shell_quote(folder_.root().string()), shell_quote((folder_.programs() / "tare").string()),
-        shell_quote(file_.places.at(""))));
+    throw std::invalid_argument(
+        fmt::format("{0} was begun by an earlier tare, whose runs worked in another way and cannot be mixed "
+                    "with this one's. `tare report {0}` reads it as it is. To finish it, use the tare that "
+                    "it keeps: {1} run {2} -o {0}",
+                    shell_quote(folder_.root().string()), shell_quote((folder_.programs() / "tare").string()),
+                    shell_quote(file_.places.at(""))));
   }
   const auto changed_files = read_inputs(folder_).changed(/*on_compute_node=*/false);
   if (!changed_files.empty() && has_runs(folder_))
@@ -91,8 +91,8 @@ void Campaign::join_folder() {
   if (change) {
     file_.refuse(
         change->first,
-        fmt::format("{} since the runs in {} began. There, a study may only gain repeats, or further "
-                    "values in a key's list. Keep what has run, or choose another folder with -o",
+        fmt::format("{} since the runs in {} began. There, a study may only gain repeats, or further values "
+                    "in a key's list. Keep what has run, or choose another folder with -o",
                     change->second, folder_.root().string()));
   }
   starts_afresh_ = !has_runs(folder_) && (changed || !changed_files.empty() || stored_->is_of_first_format ||

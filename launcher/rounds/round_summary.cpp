@@ -49,8 +49,6 @@ std::string Round::describe() const {
                               runs < planned ? fmt::format(" left of {}", planned) : "",
                               counted(blocks, "block"), counted(allocations, "allocation"),
                               study.warm_up ? ", with one more run a block to warm up" : "");
-  if (observed_runs(study, study.runtimes.size()) > 0)
-    table.caption += " Each cell starts with an untimed run of each arm, whose files are followed.";
   table.caption +=
       is_guess_
           ? " How long the command takes is not known: run `tare check`, or give `estimate` under [workload]."
@@ -58,6 +56,8 @@ std::string Round::describe() const {
                         manifest_.is_timed ? ", by the timings of `tare check`" : "");
   if (study.site.scheduler != "local")
     table.caption += fmt::format(" At most {:.2f} node-hours by the time limits.", most_hours);
+  if (observed_runs(study, study.runtimes.size()) > 0)
+    table.caption += " Each cell starts with an untimed run of each arm, whose files are followed.";
   if (study.precision > 0 && manifest_.blocks.empty())
     table.caption += fmt::format(" Cells that are not within {}% by then get up to {} blocks in all.",
                                  study.precision, study.max_repeats);

@@ -52,15 +52,15 @@ class Slurm final : public Scheduler {
 
   // All said again, since srun does not inherit --cpus-per-task in every release.
   [[nodiscard]] Command launcher(const Shape& shape, const std::string& mpi) const override {
-    Command words{"srun",
-                  "--mpi=" + mpi,
-                  fmt::format("--nodes={}", shape.nodes),
-                  fmt::format("--ntasks={}", shape.ranks()),
-                  fmt::format("--cpus-per-task={}", shape.cpus_per_rank),
-                  "--kill-on-bad-exit=1"};
+    Command words{"srun", "--mpi=" + mpi, fmt::format("--nodes={}", shape.nodes),
+                  fmt::format("--ntasks={}", shape.ranks()), "--kill-on-bad-exit=1"};
     // tare-rank gives each rank whole cores, and needs to see all of its node for that. Slurm would confine
-    // the step to as many hardware threads as it asks for, which may be half the cores.
-    if (site_.binds_ranks()) words.insert(words.end(), {"--whole", "--cpu-bind=none"});
+    // the step to as many hardware threads as it asks for, which may be half the cores, even with --whole.
+    if (site_.binds_ranks()) {
+      words.insert(words.end(), {"--whole", "--cpu-bind=none"});
+    } else {
+      words.push_back(fmt::format("--cpus-per-task={}", shape.cpus_per_rank));
+    }
     return words;
   }
 

@@ -16,19 +16,18 @@ void verify_mpi_size(const std::vector<runlog::Labels>& ranks, int planned) {
     if (sizes.empty() || std::ranges::count(sizes, std::to_string(planned)) > 0) continue;
     throw std::runtime_error(
         fmt::format("its MPI ({}) had {} and not the {} planned. An MPI finds its ranks only under a setting "
-                    "of `mpi` that it knows, "
-                    "such as \"pmix\" for Open MPI and \"pmi2\" for MPICH. Give this arm its own `mpi`; "
-                    "`tare check` tries them all",
+                    "of `mpi` that it knows, such as \"pmix\" for Open MPI and \"pmi2\" for MPICH. Give this "
+                    "arm its own `mpi`; `tare check` tries them all",
                     rank["mpi_version"], counted(std::stoi(sizes.back()), "rank"), planned));
   }
 }
 
 void verify(const runlog::RunLog& log, const Expectation& expected) {
   if (log.summary.ranks != expected.ranks) {
-    throw std::runtime_error(fmt::format(
-        "it ran on {}, not the {} planned. Check `mpi` under [site] against `srun --mpi=list`, and that the "
-        "runtime passes the environment on",
-        counted(log.summary.ranks, "rank"), expected.ranks));
+    throw std::runtime_error(
+        fmt::format("it ran on {}, not the {} planned. Check `mpi` under [site] against `srun --mpi=list`, "
+                    "and that the runtime passes the environment on",
+                    counted(log.summary.ranks, "rank"), expected.ranks));
   }
   verify_mpi_size(log.ranks, expected.ranks);
   std::set<std::string> hosts;
@@ -57,10 +56,10 @@ void verify(const runlog::RunLog& log, const Expectation& expected) {
   const auto transport = fmt::format("{} {} {}", seen["transport"], seen["mpi_layer"], seen["gpu_transport"]);
   if (expected.hosts > 1 && !expected.transport.empty() && !seen["transport"].empty() &&
       std::ranges::count(split(transport, " ,"), expected.transport) == 0) {
-    throw std::runtime_error(fmt::format(
-        "its transport was '{}', without the '{}' that [site] declares. The container may lack the network's "
-        "libraries or devices, or the limit on locked memory ({}) may be too low",
-        analysis::trim(transport), expected.transport, seen["locked_memory"]));
+    throw std::runtime_error(
+        fmt::format("its transport was '{}', without the '{}' that [site] declares. The container may lack "
+                    "the network's libraries or devices, or the limit on locked memory ({}) may be too low",
+                    analysis::trim(transport), expected.transport, seen["locked_memory"]));
   }
 }
 

@@ -85,11 +85,11 @@ BOOST_AUTO_TEST_CASE(osu_rows_that_are_cut_or_wrong_do_not_count) {
 BOOST_AUTO_TEST_CASE(intel_mpi_benchmarks) {
   const auto table = [](int ranks, double slowest) {
     return fmt::format(
-        "#-----\n# Benchmarking Allreduce \n# #processes = {} \n#-----\n"
+        "#-----\n# Benchmarking Allreduce \n# #processes = {} \n{}#-----\n"
         "       #bytes #repetitions  t_min[usec]  t_max[usec]  t_avg[usec]\n"
         "            8         1000         1.00 {:>12.2f}         2.00\n      4194304 time-out.; Time limit "
         "is over;\n\n",
-        ranks, slowest);
+        ranks, ranks == 2 ? "# ( 2 additional processes waiting in MPI_Barrier)\n" : "", slowest);
   };
   write("native/imb.txt", table(2, 4) + table(4, 8));
   write("box/imb.txt", prefixed(table(2, 5) + table(4, 12), "[0] "));

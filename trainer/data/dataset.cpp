@@ -24,8 +24,7 @@ std::unique_ptr<Dataset> open_any(const DataRequest& request) {
   if (request.split == Split::test) return nullptr;
   throw std::runtime_error(
       "the folder has no IDX files (train-images-idx3-ubyte), CIFAR binaries (data_batch_1.bin or "
-      "train.bin), "
-      "TFRecord shards (train-00000-of-01024), tar shards or class folders of images");
+      "train.bin), TFRecord shards (train-00000-of-01024), tar shards or class folders of images");
 }
 
 }  // namespace

@@ -99,15 +99,16 @@ std::vector<Cell> stall_cells(const Arm& arm) {
 
 Table throughput_table(const Analysis& analysis) {
   const auto& measurements = analysis.measurements;
+  if (measurements.value_name.empty())
+    return {.name = "throughput", .title = "Measured figures", .caption = "No run gave one."};
   return of_each_arm(
       analysis,
       {.name = "throughput",
        .title = measurements.value_name == runlog::kImagesPerSecond ? "Throughput"
                                                                     : "Measured " + measurements.value_name,
        .caption =
-           fmt::format("The geometric mean of {} ({}{}) over n repeats. Low and high bound its 95% "
-                       "interval, and CV is the "
-                       "spread between the repeats (their coefficient of variation).",
+           fmt::format("The geometric mean of {} ({}{}) over n repeats. Low and high bound its 95% interval, "
+                       "and CV is the spread between the repeats (their coefficient of variation).",
                        measurements.value_name, measurements.unit.empty() ? "" : measurements.unit + "; ",
                        measurements.value_name == kMixedFigures ? "as the column `measured` names it"
                        : measurements.better == Better::higher  ? "higher is better"
@@ -160,14 +161,13 @@ Table resources_table(const Analysis& analysis) {
 }
 
 Table phases_table(const Analysis& analysis) {
-  Table table{
-      .name = "phases",
-      .title = "Where a step's time goes",
-      .caption =
-          "The mean timed step, and each phase's share of it, over all ranks and runs. Exchange is the "
-          "wait that computing did not hide.",
-      .columns = {{"step_ms", "step ms"}},
-      .headline = "step_ms"};
+  Table table{.name = "phases",
+              .title = "Where a step's time goes",
+              .caption =
+                  "The mean timed step, and each phase's share of it, over all ranks and runs. Exchange is "
+                  "the wait that computing did not hide.",
+              .columns = {{"step_ms", "step ms"}},
+              .headline = "step_ms"};
   for (const std::string phase : runlog::kPhases) table.columns.push_back({phase + "_pct", phase + " %"});
   return of_each_arm(analysis, table, phase_cells);
 }
@@ -177,10 +177,8 @@ Table stalls_table(const Analysis& analysis) {
                      {.name = "stalls",
                       .title = "Stalls and stragglers",
                       .caption = "A run's median and 99th-percentile step (medians over the runs), and the "
-                                 "longest step of any run. "
-                                 "The slowest rank is the one that waited least for the others; its lag is "
-                                 "how much longer it worked "
-                                 "than their mean.",
+                                 "longest step of any run. The slowest rank is the one that waited least for "
+                                 "the others; its lag is how much longer it worked than their mean.",
                       .columns = {{"median_ms", "median ms"},
                                   {"p99_ms", "p99 ms"},
                                   {"longest_ms", "longest ms"},

@@ -33,29 +33,28 @@ Table verdict_table(const Analysis& analysis, const Grouping& grouping, const Ro
   const bool some_paired = any(&Overhead::paired);
   const auto family =
       std::ranges::count_if(rows, [](const Overhead* row) { return row->p_holm.has_value(); });
-  Table table{
-      .caption = fmt::format(
-          "{}, from geometric means of n repeats. Low and high bound the 95% interval of {}. Holm p is "
-          "corrected for {}, and equivalent means that the interval lies within {}% either way.",
-          capitalized(meaning_of_overhead(analysis.measurements, grouping.baseline)), tests_used(rows),
-          counted(family, "comparison"), analysis.margin_pct),
-      .columns = columns_for(grouping.columns, grouping.compare,
-                             {{"baseline", "baseline", Role::data},
-                              {"n", "n"},
-                              {"n_baseline", "n base", shown_if(uneven)},
-                              {"paired", "paired", Role::data},
-                              {"overhead_pct", "overhead %"},
-                              {"low_pct", "low"},
-                              {"high_pct", "high"},
-                              {"p", "p", Role::data},
-                              {"p_holm", "Holm p"},
-                              {"verdict", "verdict", Role::word},
-                              {"repeats_to_settle", "n to settle"},
-                              {"node_sets", "node sets"},
-                              {"notes", "notes", Role::data},
-                              {"failed", "failed", shown_if(failures)},
-                              {"failed_baseline", "failed base", shown_if(failures)}}),
-      .headline = "overhead_pct"};
+  Table table{.caption = fmt::format(
+                  "{}, from geometric means of n repeats. Low and high bound the 95% interval of {}. Holm p "
+                  "is corrected for {}, and equivalent means that the interval lies within {}% either way.",
+                  capitalized(meaning_of_overhead(analysis.measurements, grouping.baseline)),
+                  tests_used(rows), counted(family, "comparison"), analysis.margin_pct),
+              .columns = columns_for(grouping.columns, grouping.compare,
+                                     {{"baseline", "baseline", Role::data},
+                                      {"n", "n"},
+                                      {"n_baseline", "n base", shown_if(uneven)},
+                                      {"paired", "paired", Role::data},
+                                      {"overhead_pct", "overhead %"},
+                                      {"low_pct", "low"},
+                                      {"high_pct", "high"},
+                                      {"p", "p", Role::data},
+                                      {"p_holm", "Holm p"},
+                                      {"verdict", "verdict", Role::word},
+                                      {"repeats_to_settle", "n to settle"},
+                                      {"node_sets", "node sets"},
+                                      {"notes", "notes", Role::data},
+                                      {"failed", "failed", shown_if(failures)},
+                                      {"failed_baseline", "failed base", shown_if(failures)}}),
+              .headline = "overhead_pct"};
   for (const auto* next : rows) {
     const auto& row = *next;
     const auto& uncertainty = row.log_time.uncertainty;
@@ -87,8 +86,7 @@ std::string doubt_in_words(Doubt doubt, const Measurements& measurements) {
     case Doubt::scaling:
       return fmt::format(
           "The efficiency depends on whether the work stays fixed or grows with the scale: give --scaling "
-          "strong "
-          "or --scaling weak{}.{}",
+          "strong or --scaling weak{}.{}",
           of_a_study ? ", or set `scaling` under [workload]" : "",
           of_a_study && measurements.better == Better::higher
               ? " If each rank prints the rate of its own share, give the metric ranks = \"sum\"."
@@ -96,8 +94,7 @@ std::string doubt_in_words(Doubt doubt, const Measurements& measurements) {
     case Doubt::rate:
       return fmt::format(
           "The efficiency depends on whether {} counts the work of the whole job or of one rank: give --rate "
-          "job "
-          "or --rate rank{}.",
+          "job or --rate rank{}.",
           measurements.value_name, of_a_study ? ", or set the metric's `ranks`" : "");
     case Doubt::not_a_speed: break;
   }
@@ -110,11 +107,9 @@ std::string scaling_caption(const Analysis& analysis) {
   if (!has_speed_up(measurements))
     return fmt::format("There is no speed-up in {}, which is not a speed.", measurements.value_name);
   auto text = fmt::format(
-      "The speed-up says how many times better the figure '{}' is than for {} at its fewest {}, from "
-      "geometric means. Low "
-      "and "
-      "high bound its 95% interval, by Welch's t-test.",
-      measurements.value_name,
+      "The speed-up says how many times better {} is than for {} at its fewest {}, from geometric means. Low "
+      "and high bound its 95% interval, by Welch's t-test.",
+      figure_in_words(measurements),
       analysis.query.scale_against_baseline ? analysis.grouping.baseline
                                             : "the same " + subject_of(analysis).noun,
       scaling.scale);

@@ -70,15 +70,13 @@ void add_design(const Analysis& analysis, const std::vector<Sample>& runs, Sente
   if (std::ranges::any_of(analysis.overhead, &Overhead::paired)) {
     sentences.push_back(
         fmt::format("Each repeat was a block that ran all arms back to back on the same nodes, {}in a random "
-                    "order that was "
-                    "balanced across the blocks.",
+                    "order that was balanced across the blocks.",
                     all_designs(&runlog::Design::warmed_up) ? "after a discarded run and " : ""));
   }
   if (!all_designs([](const runlog::Design& design) { return design.wave == 1; })) {
     sentences.emplace_back(
         "The number of blocks followed from a first wave by Stein's two-stage rule, and paired intervals "
-        "keep that "
-        "wave's variance and degrees of freedom.");
+        "keep that wave's variance and degrees of freedom.");
   }
 }
 
@@ -101,13 +99,11 @@ void add_test(const Analysis& analysis, Sentences& sentences) {
     if (count > 0)
       tests.push_back(count == family ? test : fmt::format("{} ({})", test, counted(count, "comparison")));
   }
-  sentences.push_back(
-      fmt::format("Its 95% confidence interval and p-value come from {} on the logarithms, with Holm's "
-                  "correction for a family "
-                  "of {}. We call an arm equivalent if the interval lies within {}% on both sides, and "
-                  "otherwise slower or "
-                  "faster if the corrected p-value is below 0.05. We dropped no outliers.",
-                  in_words(tests), counted(family, "comparison"), analysis.margin_pct));
+  sentences.push_back(fmt::format(
+      "Its 95% confidence interval and p-value come from {} on the logarithms, with Holm's correction for a "
+      "family of {}. We call an arm equivalent if the interval lies within {}% on both sides, and otherwise "
+      "slower or faster if the corrected p-value is below 0.05. We dropped no outliers.",
+      in_words(tests), counted(family, "comparison"), analysis.margin_pct));
 }
 
 void add_evidence(const Analysis& analysis, const std::vector<Sample>& runs, Sentences& sentences) {

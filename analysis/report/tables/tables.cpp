@@ -32,10 +32,15 @@ std::string in_words(std::vector<std::string> items) {
 
 Cell notes_cell(const std::vector<std::string>& notes) { return {notes, listed(notes)}; }
 
+std::string figure_in_words(const Measurements& measurements) {
+  const auto& name = measurements.value_name;
+  return name == kMixedFigures ? name : fmt::format("the figure '{}'", name);
+}
+
 std::string meaning_of_overhead(const Measurements& measurements, const std::string& baseline) {
-  return measures_speed(measurements) ? "extra time for the same work against " + baseline
-                                      : fmt::format("how much worse the figure '{}' is than under {}",
-                                                    measurements.value_name, baseline);
+  return measures_speed(measurements)
+             ? "extra time for the same work against " + baseline
+             : fmt::format("how much worse {} is than under {}", figure_in_words(measurements), baseline);
 }
 
 std::vector<Column> columns_for(const std::vector<std::string>& group, const std::string& compare,

@@ -53,6 +53,8 @@ Subject subject_of(const Analysis& analysis);
 bool measures_speed(const Measurements& measurements);
 // "extra time for the same work against native", or "how much worse loss is than under native".
 std::string meaning_of_overhead(const Measurements& measurements, const std::string& baseline);
+// Such as "the figure 'loss'".
+std::string figure_in_words(const Measurements& measurements);
 
 // For the tables above: the group's columns and the arm's, then `figures`; and a row to match.
 std::vector<Column> columns_for(const std::vector<std::string>& group, const std::string& compare,
