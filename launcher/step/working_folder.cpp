@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <fstream>
 
 #include <fnmatch.h>
 #include <unistd.h>
@@ -142,7 +143,10 @@ WorkingFolder::WorkingFolder(const Run& run, const Inputs& inputs)
       throw std::runtime_error("a template must lie in the study's folder: " + name.string());
     const auto written = inputs.written.find(study_ / name);
     if (to_fill.contains(name)) {
-      publish_text(own_ / name, fill_placeholders(read_text(study_ / name), run.placeholders()));
+      // It lasts only as long as the run, so nothing waits for the disk.
+      if (!(std::ofstream(own_ / name)
+            << fill_placeholders(read_text(study_ / name), run.placeholders()) << std::flush))
+        throw std::runtime_error("cannot write " + (own_ / name).string());
       fs::permissions(own_ / name, fs::status(study_ / name).permissions());
     } else if ((written == inputs.written.end() || written->second) && fs::exists(study_ / name)) {
       copy(name);

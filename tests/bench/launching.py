@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import time
 from pathlib import Path
 from statistics import median
 
@@ -62,6 +63,13 @@ def write_study(folder, cells, design, keys=BARE):
     return folder / "study.toml"
 
 
+def run_task(script, task):
+    """`sbatch --wait` would look ever more seldom, and wait up to half a minute too long."""
+    measure(["sbatch", f"--array={task}", script])
+    while measure(["squeue", "--noheader"]).output:
+        time.sleep(1)
+
+
 def time_steps(folder, rounds):
     """One allocation of a study's second blocks, as it is and with each line cut down to its srun.
 
@@ -76,7 +84,7 @@ def time_steps(folder, rounds):
             results = folder / f"steps{turn}-{len(rows)}"
             measure(["tare", "plan", study, "-o", results])
             (script,) = (results / "scripts").glob("*.sbatch")
-            measure(["sbatch", "--wait", "--array=0", script])
+            run_task(script, 0)
             text = script.read_text().replace("\ncase ", "\nstart=$EPOCHREALTIME\ncase ")
             text = text.replace("\nesac", f"\nesac\necho $start $EPOCHREALTIME >{folder}/clock")
             variants = {
@@ -85,7 +93,7 @@ def time_steps(folder, rounds):
             }
             for name in list(variants)[:: -1 if turn % 2 else 1]:
                 script.write_text(variants[name])
-                measure(["sbatch", "--wait", "--array=1", script])
+                run_task(script, 1)
                 start, end = map(float, (folder / "clock").read_text().split())
                 times[name].append(1000 * (end - start) / RUNS)
             assert len(list(results.glob("runs/*/2/*/*.h5"))) == RUNS
