@@ -59,7 +59,7 @@ BOOST_AUTO_TEST_CASE(no_difference_in_the_twin_ends_in_a_plain_verdict) {
       {"cached", fmt::format("test -e {0} || cat large >{0}; cat {0}", (folder / "cache").string()), ""}};
   for (const std::string way : {"open", "update", "openat", "fopen", "freopen", "map", "thread", "abrupt"})
     plants.push_back({way, "./reader " + way + " ours/input", "ours/input"});
-  // A run's folder has a link for each of the study's files, so the plants reach `ours` by its own path.
+  // A run's folder has its own copy of the study's files, so the plants reach `ours` by its own path.
   for (auto& plant : plants) plant.code = launcher::replaced(plant.code, "ours", (folder / "ours").string());
   expect_each_found(
       plants, fmt::format("[runtime.native]\n[runtime.apptainer]\noptions = ['--bind={0}/theirs:{0}/ours']\n"
