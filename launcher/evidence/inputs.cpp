@@ -1,5 +1,6 @@
 #include "launcher/evidence/inputs.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include <fmt/format.h>
@@ -73,7 +74,7 @@ class Naming {
   void add_word(const std::string& word) {
     if (!words_.insert(word).second) return;
     add(word);
-    for (const auto& part : split(word, " \t\n=;|&<>()'\",")) add(part);
+    for (const auto& part : names_in({word})) add(part);
   }
 
   // Programs may keep caches in their data's folders. The trainer does not, so a new file there is a change.
@@ -103,6 +104,13 @@ class Naming {
 };
 
 }  // namespace
+
+std::vector<std::string> names_in(const std::vector<std::string>& command) {
+  std::vector<std::string> names;
+  for (const auto& word : command)
+    std::ranges::move(split(word, " \t\n=;|&<>()'\","), std::back_inserter(names));
+  return names;
+}
 
 void Inputs::add(const Sighting& file, const std::string& study_folder) {
   const bool is_studys = is_below(file.path, study_folder);

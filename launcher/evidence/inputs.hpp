@@ -49,4 +49,7 @@ void remember_named_files(const Folder& folder, const Manifest& manifest);
 // Of a folder, it takes the first files only.
 Files named_files(const Manifest& manifest, std::span<const Cell> cells);
 
+// The parts of a command's words that may be names of files.
+std::vector<std::string> names_in(const std::vector<std::string>& command);
+
 }  // namespace tare::launcher

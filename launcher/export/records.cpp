@@ -1,7 +1,6 @@
 #include "launcher/export/records.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <utility>
 
 #include <fmt/format.h>
@@ -14,18 +13,13 @@
 #include "analysis/runlog/many_logs.hpp"
 #include "analysis/runlog/roster.hpp"
 #include "launcher/export/study_text.hpp"
+#include "launcher/os/temporary_text.hpp"
 
 namespace tare::launcher {
 namespace {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
-
-// The copy is temporary, so nothing waits for the disk.
-void write_text(const fs::path& path, std::string_view text) {
-  if (!(std::ofstream(path, std::ios::binary) << text << std::flush))
-    throw std::runtime_error("cannot write " + path.string());
-}
 
 void copy_manifest(const Folder& folder, const Manifest& manifest, const Privacy& privacy,
                    const Folder& copy) {
@@ -52,7 +46,7 @@ void copy_manifest(const Folder& folder, const Manifest& manifest, const Privacy
   }
   change_strings(document, [&](const std::string& text) { return privacy.value(text); });
   document["text"] = study_as_run(manifest, privacy);
-  write_text(copy.manifest(), document.dump(2) + '\n');
+  write_temporary_text(copy.manifest(), document.dump(2) + '\n');
 }
 
 void copy_log(const fs::path& from, const fs::path& to, const Privacy& privacy) {
@@ -85,7 +79,7 @@ void copy_logs(std::vector<fs::path> logs, const std::set<fs::path>& sound, cons
                        [&](const fs::path& log) { return !sound.contains(log); });
   for (auto log = doubtful.begin(); const auto& reading : runlog::read_summaries(doubtful)) {
     if (!reading.error.empty()) {
-      write_text(place_of(*log), "This log was damaged, and is not exported.\n");
+      write_temporary_text(place_of(*log), "This log was damaged, and is not exported.\n");
       std::erase(logs, *log);
     }
     ++log;
@@ -115,7 +109,7 @@ void copy_failure(const fs::path& from, const fs::path& to, const Privacy& priva
 void copy_json(const fs::path& from, const fs::path& to, const Privacy& privacy) {
   auto document = json::parse(read_text(from));
   change_strings(document, [&](const std::string& text) { return privacy.value(text); });
-  write_text(to, document.dump() + '\n');
+  write_temporary_text(to, document.dump() + '\n');
 }
 
 // What jobs and programs printed could name anything, so an anonymous export has only the kinds that it
@@ -125,7 +119,7 @@ void copy_other(const Folder& folder, const fs::path& from, const fs::path& to, 
   if (extension == runlog::kFailureExtension) {
     copy_failure(from, to, privacy);
   } else if (from.parent_path() == folder.scripts() || (extension == ".sh" && !privacy.anonymizes())) {
-    write_text(to, privacy.script(read_text(from)));
+    write_temporary_text(to, privacy.script(read_text(from)));
   } else if (from.filename() == "evidence.json") {
     if (!privacy.anonymizes()) copy_json(from, to, privacy);
   } else if (from.filename() == runlog::kRosterFile || from.filename() == "kernels.json") {
@@ -133,7 +127,7 @@ void copy_other(const Folder& folder, const fs::path& from, const fs::path& to, 
   } else if (from.parent_path() == folder.journal()) {
     fs::copy_file(from, to);
   } else if (!privacy.anonymizes()) {
-    write_text(to, privacy.printed(read_text(from)));
+    write_temporary_text(to, privacy.printed(read_text(from)));
   }
 }
 

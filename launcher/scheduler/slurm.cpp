@@ -50,7 +50,7 @@ class Slurm final : public Scheduler {
     return limits.array_size > 0 ? "${SLURM_ARRAY_TASK_ID-}" : "${SLURM_ARRAY_TASK_ID-0}";
   }
 
-  // All said again, since srun does not inherit --cpus-per-task in every release.
+  // The job's shape is said again, since srun does not inherit all of it in every release.
   [[nodiscard]] Command launcher(const Shape& shape, const std::string& mpi) const override {
     Command words{"srun", "--mpi=" + mpi, fmt::format("--nodes={}", shape.nodes),
                   fmt::format("--ntasks={}", shape.ranks()), "--kill-on-bad-exit=1"};

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <deque>
-#include <fstream>
 
 #include <fnmatch.h>
 #include <unistd.h>
 
 #include "analysis/common/files.hpp"
+#include "analysis/runlog/roster.hpp"
 #include "launcher/os/folders.hpp"
 #include "launcher/os/process.hpp"
+#include "launcher/os/temporary_text.hpp"
 #include "launcher/study/placeholders.hpp"
 #include "launcher/text.hpp"
 
@@ -51,7 +52,7 @@ std::vector<fs::path> mirror(const fs::path& study, const fs::path& copy, const 
     const auto source = name.empty() ? study : study / name;
     std::error_code unreadable;
     const bool is_foreign =
-        source == results || fs::is_symlink(source) || fs::exists(source / "roster.json", unreadable);
+        source == results || fs::is_symlink(source) || fs::exists(source / runlog::kRosterFile, unreadable);
     const auto next = own.lower_bound(name);
     const auto is_related = [&](const fs::path& top) { return is_below(name, top) || is_below(top, name); };
     const bool is_needed = name.empty() || (next != own.end() && is_below(*next, name)) ||
@@ -75,14 +76,6 @@ std::vector<fs::path> mirror(const fs::path& study, const fs::path& copy, const 
     }
   }
   return files;
-}
-
-// The parts of a command's words that may be names of files.
-std::vector<std::string> names_in(const Command& command) {
-  std::vector<std::string> names;
-  for (const auto& word : command)
-    std::ranges::move(split(word, " \t\n=;|&<>()'\","), std::back_inserter(names));
-  return names;
 }
 
 // The subfolders that the command names, and in which no observed run read a file. Programs such as find and
@@ -143,10 +136,7 @@ WorkingFolder::WorkingFolder(const Run& run, const Inputs& inputs)
       throw std::runtime_error("a template must lie in the study's folder: " + name.string());
     const auto written = inputs.written.find(study_ / name);
     if (to_fill.contains(name)) {
-      // It lasts only as long as the run, so nothing waits for the disk.
-      if (!(std::ofstream(own_ / name)
-            << fill_placeholders(read_text(study_ / name), run.placeholders()) << std::flush))
-        throw std::runtime_error("cannot write " + (own_ / name).string());
+      write_temporary_text(own_ / name, fill_placeholders(read_text(study_ / name), run.placeholders()));
       fs::permissions(own_ / name, fs::status(study_ / name).permissions());
     } else if ((written == inputs.written.end() || written->second) && fs::exists(study_ / name)) {
       copy(name);
